@@ -1,0 +1,252 @@
+"""The native module. It is private: the package's front ends build circuits and run them through it.
+
+Qubit 0 is the lowest bit of an index, and a matrix's first qubit is the lowest bit of its own.
+Whatever breaks a rule raises psifos.InputError.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Matrix: TypeAlias = NDArray[np.complex128]  # Other numeric arrays are converted.
+_Angle: TypeAlias = float | Expression
+_Kind: TypeAlias = Literal["bool", "uint", "int", "float"]
+
+__version__: str
+
+def gate_table() -> dict[str, tuple[int, int]]:
+    """The numbers of angles and of qubits of each gate that is known by name."""
+
+def option_table() -> list[tuple[str, str, str, str, bool]]:
+    """Each option's name, placeholder (empty for a switch), help, meaning when unset, and if it repeats."""
+
+@final
+class Expression:
+    """An immutable tree over constants, a circuit's parameters and its classical bits."""
+
+    @staticmethod
+    def real(value: float) -> Expression: ...
+    @staticmethod
+    def integer(value: int) -> Expression:
+        """Of up to 64 bits and a sign. Arithmetic on integers is exact; only `cast` and `assign` wrap."""
+
+    @staticmethod
+    def load(bits: Sequence[int], kind: _Kind = "uint") -> Expression:
+        """Classical memory, lowest bit first. A "bool" has one bit and a "float" 64."""
+
+    def cast(self, kind: _Kind, width: int) -> Expression: ...
+    def unary(self, operator: str) -> Expression:
+        """One of - ! ~ popcount floor ceiling sin cos tan arcsin arccos arctan exp log sqrt abs."""
+
+    def binary(self, operator: str, right: Expression) -> Expression:
+        """One of + - * / % ** & | ^ << >> && || == != < <= > >=, with OpenQASM 3's meaning."""
+
+@final
+class Circuit:
+    """Operations are added to the end of the innermost open block.
+
+    `controls` are further qubits, and `control_values` what each must hold (1 if it is empty). `power` is 1,
+    or -1 for the inverse. Noise rules match an operation by its `label`, with the controls as the first
+    operands; the label "" matches none.
+    """
+
+    def __init__(self, num_qubits: int) -> None: ...
+    @staticmethod
+    def parse(text: bytes, name: str) -> Circuit:
+        """Reads OpenQASM. `name` is shown in errors."""
+
+    @staticmethod
+    def read(path: bytes) -> Circuit: ...
+    @property
+    def num_qubits(self) -> int: ...
+    @property
+    def parameters(self) -> list[str]: ...
+    def add_register(self, name: str, size: int) -> int:
+        """Classical bits that are reported; returns the first.
+
+        A circuit without registers or without measurements is measured on all qubits, into "meas".
+        """
+
+    def add_variable(self, size: int) -> int:
+        """Classical bits that are not reported; returns the first."""
+
+    def add_parameter(self, name: str) -> Expression: ...
+    def gate(
+        self,
+        name: str,
+        qubits: Sequence[int],
+        angles: Sequence[_Angle] = (),
+        controls: Sequence[int] = (),
+        control_values: Sequence[int] = (),
+        power: int = 1,
+        label: str | None = None,
+    ) -> None:
+        """A gate of the table. Its label is `name` unless one is given. "gphase" takes no qubits."""
+
+    def matrix(
+        self,
+        matrix: _Matrix,
+        qubits: Sequence[int],
+        controls: Sequence[int] = (),
+        control_values: Sequence[int] = (),
+        label: str = "",
+    ) -> None:
+        """A unitary."""
+
+    def diagonal(
+        self,
+        entries: _Matrix,
+        qubits: Sequence[int],
+        controls: Sequence[int] = (),
+        control_values: Sequence[int] = (),
+    ) -> None:
+        """A diagonal unitary."""
+
+    def pauli_rotation(
+        self,
+        paulis: str,
+        qubits: Sequence[int],
+        angle: _Angle,
+        controls: Sequence[int] = (),
+        control_values: Sequence[int] = (),
+    ) -> None:
+        """exp(-i angle P / 2), where P has paulis[k], one of IXYZ, on qubits[k]."""
+
+    def prepare(self, amplitudes: _Matrix, qubits: Sequence[int]) -> None:
+        """Gates that take |0...0> to a normalized state, global phase included. It resets nothing."""
+
+    def end_call(self, label: str, qubits: Sequence[int]) -> None:
+        """Marks the end of a gate that was added as several, so that noise rules can match it."""
+
+    def measure(self, qubit: int, bit: int) -> None: ...
+    def reset(self, qubit: int) -> None: ...
+    def channel(self, channel: Channel, qubits: Sequence[int]) -> None: ...
+    def assign(self, bits: Sequence[int], value: Expression) -> None:
+        """Stores the lowest bits of `value`, which should have been cast to the variable's kind."""
+
+    def begin_if(self, condition: Expression) -> None: ...
+    def begin_else(self) -> None: ...
+    def begin_loop(self) -> None:
+        """Its body repeats until `leave` leaves it."""
+
+    def leave(self, depth: int = 1) -> None:
+        """Leaves `depth` enclosing loops."""
+
+    def end(self) -> None:
+        """Closes the innermost if or loop."""
+
+@final
+class Channel:
+    @staticmethod
+    def kraus(matrices: _Matrix) -> Channel:
+        """From a trace-preserving set, of shape (count, 2^n, 2^n). A mixture of Paulis is recognized."""
+
+    @staticmethod
+    def paulis(strings: Sequence[str], probabilities: Sequence[float]) -> Channel:
+        """Letter k of a string acts on the channel's qubit k. The identity takes what is left of 1."""
+
+@final
+class NoiseModel:
+    """Every rule that matches applies, in order. Empty `qubits` match any."""
+
+    def __init__(self) -> None: ...
+    def add_gate_rule(self, labels: Sequence[str], qubits: Sequence[int], channel: Channel) -> None:
+        """The channel follows a gate or "reset", and precedes "measure". One on one qubit acts on each."""
+
+    def add_readout_rule(self, qubits: Sequence[int], p01: float, p10: float) -> None:
+        """`p01` is the chance of reading 1 for a true 0."""
+
+@final
+class Observable:
+    """A Pauli sum with real coefficients."""
+
+    @staticmethod
+    def from_labels(labels: Sequence[str], coefficients: Sequence[float]) -> Observable:
+        """Qiskit's labels, whose last letter is qubit 0."""
+
+    @staticmethod
+    def from_terms(terms: Sequence[tuple[str, Sequence[int], float]]) -> Observable:
+        """Each term has letters, their qubits and a coefficient."""
+
+    @staticmethod
+    def from_masks(
+        x: NDArray[np.bool_], z: NDArray[np.bool_], coefficients: NDArray[np.float64]
+    ) -> Observable:
+        """The masks have shape (terms, qubits). Where both are set, the factor is Y."""
+
+    @staticmethod
+    def parse(text: str, num_qubits: int) -> Observable:
+        """A value of the command's --observable."""
+
+@final
+class Options:
+    def __init__(self) -> None: ...
+    def set(self, name: str, value: str) -> None:
+        """As the command's flag `name` does; a switch takes "true" or "false"."""
+
+@final
+class Result:
+    """Has a row for each row of parameters, or one. An outcome is a row of 64-bit words, lowest first, that
+    holds the registers side by side, the first declared lowest. What was not asked for is None or empty.
+    """
+
+    @property
+    def seed(self) -> int: ...
+    @property
+    def num_rows(self) -> int: ...
+    @property
+    def registers(self) -> list[tuple[str, int]]:
+        """Names and sizes."""
+
+    @property
+    def parameters(self) -> list[str]: ...
+    @property
+    def seconds(self) -> dict[str, float]: ...
+    @property
+    def state(self) -> NDArray[np.complex128] | NDArray[np.complex64] | None: ...
+    def plan_json(self) -> str: ...
+    def plan_text(self) -> str: ...
+    def json(self) -> str:
+        """What the command prints with --json."""
+
+    def text(self) -> str: ...
+    def values(self) -> NDArray[np.float64]:
+        """The expectations, of shape (rows, observables)."""
+
+    def errors(self) -> NDArray[np.float64]: ...
+    def gradients(self) -> NDArray[np.float64] | None:
+        """Of shape (rows, observables, parameters)."""
+
+    def gradient_errors(self) -> NDArray[np.float64] | None: ...
+    def row_parameters(self, row: int) -> list[float]: ...
+    def error(self, row: int) -> tuple[float, Literal["bound", "standard_error"] | None]: ...
+    def shots(self, row: int) -> NDArray[np.uint64] | None:
+        """A read-only view of shape (shots, words), in shot order."""
+
+    def counts(self, row: int) -> dict[str, int] | None:
+        """Keyed as the command's are."""
+
+    def probabilities(self, row: int) -> tuple[NDArray[np.uint64], NDArray[np.float64]] | None:
+        """Read-only views of the outcomes that can occur, in numerical order, and of their probabilities."""
+
+    def keys(self, outcomes: NDArray[np.uint64]) -> list[str]:
+        """Outcomes as the keys of `counts`."""
+
+def run(
+    circuit: Circuit,
+    options: Options,
+    observables: Sequence[Observable] = (),
+    rows: NDArray[np.float64] | None = None,
+    noise: NoiseModel | None = None,
+    state: bool = False,
+    explain: bool = False,
+    warn: Callable[[str], None] | None = None,
+    stop: Callable[[], bool] | None = None,
+) -> Result:
+    """Runs without the GIL, on any thread. On the main thread, Ctrl-C raises KeyboardInterrupt.
+
+    `rows` has shape (rows, parameters), with columns in the order of `circuit.parameters`. `warn` is given
+    each warning after the run. `stop` is asked several times a second, and true raises psifos.Cancelled.
+    """
