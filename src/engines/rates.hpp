@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "psifos/options.hpp"
+#include "psifos/precision.hpp"
 
 namespace psifos {
 

@@ -12,7 +12,7 @@
 #include "engines/random.hpp"
 #include "engines/shots.hpp"
 #include "kernels/module.hpp"
-#include "psifos/options.hpp"
+#include "psifos/precision.hpp"
 
 namespace psifos {
 

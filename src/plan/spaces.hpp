@@ -7,6 +7,7 @@
 #include "engines/engine.hpp"
 #include "machine/machine.hpp"
 #include "plan/calibration.hpp"
+#include "psifos/options.hpp"
 
 namespace psifos::plan {
 

@@ -6,7 +6,7 @@
 
 #include "circuit/matrix.hpp"
 #include "formats/atomic_file.hpp"
-#include "psifos/options.hpp"
+#include "psifos/precision.hpp"
 
 namespace psifos {
 

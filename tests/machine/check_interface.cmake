@@ -1,6 +1,6 @@
 # A module built on other headers would crash the command, and only interface_version tells the two apart.
 # So the headers may not change without it.
-set(recorded "1 70e5a6f71f05e52fdbe3c43b224e1849")
+set(recorded "2 74c20872a44cdd5fa0a0109799f424d8")
 
 file(GLOB headers "${ROOT}/kernels/include/kernels/*.hpp")
 set(code "")

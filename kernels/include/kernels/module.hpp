@@ -4,14 +4,14 @@
 #include <functional>
 #include <memory>
 
-#include "psifos/options.hpp"
+#include "psifos/precision.hpp"
 
 namespace psifos::kernels {
 
 class Amplitudes;
 
 /// Changes whenever anything in this folder's headers does.
-constexpr std::uint32_t interface_version = 1;
+constexpr std::uint32_t interface_version = 2;
 
 /// What a module was built from. Reading it starts nothing.
 struct ModuleInfo {

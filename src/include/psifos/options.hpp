@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "psifos/precision.hpp"
+
 namespace psifos {
 
-enum class Precision : std::uint8_t { Double, Single };
 enum class Backend : std::uint8_t { Auto, Cpu, Cuda };
 
 /// Everything that a front end can set. src/run/option_table.cpp names and documents each member.
