@@ -28,14 +28,6 @@ Options read_options(const Arguments& arguments) {
   return options;
 }
 
-Limits read_limits(const Arguments& arguments) {
-  Limits limits;
-  if (const auto given = arguments.flags.find("limit"); given != arguments.flags.end()) {
-    for (const std::string& value : given->second) set_limit(limits, value);
-  }
-  return limits;
-}
-
 bool same_file(const fs::path& first, const fs::path& second) {
   if (first.empty() || second.empty()) return false;
   std::error_code error;
@@ -56,6 +48,9 @@ void check_paths(const Arguments& arguments, const Options& options) {
     }
     if (same_file(path, arguments.value("sweep"))) {
       throw InputError(fmt::format("--{} is '{}', which would overwrite the table of --sweep", flag, path));
+    }
+    if (same_file(path, options.noise_path)) {
+      throw InputError(fmt::format("--{} is '{}', which would overwrite the file of --noise", flag, path));
     }
     for (const std::string& observable : options.observables) {
       if (!observable.starts_with('@') || !same_file(path, observable.substr(1))) continue;
@@ -85,9 +80,6 @@ Result compute(const Job& job, const Circuit& circuit, const Options& options) {
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
   Command command{name, summary, {}, run, {"FILE", "", "An OpenQASM 2 or 3 circuit; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
-  command.flags.push_back({"limit", "NAME=N",
-                           "Change a limit on the circuit's size, such as qubits=2000000; repeat it for each",
-                           "", true});
   command.flags.push_back({"json", "", "Print the result as one JSON object"});
   command.flags.push_back({"output", "FILE", "Write the JSON to a file, and print it only with --json"});
   return command;
@@ -98,7 +90,7 @@ int perform(const Job& job, const Arguments& arguments) {
   const Options options = read_options(arguments);
   check_paths(arguments, options);
   if (options.threads) machine::limit_host_pool(*options.threads);
-  const Circuit circuit = read_qasm_file(arguments.operand, read_limits(arguments));
+  const Circuit circuit = read_qasm_file(arguments.operand, options.limits);
   const double parse_seconds = stopwatch.seconds();
 
   const OrderlyStop orderly_stop;

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <cerrno>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <set>
-#include <system_error>
 
 #include "circuit/channels.hpp"
+#include "formats/json_document.hpp"
+#include "formats/text.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
@@ -49,7 +46,7 @@ struct Field {
     if (holds) return;
     const std::string shown = value.is_array()    ? fmt::format("a list of {}", value.size())
                               : value.is_object() ? "an object"
-                                                  : value.dump().substr(0, 60);
+                                                  : printable(value.dump());
     fail(fmt::format("is {}, but must be {}", shown, rule));
   }
 
@@ -65,7 +62,7 @@ struct Field {
     require(value.is_object(), "an object");
     for (const auto& member : value.items()) {
       if (std::ranges::find(keys, member.key()) == keys.end())
-        fail(fmt::format("has the unknown key '{}'; its keys are {}", member.key(), listed(keys)));
+        fail(fmt::format("has the unknown key {}; its keys are {}", in_quotes(member.key()), listed(keys)));
     }
   }
 
@@ -111,9 +108,8 @@ Channel read_pauli(const Field& entry) {
       const std::string& letters = member.key();
       if (width == 0 || width > widest_pauli || letters.size() != width ||
           letters.find_first_not_of("IXYZ") != std::string::npos) {
-        table.fail(
-            fmt::format("has the key '{}', but all must have the same 1 to {} letters of I, X, Y and Z",
-                        letters, widest_pauli));
+        table.fail(fmt::format("has the key {}, but all must have the same 1 to {} letters of I, X, Y and Z",
+                               in_quotes(letters), widest_pauli));
       }
       PauliTerm& term = terms.emplace_back(PauliTerm{table[letters].probability(), {}});
       for (Qubit qubit = 0; qubit < width; ++qubit) {
@@ -263,35 +259,11 @@ noise::ReadoutRule read_readout_rule(const Field& entry) {
           {entry.optional_probability("p01"), entry.optional_probability("p10")}};
 }
 
-Json parse(const std::string& path) {
-  std::ifstream file(path);
-  std::error_code error(file ? 0 : errno, std::generic_category());
-  if (!error && std::filesystem::is_directory(path, error))
-    error = std::make_error_code(std::errc::is_a_directory);
-  if (error) throw InputError(fmt::format("cannot read the noise file '{}': {}", path, error.message()));
-
-  // The library would keep the last of two equal keys without a word.
-  std::vector<std::set<std::string>> open_objects;
-  const auto check_keys = [&](int /*depth*/, Json::parse_event_t event, Json& parsed) {
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed.get<std::string>()).second)
-      throw InputError(fmt::format("{}: an object has the key {} twice", path, parsed.dump()));
-    return true;
-  };
-  try {
-    return Json::parse(file, check_keys);
-  } catch (const Json::exception& fault) {
-    const std::string_view what = fault.what();
-    throw InputError(fmt::format("{} is not valid JSON: {}", path, what.substr(what.find(' ') + 1)));
-  }
-}
-
 }  // namespace
 
-noise::Model read_noise_file(const std::string& path) {
-  const Json json = parse(path);
-  const Field root{json, path, ""};
+noise::Model parse_noise(std::string_view bytes, const std::string& name, const Limits& limits) {
+  const Json json = parse_json(bytes, name, limits);
+  const Field root{json, name, ""};
   if (root.has("format")) {
     const Field format = root["format"];
     format.require(format.value == noise_format, fmt::format("{} for this version of Psifos", noise_format));
@@ -306,6 +278,10 @@ noise::Model read_noise_file(const std::string& path) {
       model.readout.push_back(read_readout_rule(entry));
   }
   return model;
+}
+
+noise::Model read_noise_file(const std::string& path, const Limits& limits) {
+  return parse_noise(read_bytes(path, limits), path, limits);
 }
 
 }  // namespace psifos

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "formats/qasm/encoding.hpp"
 #include "formats/qasm/sources.hpp"
+#include "formats/text.hpp"
 
 namespace psifos {
 namespace {
@@ -23,8 +23,9 @@ bool is_digit(char letter) {
 
 class ObservableParser {
  public:
-  ObservableParser(std::string_view bytes, const std::string& name, std::uint32_t num_qubits)
-      : sources_(limits_),
+  ObservableParser(std::string_view bytes, const std::string& name, std::uint32_t num_qubits,
+                   const Limits& limits)
+      : sources_(limits),
         rest_(sources_.text(sources_.add_text(bytes, name))),
         num_qubits_(num_qubits),
         last_term_on_(num_qubits) {}
@@ -44,13 +45,15 @@ class ObservableParser {
   [[noreturn]] void fail(Position at, std::string_view rule) const { sources_.fail(at, rule); }
 
   [[noreturn]] void expected(std::string_view what) const {
-    const qasm::CodePoint point = qasm::first_code_point(rest_);
+    const CodePoint point = first_code_point(rest_);
     std::string found = rest_.empty() ? "the end" : "the end of the line";
     if (!at_line_end()) {
       const bool printable = point.length > 0 && point.value > ' ' && point.value != 0x7F;
       found = printable ? fmt::format("'{}'", rest_.substr(0, point.length))
                         : fmt::format("the byte 0x{:02X}", static_cast<unsigned char>(rest_[0]));
     }
+    if (peek() == ',') found += "; the decimal mark is a point, and terms are joined by + or -";
+    if (!plain_form(point.value).empty()) found += fmt::format("; write '{}'", plain_form(point.value));
     fail(at_, fmt::format("expected {}, but found {}", what, found));
   }
 
@@ -71,9 +74,8 @@ class ObservableParser {
   }
 
   void skip_blanks() {
-    constexpr std::string_view no_break_space = "\xC2\xA0";
-    for (; peek() == ' ' || peek() == '\t' || rest_.starts_with(no_break_space); ++at_.column) {
-      rest_.remove_prefix(peek() == no_break_space[0] ? 2 : 1);
+    for (; peek() == ' ' || peek() == '\t' || starts_with_wide_space(rest_); ++at_.column) {
+      rest_.remove_prefix(character_length(rest_));
     }
     if (peek() != '#' && !rest_.starts_with("//")) return;
     while (!at_line_end()) rest_.remove_prefix(1);
@@ -95,7 +97,7 @@ class ObservableParser {
 
   std::optional<double> accept_sign() {
     const std::optional<double> sign = next_sign();
-    if (sign) take(qasm::first_code_point(rest_).length, 1);
+    if (sign) take(first_code_point(rest_).length, 1);
     return sign;
   }
 
@@ -175,7 +177,6 @@ class ObservableParser {
     take(word.size(), word.size());
   }
 
-  Limits limits_;
   qasm::Sources sources_;
   std::string_view rest_;
   Position at_;
@@ -187,21 +188,22 @@ class ObservableParser {
 
 }  // namespace
 
-Observable parse_observable(std::string_view text, const std::string& name, std::uint32_t num_qubits) {
-  return ObservableParser(text, name, num_qubits).parse();
+Observable parse_observable(std::string_view text, const std::string& name, std::uint32_t num_qubits,
+                            const Limits& limits) {
+  return ObservableParser(text, name, num_qubits, limits).parse();
 }
 
 std::shared_ptr<const ObservableSet> read_observables(std::span<const std::string> values,
-                                                      std::uint32_t num_qubits) {
+                                                      std::uint32_t num_qubits, const Limits& limits) {
   if (values.empty()) return nullptr;
   std::vector<Observable> observables;
   for (const std::string& value : values) {
     if (value.starts_with('@')) {
       const std::string path = value.substr(1);
-      observables.push_back(parse_observable(qasm::read_bytes(path, Limits()), path, num_qubits));
+      observables.push_back(parse_observable(read_bytes(path, limits), path, num_qubits, limits));
     } else {
       const std::string name = fmt::format("<observable {}>", observables.size() + 1);
-      observables.push_back(parse_observable(value, name, num_qubits));
+      observables.push_back(parse_observable(value, name, num_qubits, limits));
     }
   }
   return std::make_shared<const ObservableSet>(observables);

@@ -3,99 +3,55 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
-#include "formats/qasm/encoding.hpp"
-#include "formats/qasm/sources.hpp"
+#include "formats/table_cells.hpp"
+#include "formats/text.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
+using table::Cells;
+using table::split;
+using table::trimmed;
 using Text = std::string_view;
-using Cells = std::vector<Text>;
-
-constexpr Text no_break_space = "\xC2\xA0";
-constexpr Text minus_sign = "\xE2\x88\x92";
-
-Text trimmed(Text text) {
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const Text space : {Text(" "), Text("\t"), no_break_space}) {
-      if (text.starts_with(space)) text.remove_prefix(space.size());
-      if (text.ends_with(space)) text.remove_suffix(space.size());
-    }
-  }
-  return text;
-}
-
-/// Quoted, printable and short, for a message.
-std::string shown(Text text) {
-  constexpr std::size_t longest = 60;
-  std::string result = "'";
-  while (!text.empty() && result.size() < longest) {
-    const qasm::CodePoint point = qasm::first_code_point(text);
-    result += point.length > 0 && point.value >= ' ' ? text.substr(0, point.length) : "?";
-    text.remove_prefix(std::max<std::size_t>(point.length, 1));
-  }
-  return result + (text.empty() ? "'" : "...'");
-}
-
-/// Neither a name nor a number holds a quote or a line break, so a cell never spans lines.
-Cells split(Text line, char delimiter) {
-  Cells cells;
-  if (delimiter == ' ') line = trimmed(line);
-  bool quoted = false;
-  std::size_t start = 0;
-  for (std::size_t end = 0; end <= line.size(); ++end) {
-    if (end < line.size() && line[end] == '"') quoted = !quoted;
-    if (end < line.size() && (quoted || line[end] != delimiter)) continue;
-    Text cell = trimmed(line.substr(start, end - start));
-    start = end + 1;
-    if (cell.empty() && delimiter == ' ') continue;
-    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"')
-      cell = trimmed(cell.substr(1, cell.size() - 2));
-    cells.push_back(cell);
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
-
-char delimiter_of(Text header) {
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    if (header.find(delimiter) != Text::npos) return delimiter;
-  }
-  return trimmed(header).find(' ') != Text::npos ? ' ' : ',';
-}
-
-bool is_blank(Text line) {
-  return trimmed(line).find_first_not_of(",;\t| \"") == Text::npos;
-}
 
 /// The space keeps a row that begins with a spreadsheet's error, such as #N/A, from vanishing.
 bool is_remark(Text line) {
   return trimmed(line) == "#" || trimmed(line).starts_with("# ");
 }
 
-/// Whether the mark at `position` could separate thousands, as in 1,234.
-bool may_group(Text number, std::size_t position) {
-  const std::size_t first = number.starts_with('-') ? 1 : 0;
-  return position > first && position <= first + 3 && number[first] != '0' && number.size() == position + 4 &&
-         number.find_first_of("eE") == Text::npos;
+/// Lower case for the Latin and Greek capitals.
+std::u32string folded(Text name) {
+  std::u32string letters;
+  for (; !name.empty(); name.remove_prefix(character_length(name))) {
+    const char32_t c = first_code_point(name).value;
+    const bool capital = (c >= 'A' && c <= 'Z') || (c >= U'À' && c <= U'Þ') || (c >= U'Α' && c <= U'Ω');
+    letters += capital ? c + 0x20 : c;
+  }
+  return letters;
 }
+
+/// A line that may be the header.
+struct Heading {
+  std::size_t line = 0;
+  char delimiter = ',';
+  Cells cells;
+};
 
 class Reader {
  public:
   Reader(Text text, const std::string& name, const std::vector<std::string>& inputs)
-      : rest_(text), name_(name), inputs_(inputs), known_(inputs.begin(), inputs.end()) {}
+      : rest_(text), name_(name), inputs_(inputs) {
+    for (const std::string& input : inputs) inputs_by_folded_[folded(input)].push_back(input);
+  }
 
   SweepTable read() && {
-    read_header();
-    while (const std::optional<Text> line = next_line()) {
+    for (std::optional<Text> line = read_header(); line; line = next_line()) {
       if (!is_remark(*line)) read_row(split(*line, delimiter_));
     }
     if (table_.rows.empty()) throw InputError(name_ + ": the table has a header, but no row of values");
@@ -118,45 +74,82 @@ class Reader {
 
   std::optional<Text> next_line() {
     while (!rest_.empty()) {
-      const auto end = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
-      const Text line(rest_.begin(), end);
-      rest_.remove_prefix(line.size());
-      rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
+      const Text line = rest_.substr(0, rest_.find('\n'));
+      rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
       ++line_;
-      if (!is_blank(line)) return line;
+      if (!table::is_blank(line)) return line;
     }
     return std::nullopt;
   }
 
-  bool is_input(Text name) const { return known_.contains(name); }
-
-  void read_header() {
-    while (const std::optional<Text> line = next_line()) {
-      if (line->starts_with("sep=")) continue;  // A hint for Excel; the header tells the same.
-      // NumPy writes its header as a comment.
-      const bool comment = trimmed(*line).starts_with('#');
-      const Text header = comment ? trimmed(trimmed(*line).substr(1)) : *line;
-      delimiter_ = delimiter_of(header);
-      columns_ = split(header, delimiter_);
-      const bool all_inputs = std::ranges::all_of(columns_, [&](Text name) { return is_input(name); });
-      if (!comment || (all_inputs && !columns_.empty())) return take_names();
-    }
-    throw InputError(name_ + ": the table is empty; it needs a header of input names and a row of values");
+  /// The input of this very name, or else all that differ from it only in letter case.
+  std::vector<Text> inputs_like(Text name) const {
+    const auto found = inputs_by_folded_.find(folded(name));
+    if (found == inputs_by_folded_.end()) return {};
+    return std::ranges::find(found->second, name) == found->second.end() ? found->second : std::vector{name};
   }
 
-  void take_names() {
+  std::size_t count_inputs(const Cells& cells) const {
+    return std::ranges::count_if(cells, [&](Text name) { return !inputs_like(name).empty(); });
+  }
+
+  /// Lines above the header are a title, unless they hold values. Returns the first row.
+  std::optional<Text> read_header() {
+    std::optional<Heading> header;
+    std::optional<Heading> closest;  // What an error speaks of, if no line is a header.
+    std::optional<char> hint;
+    std::optional<Text> line;
+    while ((line = next_line())) {
+      if (header && is_remark(*line)) continue;
+      if (const std::optional<char> stated = table::stated_delimiter(*line); stated && !header) {
+        hint = stated;
+        continue;
+      }
+      // NumPy writes its header as a comment.
+      const bool comment = trimmed(*line).starts_with('#');
+      const Text text = comment ? trimmed(trimmed(*line).substr(1)) : *line;
+      const char delimiter = table::delimiter_of(text).value_or(hint.value_or(','));
+      const Heading heading{line_, delimiter, split(text, delimiter)};
+      const std::size_t named = count_inputs(heading.cells);
+      const auto unnamed = static_cast<std::size_t>(std::ranges::count(heading.cells, Text()));
+      if (named > 0 && named + unnamed == heading.cells.size() && !(header && comment)) {
+        header = heading;  // One just above it was a title that names an input.
+        continue;
+      }
+      if (header) break;
+      if (comment) continue;
+      const bool values = table::holds_values(heading.cells, delimiter);
+      if (!closest || (!values && named >= count_inputs(closest->cells))) closest = heading;
+      if (values) break;
+    }
+    if (!header && !closest)
+      throw InputError(name_ + ": the table is empty; it needs a header of input names and a row of values");
+    take_names(header ? *header : *closest);
+    return line;
+  }
+
+  void take_names(const Heading& header) {
+    delimiter_ = header.delimiter;
+    columns_ = header.cells;
     std::set<Text> seen;
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       const Text name = columns_[column];
       if (name.empty()) continue;
-      if (!is_input(name)) {
-        fail(line_, column,
-             fmt::format("the table must begin with a header of input names, and the circuit has no input "
+      const std::vector<Text> inputs = inputs_like(name);
+      if (inputs.empty()) {
+        fail(header.line, column,
+             fmt::format("the values need a header of input names above them, and the circuit has no input "
                          "named {}; {}",
-                         shown(name), list_of_inputs()));
+                         in_quotes(name), list_of_inputs()));
       }
-      if (!seen.insert(name).second) fail(line_, column, fmt::format("{} heads two columns", shown(name)));
-      table_.names.emplace_back(name);
+      if (inputs.size() > 1) {
+        fail(header.line, column,
+             fmt::format("{} may be the input {} or {}; write it in the letter case of the one that you mean",
+                         in_quotes(name), in_quotes(inputs[0]), in_quotes(inputs[1])));
+      }
+      if (!seen.insert(inputs[0]).second)
+        fail(header.line, column, fmt::format("{} heads two columns", in_quotes(inputs[0])));
+      table_.names.emplace_back(inputs[0]);
     }
   }
 
@@ -179,7 +172,7 @@ class Reader {
       } else if (!cell.empty()) {
         const bool split_number = delimiter_ == ',' && column >= columns_.size();
         fail(line_, column,
-             fmt::format("{} is in a column that the header does not name; {}", shown(cell),
+             fmt::format("{} is in a column that the header does not name; {}", in_quotes(cell),
                          split_number ? "if commas are decimal marks here, write points instead"
                                       : "name it after an input, or remove it"));
       }
@@ -188,30 +181,26 @@ class Reader {
 
   double number(Text cell, std::size_t column) {
     if (cell.empty())
-      fail(line_, column, fmt::format("{} has no value in this row", shown(columns_[column])));
-    digits_ = cell;
-    if (cell.starts_with(minus_sign)) digits_.erase(0, minus_sign.size() - 1).front() = '-';
-    if (cell.starts_with('+') && !cell.starts_with("+-")) digits_.erase(0, 1);
-    const std::size_t position = digits_.find_first_of(".,");
-    const char mark = position == Text::npos ? '\0' : std::exchange(digits_[position], '.');
-    double value = 0;
-    const char* const end = digits_.data() + digits_.size();
-    const auto [stop, error] = std::from_chars(digits_.data(), end, value);
-    if (error != std::errc() || stop != end || !std::isfinite(value)) {
-      fail(line_, column,
-           fmt::format("{} is {}, but must be a finite decimal number, such as 0.5 or -1e-3",
-                       shown(columns_[column]), shown(cell)));
+      fail(line_, column, fmt::format("{} has no value in this row", in_quotes(columns_[column])));
+    const std::optional<table::Number> parsed = table::number_in(cell);
+    if (!parsed) {
+      fail(
+          line_, column,
+          fmt::format("{} is {}, but must be a finite decimal number, such as 0.5 or -1e-3, or a multiple of "
+                      "pi, such as 3*pi/4",
+                      in_quotes(columns_[column]), in_quotes(cell)));
     }
-    if (mark == '\0') return value;
-    if (!marked_) marked_ = Marked{mark, shown(cell), line_, column};
+    const char mark = parsed->mark;
+    if (mark == '\0') return parsed->value;
+    if (!marked_) marked_ = Marked{mark, in_quotes(cell), line_, column};
     if (mark != marked_->mark) {
       fail(line_, column,
            fmt::format("{} has '{}' as its decimal mark, but {} on line {} has '{}'; use one mark, and no "
                        "thousands separators",
-                       shown(cell), mark, marked_->cell, marked_->line, marked_->mark));
+                       in_quotes(cell), mark, marked_->cell, marked_->line, marked_->mark));
     }
-    mark_is_certain_ = mark_is_certain_ || !may_group(digits_, position);
-    return value;
+    mark_is_certain_ = mark_is_certain_ || !parsed->may_group;
+    return parsed->value;
   }
 
   /// Spreadsheets separate cells with semicolons exactly where the decimal mark is a comma.
@@ -226,11 +215,10 @@ class Reader {
   Text rest_;
   const std::string& name_;
   const std::vector<std::string>& inputs_;
-  std::set<Text> known_;
+  std::map<std::u32string, std::vector<Text>> inputs_by_folded_;
   std::size_t line_ = 0;
   char delimiter_ = ',';
   Cells columns_;  ///< The header's cells. A column without a name must be empty.
-  std::string digits_;
   std::optional<Marked> marked_;
   bool mark_is_certain_ = false;
   SweepTable table_;
@@ -239,14 +227,14 @@ class Reader {
 }  // namespace
 
 SweepTable parse_sweep_table(std::string_view bytes, const std::string& name,
-                             const std::vector<std::string>& inputs) {
-  const Limits limits;
-  qasm::Sources sources(limits);
-  return Reader(sources.text(sources.add_text(bytes, name)), name, inputs).read();
+                             const std::vector<std::string>& inputs, const Limits& limits) {
+  const std::string text = decode_document(bytes, name, limits);
+  return Reader(text, name, inputs).read();
 }
 
-SweepTable read_sweep_table(const std::string& path, const std::vector<std::string>& inputs) {
-  return parse_sweep_table(qasm::read_bytes(path, Limits()), path, inputs);
+SweepTable read_sweep_table(const std::string& path, const std::vector<std::string>& inputs,
+                            const Limits& limits) {
+  return parse_sweep_table(read_bytes(path, limits), path, inputs, limits);
 }
 
 }  // namespace psifos

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "psifos/limits.hpp"
+
 namespace psifos {
 
 struct SweepTable {
@@ -20,8 +22,9 @@ struct SweepTable {
 /// Reads a table whose header names some of `inputs`; docs/parameters.md gives the forms that it takes.
 /// Throws InputError with `name`, the line, the column and the rule broken.
 SweepTable parse_sweep_table(std::string_view bytes, const std::string& name,
-                             const std::vector<std::string>& inputs);
+                             const std::vector<std::string>& inputs, const Limits& limits = {});
 
-SweepTable read_sweep_table(const std::string& path, const std::vector<std::string>& inputs);
+SweepTable read_sweep_table(const std::string& path, const std::vector<std::string>& inputs,
+                            const Limits& limits = {});
 
 }  // namespace psifos

@@ -1,7 +1,7 @@
 psifos_library(executor
   SOURCES distribution.cpp executor.cpp outcome_guard.cpp outcomes.cpp program.cpp state_file.cpp trajectories.cpp
   LINK psifos_circuit psifos_files psifos_machine psifos_trajectory)
-psifos_library(options SOURCES option_table.cpp LINK psifos_engines)
+psifos_library(options SOURCES option_table.cpp LINK psifos_engines psifos_text)
 psifos_library(run
   SOURCES batch.cpp gradient.cpp growing_state.cpp job.cpp monitor.cpp parameter_shift.cpp product.cpp
           readout.cpp recombine.cpp run.cpp stage_runner.cpp sweep.cpp

@@ -193,7 +193,7 @@ class Executor {
     if (++splits_ < settings_.max_branches) return;
     throw LimitError(fmt::format(
         "the circuit's measurements and resets make more than {} branches, too many to follow for "
-        "{}; draw shots instead",
+        "{}; draw shots instead, or raise --limit branches=N",
         settings_.max_branches, request_.probabilities ? "--probabilities" : "--observable"));
   }
 

@@ -6,6 +6,7 @@
 
 #include "engines/engine.hpp"
 #include "engines/expectation.hpp"
+#include "psifos/limits.hpp"
 #include "run/distribution.hpp"
 
 /// Classical control and branches for every engine. Where a measurement or reset has two outcomes, the
@@ -21,8 +22,8 @@ struct ExecutorSettings {
   std::uint64_t state_memory = UINT64_MAX;
   /// For the table of probabilities, on the host.
   std::uint64_t result_memory = UINT64_MAX;
-  std::uint64_t max_loop_turns = 1'000'000;  ///< In one shot; InputError beyond.
-  std::uint64_t max_branches = 1 << 20;      ///< For probabilities and observables; LimitError beyond.
+  std::uint64_t max_loop_turns = Limits().shot_turns;  ///< In one shot; InputError beyond.
+  std::uint64_t max_branches = Limits().branches;  ///< For probabilities and observables; LimitError beyond.
   /// Called often, with the share of the shots or of the probability whose branches have ended. It throws
   /// to stop the run. The states' own work is reported through StateContext::tick.
   std::function<void(double finished)> tick = [](double) {};

@@ -11,13 +11,15 @@
 #include <vector>
 
 #include "engines/engine.hpp"
+#include "formats/limits.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
 constexpr std::uint64_t default_shots = 1024;
-constexpr std::uint64_t max_shots = 1'000'000'000'000;
+/// Counts pass through doubles.
+constexpr std::uint64_t max_shots = std::uint64_t{1} << 53;
 constexpr std::uint64_t max_threads = 4096;
 constexpr std::uint64_t max_device = 1023;
 
@@ -178,6 +180,9 @@ std::vector<OptionDefinition> make_table() {
         "coefficients",
         "0, which is exact"},
        set_tolerance},
+      {{"limit", "NAME=N", "Change a limit on the job's size, such as qubits=2000000; repeat it for each", "",
+        true},
+       [](Options& options, Text text) { set_limit(options.limits, text); }},
       {{"machine", "DOCTOR.json", "With explain: plan for the node that `psifos doctor --json` described",
         "this node"},
        [](Options& options, Text text) {
@@ -214,6 +219,8 @@ void validate(const Options& options) {
     if (value) set_option(scratch, name, fmt::format("{}", *value));
   };
   check("shots", options.shots);
+  if (options.shots)
+    check_limit(options.limits, &Limits::shots, *options.shots, fmt::format("--shots is {}", *options.shots));
   check("engine", std::optional(options.engine));
   check("threads", options.threads);
   check("device", options.device);

@@ -114,7 +114,8 @@ void Position::take(const Jump& jump, std::span<const double> parameters) {
 void Position::take(const Repeat& repeat, std::uint64_t max_turns) {
   if (++turns > max_turns) {
     throw InputError(
-        fmt::format("{}: this loop has not ended, and the loops of one shot may turn at most {} times",
+        fmt::format("{}: this loop has not ended, and the loops of one shot may turn at most {} times; "
+                    "--limit shot-turns=N raises that",
                     repeat.place, max_turns));
   }
   next = repeat.target;

@@ -50,9 +50,9 @@ Result perform(const plan::Hardware& hardware, const Circuit& circuit, const Opt
 }  // namespace
 
 Inputs read_inputs(const Circuit& circuit, const Options& options) {
-  Inputs inputs{.observables = read_observables(options.observables, circuit.num_qubits)};
+  Inputs inputs{.observables = read_observables(options.observables, circuit.num_qubits, options.limits)};
   if (!options.noise_path.empty())
-    inputs.noise = std::make_shared<const noise::Model>(read_noise_file(options.noise_path));
+    inputs.noise = std::make_shared<const noise::Model>(read_noise_file(options.noise_path, options.limits));
   return inputs;
 }
 

@@ -183,6 +183,8 @@ Execution StageRunner::run_as_asked(Stage& stage, const Request& request, std::u
   ExecutorSettings settings;
   settings.state_memory = context.memory_limit;
   settings.result_memory = result_memory;
+  settings.max_loop_turns = spaces_.options().limits.shot_turns;
+  settings.max_branches = spaces_.options().limits.branches;
   settings.tick = [this](double share) { monitor_.branches_done(share); };
   if (stage.estimate().samples_noise) {
     begin(stage);

@@ -70,7 +70,7 @@ class Sweep {
  public:
   explicit Sweep(const Task& task)
       : task_(task),
-        table_(read_sweep_table(task.options.sweep_path, task.circuit.parameters)),
+        table_(read_sweep_table(task.options.sweep_path, task.circuit.parameters, task.options.limits)),
         points_(points_of(table_, task)),
         batch_(task, points_.size()) {}
 

@@ -235,7 +235,7 @@ TEST_F(NoiseFile, EveryFaultNamesItsEntry) {
   for (const auto& path : {folder.path(), folder.path() / "absent.json"}) {
     options.noise_path = path;
     EXPECT_THAT([&] { run(qasm("qreg q[1];"), options); },
-                fails_with<InputError>("cannot read the noise file"));
+                fails_with<InputError>("cannot read '" + path.string()));
   }
 }
 

@@ -48,16 +48,16 @@ TEST(SweepTable, NamesThePlaceAndTheRuleOfEachFault) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "t.csv: the table is empty"},
            {"a,b\n", "no row of values"},
-           {"a,A\n1,2",
-            "line 1, column 2: the table must begin with a header of input names, and the circuit "
-            "has no input named 'A'; its inputs are a, b, θ"},
+           {"a,c\n1,2",
+            "line 1, column 2: the values need a header of input names above them, and the circuit "
+            "has no input named 'c'; its inputs are a, b, θ"},
            {"0.5,1\n1,2", "no input named '0.5'"},
            {"a,b,a\n1,2,3", "line 1, column 3: 'a' heads two columns"},
            {"a,b\r\n\r\n1\r\n", "line 3, column 2: 'b' has no value"},
            {"a,b\n,2", "line 2, column 1: 'a' has no value"},
            {"a\n0,5", "line 2, column 2: '5' is in a column that the header does not name; if commas"},
            {",a\n0,0.5", "line 2, column 1: '0' is in a column"},
-           {"a\npi/2", "'a' is 'pi/2', but must be a finite decimal number"},
+           {"a\n1/2", "'a' is '1/2', but must be a finite decimal number"},
            {"a\nnan", "finite"},
            {"a,b\n#N/A,1\n1,2", "line 2, column 1: 'a' is '#N/A'"},
            {"a\n1e999", "finite"},

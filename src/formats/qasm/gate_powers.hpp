@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "circuit/gate.hpp"
-#include "formats/qasm/limits.hpp"
+#include "formats/limits.hpp"
 
 namespace psifos::qasm {
 

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
-#include "formats/qasm/encoding.hpp"
+#include "formats/text.hpp"
 
 namespace psifos::qasm {
 namespace {
@@ -14,24 +13,11 @@ bool is_ascii(char c) {
   return (c & 0x80) == 0;
 }
 
-/// The spaces, visible or not, that web pages and word processors leave in text.
-bool is_wide_space(char32_t c) {
-  return c == 0xA0 || (c >= 0x2000 && c <= 0x200B) || c == 0x202F || c == 0x205F || c == 0x2060 ||
-         c == 0x3000 || c == 0xFEFF;
-}
-
 /// Everything outside Unicode's blocks of punctuation and mathematical signs counts as a letter.
 bool is_wide_letter(char32_t c) {
   if (c < 0xC0) return c == U'µ';
   return c != U'×' && c != U'÷' && (c < 0x2000 || c > 0x206F) && (c < 0x2190 || c > 0x303F) &&
          (c < 0xFE00 || c > 0xFFFF);
-}
-
-std::string_view plain_form(char32_t c) {
-  if (c == U'−' || (c >= 0x2010 && c <= 0x2015)) return "-";
-  if (c >= 0x2018 && c <= 0x201F) return "\"";
-  if (c == U'×' || c == U'·') return "*";
-  return c == U'→' ? "->" : "";
 }
 
 }  // namespace
@@ -72,7 +58,7 @@ void Lexer::take_character() {
   } else if (is_ascii(first)) {
     ++offset_;
   } else {
-    const std::size_t length = std::max<std::size_t>(first_code_point(text_.substr(offset_)).length, 1);
+    const std::size_t length = character_length(rest());
     offset_ += length;
     column_origin_ += length - 1;
   }
@@ -94,7 +80,7 @@ void Lexer::skip_space() {
   while (true) {
     const char first = peek();
     if (first == ' ' || (first >= '\t' && first <= '\r') ||
-        (!is_ascii(first) && is_wide_space(first_code_point(text_.substr(offset_)).value))) {
+        (!is_ascii(first) && starts_with_wide_space(rest()))) {
       take_character();
     } else if (first == '/' && peek(1) == '/') {
       skip_line();

@@ -1,6 +1,7 @@
 #include "formats/qasm/qasm.hpp"
 
 #include "formats/qasm/translator.hpp"
+#include "formats/text.hpp"
 
 namespace psifos {
 
@@ -9,7 +10,7 @@ Circuit parse_qasm(std::string_view text, const std::string& name, const Limits&
 }
 
 Circuit read_qasm_file(const std::filesystem::path& path, const Limits& limits) {
-  return parse_qasm(qasm::read_bytes(path, limits), path == "-" ? "<stdin>" : path.string(), limits);
+  return parse_qasm(read_bytes(path, limits), path == "-" ? "<stdin>" : path.string(), limits);
 }
 
 }  // namespace psifos

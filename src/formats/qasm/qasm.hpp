@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "circuit/circuit.hpp"
-#include "formats/qasm/limits.hpp"
+#include "psifos/limits.hpp"
 
 namespace psifos {
 

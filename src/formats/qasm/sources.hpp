@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "circuit/expression_node.hpp"
-#include "formats/qasm/limits.hpp"
+#include "formats/limits.hpp"
 
 namespace psifos::qasm {
 
@@ -19,9 +19,6 @@ struct Position {
   std::uint32_t line = 1;
   std::uint32_t column = 1;
 };
-
-/// The bytes of a file, or of standard input for "-". Stops reading soon after the limit.
-std::string read_bytes(const std::filesystem::path& path, const Limits& limits);
 
 /// The files of a program, in UTF-8, and the errors that point into them.
 class Sources {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "psifos/limits.hpp"
 #include "psifos/precision.hpp"
 
 namespace psifos {
@@ -32,6 +33,7 @@ struct Options {
   std::optional<std::uint64_t> memory_limit;  ///< Bytes, for host and device separately.
   std::optional<double> time_limit;           ///< Seconds.
   double tolerance = 0;
+  Limits limits = {};
   std::string machine_path;  ///< For `explain` alone.
 };
 

@@ -1,4 +1,4 @@
-#include "formats/qasm/limits.hpp"
+#include "formats/limits.hpp"
 
 #include <fmt/core.h>
 
@@ -25,6 +25,9 @@ constexpr auto named_limits = std::to_array<NamedLimit>({
     {"nesting", &Limits::nesting, "levels of nesting"},
     {"loop-turns", &Limits::loop_turns, "loop turns and subroutine calls"},
     {"expression-size", &Limits::expression_size, "terms in an expression, once expanded"},
+    {"shot-turns", &Limits::shot_turns, "loop turns in one shot"},
+    {"branches", &Limits::branches, "branches"},
+    {"shots", &Limits::shots, "shots"},
 });
 
 }  // namespace
@@ -41,14 +44,17 @@ void set_limit(Limits& limits, std::string_view assignment) {
     limits.*limit.member = value;
     return;
   }
-  throw InputError(fmt::format(
-      "--limit is '{}', but must be NAME=N, with a whole number and one of the names {}", assignment, names));
+  throw InputError("NAME=N, with a whole number and one of the names " + names);
 }
 
 std::string past_limit(const Limits& limits, Limit limit) {
   const NamedLimit& named = *std::ranges::find(named_limits, limit, &NamedLimit::member);
   return fmt::format("this goes past the limit of {} {}; --limit {}=N raises it", limits.*limit, named.unit,
                      named.name);
+}
+
+void check_limit(const Limits& limits, Limit limit, std::uint64_t amount, std::string_view place) {
+  if (amount > limits.*limit) throw InputError(fmt::format("{}: {}", place, past_limit(limits, limit)));
 }
 
 }  // namespace psifos
