@@ -30,6 +30,9 @@ class Propagation {
 
   /// Does the rest of the work.
   virtual std::vector<Expectation> finish() = 0;
+
+  /// See State::saveable.
+  virtual Saveable* saveable() { return nullptr; }
 };
 
 }  // namespace psifos

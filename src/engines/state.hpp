@@ -17,6 +17,7 @@
 namespace psifos {
 
 struct Channel;
+class Saveable;
 
 /// Where and under which limits a state lives. The modules outlive it.
 struct StateContext {
@@ -107,6 +108,9 @@ class State {
 
   /// A bound on the 2-norm distance from the exact state; zero unless something was truncated.
   virtual double truncation_error() const { return 0; }
+
+  /// What a checkpoint needs of the state; null if its engine cannot save it.
+  virtual Saveable* saveable() { return nullptr; }
 };
 
 }  // namespace psifos

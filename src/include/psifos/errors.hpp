@@ -46,6 +46,12 @@ class WriteError : public Error {
   using Error::Error;
 };
 
+/// The run has stopped with its progress in a checkpoint, from which the same call goes on.
+class Stopped : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The caller asked for the run to stop.
 class Cancelled : public Error {
  public:
