@@ -73,7 +73,7 @@ class Footprint {
 /// A yes or no for each qubit or bit.
 class Marks {
  public:
-  explicit Marks(std::size_t size) : marks_(size) {}
+  explicit Marks(std::size_t size, bool value = false) : marks_(size, value ? 1 : 0) {}
 
   bool operator[](std::uint32_t index) const { return marks_[index] != 0; }
   bool any(const std::vector<std::uint32_t>& indices) const {
@@ -123,11 +123,11 @@ bool has_measurement(const Block& block) {
 /// Goes forward, working out all that does not depend on an outcome.
 class Settler {
  public:
-  Settler(const Circuit& circuit, std::span<const double> parameters)
+  Settler(const Circuit& circuit, std::span<const double> parameters, bool from_zero)
       : parameters_(parameters),
         memory_(words_for(circuit.num_bits)),
         unknown_(circuit.num_bits),
-        excited_(circuit.num_qubits) {}
+        excited_(circuit.num_qubits, !from_zero) {}
 
   /// `certain` is false in a block that may run any number of times. Whatever such a block changes has
   /// been given up beforehand, and nothing is learnt in it.
@@ -285,7 +285,7 @@ void split(Block operations, const Marks& stays, PreparedCircuit& prepared) {
 }  // namespace
 
 PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, double>& parameters,
-                        bool observed) {
+                        bool observed, bool from_zero) {
   PreparedCircuit prepared;
   prepared.num_qubits = circuit.num_qubits;
   prepared.num_bits = circuit.num_bits;
@@ -294,7 +294,7 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
 
   Block operations;
   operations.reserve(circuit.operations.size() + circuit.num_qubits);
-  Settler(circuit, prepared.parameters).settle(circuit.operations, true, operations);
+  Settler(circuit, prepared.parameters, from_zero).settle(circuit.operations, true, operations);
   if (circuit.num_qubits > 0 && (circuit.registers.empty() || !has_measurement(circuit.operations))) {
     prepared.registers = {{"meas", circuit.num_bits, circuit.num_qubits}};
     for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) {

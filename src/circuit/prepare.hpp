@@ -35,8 +35,8 @@ struct PreparedCircuit {
 /// register that is reported in place of its own. Throws InputError for a missing or unknown parameter.
 ///
 /// If `observed`, the qubits too are left as they would be, but for the final measurements: those whose qubit
-/// and outcome nothing later uses.
+/// and outcome nothing later uses. Unless `from_zero`, the qubits may start in any state.
 PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, double>& parameters,
-                        bool observed = false);
+                        bool observed = false, bool from_zero = true);
 
 }  // namespace psifos

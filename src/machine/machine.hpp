@@ -77,6 +77,9 @@ void limit_host_pool(int threads);
 /// A process starts one card, once. Modules are stopped at exit, so keep no Amplitudes in a static.
 kernels::Module& cuda_module(std::optional<int> device = {});
 
+/// Has modules sought in `folder` too, after PSIFOS_MODULE_PATH. Call it before anything above loads one.
+void add_module_folder(const std::string& folder);
+
 /// Makes a directly linked module serve in place of those in files: as the CUDA module if it has a
 /// cuda_arch, and otherwise as the host module. Call it before anything above loads one.
 void use_linked_module(kernels::Module& module);

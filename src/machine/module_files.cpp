@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -61,12 +63,45 @@ Problem load_failure(const ModuleFile& file, const SharedLibrary& library) {
   return damaged(file, fmt::format("cannot be loaded ({})", library.error()));
 }
 
+struct AddedFolders {
+  std::mutex mutex;
+  std::vector<std::string> names;
+};
+
+AddedFolders& added_folders() {
+  static AddedFolders folders;
+  return folders;
+}
+
+/// The loader's own name for a library may be relative to a working folder that has changed since.
+std::string file_mapped_at(std::uintptr_t address) {
+  for (const std::string& line : split(read_text("/proc/self/maps"), '\n')) {
+    char* dash = nullptr;
+    const std::uintptr_t first = std::strtoull(line.c_str(), &dash, 16);
+    const std::size_t path = line.find('/');
+    if (path != std::string::npos && first <= address && address < std::strtoull(dash + 1, nullptr, 16))
+      return line.substr(path);
+  }
+  return real_path("/proc/self/exe");
+}
+
 }  // namespace
+
+void add_module_folder(const std::string& folder) {
+  const std::scoped_lock lock(added_folders().mutex);
+  added_folders().names.push_back(real_path(folder));
+}
+
+std::string installation_prefix() {
+  const std::string file = file_mapped_at(reinterpret_cast<std::uintptr_t>(&file_mapped_at));
+  return real_path(file.substr(0, file.rfind('/')) + "/..");
+}
 
 std::vector<std::string> module_folders() {
   std::vector<std::string> named = split(variable("PSIFOS_MODULE_PATH").value_or(""), ':');
-  const std::string program = real_path("/proc/self/exe");
-  named.push_back(real_path(program.substr(0, program.rfind('/')) + "/..") + "/lib/psifos");
+  const std::scoped_lock lock(added_folders().mutex);
+  named.insert(named.end(), added_folders().names.begin(), added_folders().names.end());
+  named.push_back(installation_prefix() + "/lib/psifos");
   std::vector<std::string> folders;
   for (const std::string& name : named) {
     const std::string folder = real_path(name);

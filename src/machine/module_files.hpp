@@ -16,7 +16,10 @@ struct ModuleFile {
   int sm = 0;           ///< 0 for a host module.
 };
 
-/// The folders of PSIFOS_MODULE_PATH, and then lib/psifos beside the program's folder.
+/// The folder above that of the program or shared library that holds this code.
+std::string installation_prefix();
+
+/// The folders of PSIFOS_MODULE_PATH, those that were added, and then lib/psifos in the installation.
 std::vector<std::string> module_folders();
 
 std::vector<ModuleFile> find_modules(const std::vector<std::string>& folders = module_folders());

@@ -178,7 +178,7 @@ std::optional<std::string> Spaces::obstacle(const Estimate& estimate, bool on_gp
 StateContext Spaces::context(bool on_gpu, std::uint64_t host_memory, double tolerance) const {
   // A trial for a described node runs on this one, whose cores are not ours to take.
   const int threads = described() ? 1 : threads_;
-  kernels::Module& host = machine::host_module(threads);
+  kernels::Module& host = hardware_.start_host(threads);
   return {.host = &host,
           .space = on_gpu ? &hardware_.start_gpu() : &host,
           .precision = options_.precision,

@@ -16,6 +16,8 @@ struct Hardware {
   machine::Host host;
   std::function<machine::Gpu()> probe_gpu;
   std::function<kernels::Module&()> start_gpu;  ///< Unset for a node that is only described.
+  /// Gives a started module with at least so many threads.
+  std::function<kernels::Module&(int threads)> start_host = machine::host_module;
 };
 
 /// The node that `--machine` describes, or else this one.

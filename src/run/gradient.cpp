@@ -5,7 +5,6 @@
 
 #include "engines/adjoint/adjoint.hpp"
 #include "run/job.hpp"
-#include "run/option_table.hpp"
 #include "run/parameter_shift.hpp"
 
 namespace psifos {
@@ -18,8 +17,8 @@ constexpr double shift_caution = 3;
 constexpr double seconds_to_plan_run = 3e-4;
 constexpr double seconds_to_plan_operation = 3e-6;
 
-bool has_other_outputs(const Options& options) {
-  return shots_to_draw(options) > 0 || options.probabilities || !options.state_path.empty();
+bool has_other_outputs(const Task& task) {
+  return task.options.shots || task.options.probabilities || wants_state(task.options, task.inputs);
 }
 
 adjoint::TangentsOf tangents_in(const OpenCircuit& open, const Derivatives& derivatives) {
@@ -82,6 +81,7 @@ class AdjointPlan {
 
  private:
   std::string obstacle_in(const PreparedCircuit& prepared) const {
+    if (task_.inputs.initial_state) return "the adjoint method starts from |0...0>";
     const std::string& engine = task_.options.engine;
     if (engine != "auto" && engine != engine_.traits().name)
       return fmt::format("--engine {} rules out the adjoint method", engine);
@@ -149,7 +149,7 @@ void add_other_outputs(const Task& task, Result& result) {
 }  // namespace
 
 std::optional<SharedPlan> share_adjoint_plan(const Task& task, const OpenCircuit& open) {
-  if (has_other_outputs(task.options)) return std::nullopt;
+  if (has_other_outputs(task)) return std::nullopt;
   const auto adjoint = std::make_shared<const AdjointPlan>(task, open);
   if (adjoint->job() == nullptr || !adjoint->job()->is_small()) return std::nullopt;
   const auto run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t /*row*/,
@@ -187,7 +187,7 @@ Result perform_gradient(const Task& task) {
     result.plan = job->report();
   }
   result.seconds.plan = plan_seconds;
-  if (has_other_outputs(task.options)) add_other_outputs(task, result);
+  if (has_other_outputs(task)) add_other_outputs(task, result);
   name_adjoint(result.plan);
   return result;
 }

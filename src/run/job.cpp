@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "circuit/observable_set.hpp"
-#include "run/option_table.hpp"
 #include "run/outcomes.hpp"
 #include "run/stage_runner.hpp"
+#include "run/starting_engine.hpp"
 #include "run/state_file.hpp"
 
 namespace psifos {
@@ -20,8 +20,8 @@ void rehearse(const Region& region, std::unique_ptr<State> state) {
 
 Demand demand_of(const Task& task) {
   if (task.observables_alone) return {.observables = task.inputs.observables};
-  const bool state = !task.options.state_path.empty();
-  return {.shots = shots_to_draw(task.options),
+  const bool state = wants_state(task.options, task.inputs);
+  return {.shots = shots_to_draw(task.options, task.inputs),
           .probabilities = task.options.probabilities,
           .amplitudes = state,
           .global_phase = state,
@@ -33,13 +33,15 @@ Demand demand_of(const Task& task) {
 PreparedCircuit prepare_for(const Task& task, const Circuit& circuit) {
   const Options& options = task.options;
   const bool observed = task.inputs.observables != nullptr;
+  const bool from_zero = !task.inputs.initial_state;
   if (task.inputs.noise) {
-    if (!options.state_path.empty())
+    if (wants_state(options, task.inputs))
       throw InputError("--state writes a state vector, and a circuit with --noise has none");
-    return prepare(noise::with_channels(circuit, *task.inputs.noise), options.parameters, observed);
+    return prepare(noise::with_channels(circuit, *task.inputs.noise), options.parameters, observed,
+                   from_zero);
   }
-  PreparedCircuit prepared = prepare(circuit, options.parameters, observed);
-  if (!options.state_path.empty() && !prepared.has_final_state) {
+  PreparedCircuit prepared = prepare(circuit, options.parameters, observed, from_zero);
+  if (wants_state(options, task.inputs) && !prepared.has_final_state) {
     throw InputError(
         "--state writes the state before the final measurements, and this circuit has none: it measures or "
         "resets a qubit, or acts on an outcome, before its end");
@@ -53,13 +55,16 @@ Job::Job(const Task& task, PreparedCircuit circuit, const Engine* only)
       random_{.seed = options_.seed.value_or(0), .row = task.inputs.row},
       num_qubits_(circuit.num_qubits),
       registers_(circuit.registers),
+      starter_(starting_engine(task.inputs.initial_state, circuit)),
+      final_state_(task.inputs.final_state),
       readout_(circuit, task.inputs.noise.get(), options_.mitigate, task.callbacks.warning),
       results_(circuit.num_bits),
       monitor_(task.callbacks.progress, options_.time_limit),
       spaces_(
           options_, task.hardware, [this](double gates) { monitor_.gates_done(gates); },
           task.callbacks.warning, task.repeats),
-      plan_(std::move(circuit), demand_, spaces_, rehearse, task.callbacks.warning, only) {}
+      plan_(std::move(circuit), demand_, spaces_, rehearse, task.callbacks.warning,
+            starter_ ? starter_.get() : only) {}
 
 Job::Job(const Job& generic, const Variant& variant)
     : options_(generic.options_),
@@ -160,7 +165,9 @@ void Job::run_group(plan::Group& group) {
                   .probabilities = demand.probabilities,
                   .observables = demand.observables.get()};
   std::optional<StateFile> file;
-  if (demand_.amplitudes) {
+  if (demand_.amplitudes && final_state_) {
+    request.inspect = final_state_;
+  } else if (demand_.amplitudes) {
     StateFile& opened = file.emplace(options_.state_path, num_qubits_, options_.precision);
     request.inspect = [&opened](State& state) {
       state.amplitudes([&](std::span<const Complex> piece) { opened.write(piece); });

@@ -64,6 +64,8 @@ class Job {
   Evaluate evaluate_;
   std::uint32_t num_qubits_;
   std::vector<Register> registers_;
+  std::unique_ptr<const Engine> starter_;  ///< Set if there is an initial state.
+  FinalState final_state_;
   Readout readout_;
   Recombiner results_;
   Monitor monitor_;

@@ -17,7 +17,6 @@
 namespace psifos {
 namespace {
 
-constexpr std::uint64_t default_shots = 1024;
 /// Counts pass through doubles.
 constexpr std::uint64_t max_shots = std::uint64_t{1} << 53;
 constexpr std::uint64_t max_threads = 4096;
@@ -227,16 +226,6 @@ void validate(const Options& options) {
   check("memory-limit", options.memory_limit);
   check("time-limit", options.time_limit);
   check("tolerance", std::optional(options.tolerance));
-  require(!options.gradient || !options.observables.empty(),
-          "--gradient differentiates expectations, so it needs an --observable");
-  require(options.sweep_path.empty() || options.state_path.empty(),
-          "--state writes one state, so it cannot be used with --sweep");
-}
-
-std::uint64_t shots_to_draw(const Options& options) {
-  const bool other_output =
-      options.probabilities || !options.state_path.empty() || !options.observables.empty();
-  return options.shots.value_or(other_output ? 0 : default_shots);
 }
 
 }  // namespace psifos

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,7 +32,5 @@ void set_option(Options& options, std::string_view name, std::string_view value)
 
 /// Holds options that were set directly to the rules of `set_option`.
 void validate(const Options& options);
-
-std::uint64_t shots_to_draw(const Options& options);
 
 }  // namespace psifos

@@ -1,11 +1,11 @@
 #include "run/run.hpp"
 
+#include <algorithm>
 #include <new>
 #include <random>
 #include <set>
 
-#include "formats/noise_file.hpp"
-#include "formats/observables.hpp"
+#include "circuit/noise.hpp"
 #include "plan/spaces.hpp"
 #include "psifos/errors.hpp"
 #include "run/option_table.hpp"
@@ -20,25 +20,29 @@ std::uint64_t random_seed() {
   return std::uniform_int_distribution<std::uint64_t>(0, (std::uint64_t{1} << 53) - 1)(source);
 }
 
-Result perform(const plan::Hardware& hardware, const Circuit& circuit, const Options& options,
-               const Callbacks& callbacks, bool executes) try {
+Result perform(const Circuit& circuit, const Options& options, Inputs inputs, const Callbacks& callbacks,
+               bool executes) try {
   validate(options);
+  plan::Hardware hardware = inputs.hardware != nullptr ? *inputs.hardware : plan::hardware_for(options);
+  hardware.host.memory_bytes -= std::min(hardware.host.memory_bytes, inputs.reserved_bytes);
+  inputs = read_inputs(circuit, options, std::move(inputs));
   // The many runs of a sweep or a gradient would each give the same warnings.
   std::set<std::string> given;
   const auto warn_once = [&](const std::string& message) {
     if (given.insert(message).second) callbacks.warning(message);
   };
-  Task task{hardware, circuit, options, read_inputs(circuit, options), {callbacks.progress, warn_once},
-            executes};
+  Task task{hardware, circuit, options, std::move(inputs), {callbacks.progress, warn_once}, executes};
   if (task.inputs.noise) {
     for (const std::string& message : noise::idle_rules(circuit, *task.inputs.noise)) warn_once(message);
   }
   const std::uint64_t seed = options.seed ? *options.seed : random_seed();
   task.options.seed = seed;
+  // What the planner drops and splits otherwise rests on a start from |0...0>.
+  if (task.inputs.initial_state) task.options.engine = "dense";
 
-  Result result = !options.sweep_path.empty() ? perform_sweep(task)
-                  : options.gradient          ? perform_gradient(task)
-                                              : perform_point(task);
+  Result result = task.inputs.sweep  ? perform_sweep(task)
+                  : options.gradient ? perform_gradient(task)
+                                     : perform_point(task);
   result.seed = seed;
   result.parameters = circuit.parameters;
   return result;
@@ -49,26 +53,28 @@ Result perform(const plan::Hardware& hardware, const Circuit& circuit, const Opt
 
 }  // namespace
 
-Inputs read_inputs(const Circuit& circuit, const Options& options) {
-  Inputs inputs{.observables = read_observables(options.observables, circuit.num_qubits, options.limits)};
-  if (!options.noise_path.empty())
-    inputs.noise = std::make_shared<const noise::Model>(read_noise_file(options.noise_path, options.limits));
-  return inputs;
+Result run_with(const Circuit& circuit, const Options& options, Inputs inputs, const Callbacks& callbacks) {
+  if (!options.machine_path.empty())
+    throw InputError("--machine is for explain; a run uses the node that it is on");
+  return perform(circuit, options, std::move(inputs), callbacks, true);
+}
+
+Result run(const Circuit& circuit, const Options& options, const Callbacks& callbacks) {
+  return run_with(circuit, options, {}, callbacks);
 }
 
 Result run_on(const plan::Hardware& hardware, const Circuit& circuit, const Options& options,
               const Callbacks& callbacks) {
-  return perform(hardware, circuit, options, callbacks, true);
+  return run_with(circuit, options, {.hardware = &hardware}, callbacks);
 }
 
-Result run(const Circuit& circuit, const Options& options, const Callbacks& callbacks) {
-  if (!options.machine_path.empty())
-    throw InputError("--machine is for explain; a run uses the node that it is on");
-  return run_on(plan::hardware_for(options), circuit, options, callbacks);
+Result explain_with(const Circuit& circuit, const Options& options, Inputs inputs,
+                    const Callbacks& callbacks) {
+  return perform(circuit, options, std::move(inputs), callbacks, false);
 }
 
 Result explain(const Circuit& circuit, const Options& options, const Callbacks& callbacks) {
-  return perform(plan::hardware_for(options), circuit, options, callbacks, false);
+  return explain_with(circuit, options, {}, callbacks);
 }
 
 }  // namespace psifos

@@ -25,6 +25,9 @@ struct Model;
 }
 
 class ObservableSet;
+class State;
+struct StateContext;
+struct SweepTable;
 
 struct Callbacks {
   /// Called from the calling thread at least every 0.1 s of work, with the share of the work that is done,
@@ -72,17 +75,37 @@ struct Result : Outputs {
   Seconds seconds;
 };
 
-/// What the options name, read and parsed, so that many runs can share it.
+/// Makes the dense state that a circuit starts from. It is called again for each replay, trajectory, shifted
+/// run and sweep row, perhaps from several threads at once.
+using InitialState = std::function<std::unique_ptr<State>(std::uint32_t num_qubits, const StateContext&)>;
+
+/// Is given the state before the final measurements, as `--state` writes it.
+using FinalState = std::function<void(State&)>;
+
+/// What the options name, read and parsed, so that many runs can share it. A front end may set any of it in
+/// place of the option; run/in_memory.hpp makes and checks the parts.
 struct Inputs {
   std::shared_ptr<const ObservableSet> observables = nullptr;
   std::shared_ptr<const noise::Model> noise = nullptr;
-  std::uint32_t row = 0;  ///< The sweep row, which keys the random draws.
+  std::shared_ptr<const SweepTable> sweep = nullptr;
+  InitialState initial_state = nullptr;  ///< With it, one state vector holds all qubits.
+  FinalState final_state = nullptr;
+  std::uint64_t reserved_bytes = 0;          ///< Host memory that the caller has yet to touch.
+  const plan::Hardware* hardware = nullptr;  ///< Null for the node that the options name.
+  std::uint32_t row = 0;                     ///< The sweep row, which keys the random draws.
 };
 
-/// Throws InputError.
-Inputs read_inputs(const Circuit& circuit, const Options& options);
+/// Adds what the options name to what is `given`. Throws InputError.
+Inputs read_inputs(const Circuit& circuit, const Options& options, Inputs given = {});
+
+bool wants_state(const Options& options, const Inputs& inputs);
+std::uint64_t shots_to_draw(const Options& options, const Inputs& inputs);
 
 Result run(const Circuit& circuit, const Options& options, const Callbacks& callbacks = {});
+
+/// The same, with inputs and outputs in memory.
+Result run_with(const Circuit& circuit, const Options& options, Inputs inputs,
+                const Callbacks& callbacks = {});
 
 /// The same, on hardware that the caller supplies.
 Result run_on(const plan::Hardware& hardware, const Circuit& circuit, const Options& options,
@@ -90,5 +113,7 @@ Result run_on(const plan::Hardware& hardware, const Circuit& circuit, const Opti
 
 /// Plans without running. Only `plan` and `seconds` are set.
 Result explain(const Circuit& circuit, const Options& options, const Callbacks& callbacks = {});
+Result explain_with(const Circuit& circuit, const Options& options, Inputs inputs,
+                    const Callbacks& callbacks = {});
 
 }  // namespace psifos

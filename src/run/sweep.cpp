@@ -15,8 +15,9 @@ namespace {
 std::vector<Point> points_of(const SweepTable& table, const Task& task) {
   const std::vector<std::string>& inputs = task.circuit.parameters;
   const Options& options = task.options;
+  const std::string source = options.sweep_path.empty() ? "the sweep" : options.sweep_path;
   if (table.rows.size() > std::numeric_limits<std::uint32_t>::max())
-    throw InputError(options.sweep_path + ": a table can have at most 4294967295 rows");
+    throw InputError(source + ": a table can have at most 4294967295 rows");
   std::vector<Point> points(table.rows.size());
   for (Point& point : points) point.parameters.reserve(inputs.size());
   for (const std::string& name : inputs) {
@@ -24,13 +25,12 @@ std::vector<Point> points_of(const SweepTable& table, const Task& task) {
     const auto given = options.parameters.find(name);
     const bool swept = column < table.names.size();
     if (swept && given != options.parameters.end()) {
-      throw InputError(fmt::format("input '{}' has both a column in {} and a value from --param; keep one",
-                                   name, options.sweep_path));
+      throw InputError(
+          fmt::format("input '{}' has both a column in {} and a value from --param; keep one", name, source));
     }
     if (!swept && given == options.parameters.end()) {
-      throw InputError(
-          fmt::format("input '{0}' has no value; give it a column in {1}, or use --param {0}=VALUE", name,
-                      options.sweep_path));
+      throw InputError(fmt::format(
+          "input '{0}' has no value; give it a column in {1}, or use --param {0}=VALUE", name, source));
     }
     for (std::size_t row = 0; row < points.size(); ++row)
       points[row].parameters.push_back(swept ? table.rows[row].values[column] : given->second);
@@ -70,7 +70,7 @@ class Sweep {
  public:
   explicit Sweep(const Task& task)
       : task_(task),
-        table_(read_sweep_table(task.options.sweep_path, task.circuit.parameters, task.options.limits)),
+        table_(*task.inputs.sweep),
         points_(points_of(table_, task)),
         batch_(task, points_.size()) {}
 
@@ -101,6 +101,8 @@ class Sweep {
   template <class Step>
   void naming_row(std::size_t row, const Step& step) const {
     const auto message = [&](const Error& error) {
+      if (task_.options.sweep_path.empty())
+        return fmt::format("{}\nfor row {} of the sweep, counting from 0", error.what(), row);
       return fmt::format("{}\nfor the row on line {} of {}", error.what(), table_.rows[row].line,
                          task_.options.sweep_path);
     };
@@ -148,7 +150,7 @@ class Sweep {
 
   const Task& task_;
   Stopwatch stopwatch_;
-  SweepTable table_;
+  const SweepTable& table_;
   std::vector<Point> points_;
   Batch batch_;
   std::optional<SharedPlan> shared_;

@@ -30,7 +30,7 @@ Result perform_point(const Task& task);
 /// One run at `options.parameters`, with the gradient of each observable.
 Result perform_gradient(const Task& task);
 
-/// A run for each row of `options.sweep_path`.
+/// A run for each row of `inputs.sweep`.
 Result perform_sweep(const Task& task);
 
 /// A small plan that holds for all values of the inputs.
