@@ -10,6 +10,20 @@
 
 namespace psifos::kernels {
 
+/// Copies between two memory spaces, and waits until that is done.
+template <class To, class From, class ExecSpace>
+void transfer(Launcher<ExecSpace>& launcher, void* to, const void* from, std::size_t bytes) {
+  if constexpr (is_gpu<ExecSpace>) {
+    launcher.finish();
+    Kokkos::deep_copy(
+        launcher.space(), Kokkos::View<char*, To, Kokkos::MemoryUnmanaged>(static_cast<char*>(to), bytes),
+        Kokkos::View<const char*, From, Kokkos::MemoryUnmanaged>(static_cast<const char*>(from), bytes));
+    launcher.finish();
+  } else {
+    std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));
+  }
+}
+
 /// Uninitialised memory in an execution space, with Kokkos's failures turned into Psifos's errors.
 template <class ExecSpace>
 class Buffer {
@@ -38,7 +52,7 @@ class Buffer {
   const T* send(std::span<const T> values) {
     if constexpr (gpu) {
       T* copy = reserve<T>(values.size());
-      transfer<Memory, Kokkos::HostSpace>(copy, values.data(), values.size_bytes());
+      transfer<Memory, Kokkos::HostSpace>(launcher_, copy, values.data(), values.size_bytes());
       return copy;
     } else {
       return values.data();
@@ -51,7 +65,7 @@ class Buffer {
     if constexpr (gpu) {
       T* copy = reserve<T>(values.size());
       produce(copy);
-      transfer<Kokkos::HostSpace, Memory>(values.data(), copy, values.size_bytes());
+      transfer<Kokkos::HostSpace, Memory>(launcher_, values.data(), copy, values.size_bytes());
     } else {
       produce(values.data());
     }
@@ -71,7 +85,8 @@ class Buffer {
     heap_.reset();
     try {
       if constexpr (gpu) {
-        bytes_ = Bytes(Kokkos::view_alloc(Kokkos::WithoutInitializing, std::string(label_)), bytes);
+        bytes_ = Bytes(
+            Kokkos::view_alloc(launcher_.space(), Kokkos::WithoutInitializing, std::string(label_)), bytes);
       } else {
         heap_ = std::unique_ptr<char[]>(new char[bytes]);
         bytes_ = Bytes(heap_.get(), bytes);
@@ -93,15 +108,6 @@ class Buffer {
     if (bytes_.size() >= skip + page)
       madvise(bytes_.data() + skip, (bytes_.size() - skip) / page * page, MADV_HUGEPAGE);
 #endif
-  }
-
-  template <class To, class From>
-  void transfer(void* to, const void* from, std::size_t bytes) {
-    launcher_.finish();
-    Kokkos::deep_copy(
-        launcher_.space(), Kokkos::View<char*, To, Kokkos::MemoryUnmanaged>(static_cast<char*>(to), bytes),
-        Kokkos::View<const char*, From, Kokkos::MemoryUnmanaged>(static_cast<const char*>(from), bytes));
-    launcher_.finish();
   }
 
   Launcher<ExecSpace>& launcher_;

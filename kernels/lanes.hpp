@@ -139,4 +139,20 @@ struct Lanes<Real, 0> {
   }
 };
 
+/// For amplitudes that are aligned only as a Real is, which vectors never mind.
+template <class Real>
+struct UnalignedScalar : Lanes<Real, 0> {
+  KOKKOS_FORCEINLINE_FUNCTION static Packed<Real> load(const Real* interleaved) {
+    return {interleaved[0], interleaved[1]};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void store(Real* interleaved, const Packed<Real>& x) {
+    interleaved[0] = x.re;
+    interleaved[1] = x.im;
+  }
+};
+
+template <class Real, std::size_t Bytes, bool Aligned>
+using LanesFor = std::conditional_t<Aligned || Bytes != 0, Lanes<Real, Bytes>, UnalignedScalar<Real>>;
+
 }  // namespace psifos::kernels

@@ -13,6 +13,9 @@ namespace psifos::kernels {
 /// Set while a thread runs a callback of Module::parallel_for, where it must not launch again.
 inline thread_local bool inside_parallel_for = false;
 
+/// Shared by the launchers of all instances, where Kokkos has no lock of its own.
+inline std::mutex host_launch_mutex;
+
 constexpr std::size_t scratch_alignment = 128;
 
 /// Splits items first to end - 1 evenly among a number of workers. A host space gets one work item per
@@ -86,6 +89,8 @@ struct Job {
 template <class ExecSpace>
 class Launcher {
  public:
+  explicit Launcher(const ExecSpace& space) : space_(space) {}
+
   const ExecSpace& space() const { return space_; }
   DeviceWatch& watch() { return watch_; }
   void finish() { watch_.finish(space_); }
@@ -142,7 +147,7 @@ class Launcher {
 
   template <class Policy, class Functor>
   void submit(const char* label, const Policy& policy, const Functor& functor) {
-    const std::scoped_lock one_at_a_time(mutex_);
+    const std::scoped_lock one_at_a_time(gpu || kokkos_guards_launches ? mutex_ : host_launch_mutex);
     finish();
     try {
       Kokkos::parallel_for(label, policy, functor);

@@ -3,6 +3,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "call_queue.hpp"
 #include "launcher.hpp"
@@ -13,6 +14,16 @@ namespace {
 
 class KokkosModule final : public Module {
  public:
+  KokkosModule() = default;
+  KokkosModule(const KokkosModule&) = delete;
+  KokkosModule& operator=(const KokkosModule&) = delete;
+
+  ~KokkosModule() override {
+    const std::scoped_lock lock(guests().mutex);
+    std::erase(guests().modules, this);
+    launcher_.reset();
+  }
+
   const ModuleInfo& info() const override {
 #ifdef PSIFOS_CUDA_SM
     static const ModuleInfo facts{PSIFOS_MODULE_NAME, Space::name(),
@@ -37,11 +48,10 @@ class KokkosModule final : public Module {
   void start(const StartOptions& options) override {
     const std::scoped_lock lock(mutex_);
     if (launcher_) return;
-    if (!Kokkos::is_initialized()) {
-      initialize(options);
-      owns_kokkos_ = true;
-    }
-    launcher_.emplace();
+    if (Kokkos::is_initialized()) return start_as_guest(Space());
+    initialize(options);
+    owns_kokkos_ = true;
+    launcher_.emplace(Space());
   }
 
   void stop() override {
@@ -65,9 +75,19 @@ class KokkosModule final : public Module {
   }
 
   std::unique_ptr<Amplitudes> allocate(int bits, Precision precision, int threads) override {
+    return borrow(nullptr, bits, precision, threads);
+  }
+
+  std::unique_ptr<Amplitudes> borrow(void* memory, int bits, Precision precision, int threads) override {
     if (precision == Precision::Single)
-      return std::make_unique<SpaceAmplitudes<Space, float>>(launcher(), bits, threads);
-    return std::make_unique<SpaceAmplitudes<Space, double>>(launcher(), bits, threads);
+      return std::make_unique<SpaceAmplitudes<Space, float>>(launcher(), bits, threads, memory);
+    return std::make_unique<SpaceAmplitudes<Space, double>>(launcher(), bits, threads, memory);
+  }
+
+  std::unique_ptr<Module> on_instance(const void* instance) const override {
+    auto module = std::make_unique<KokkosModule>();
+    module->start_as_guest(*static_cast<const Space*>(instance));
+    return module;
   }
 
   void parallel_for(std::int64_t count, int threads, const std::function<void(std::int64_t)>& body) override {
@@ -82,6 +102,33 @@ class KokkosModule final : public Module {
   }
 
  private:
+  /// The modules that run on a Kokkos which somebody else will finalise.
+  struct Guests {
+    std::mutex mutex;
+    std::vector<KokkosModule*> modules;
+    bool hooked = false;
+  };
+
+  static Guests& guests() {
+    // Never destroyed, since an application may finalise Kokkos at exit.
+    static auto* const all = new Guests;
+    return *all;
+  }
+
+  /// Kokkos aborts if an execution space instance outlives it.
+  static void stop_guests() {
+    const std::scoped_lock lock(guests().mutex);
+    for (KokkosModule* module : guests().modules) module->launcher_.reset();
+    guests().modules.clear();
+  }
+
+  void start_as_guest(const Space& space) {
+    const std::scoped_lock lock(guests().mutex);
+    if (!std::exchange(guests().hooked, true)) Kokkos::push_finalize_hook(stop_guests);
+    guests().modules.push_back(this);
+    launcher_.emplace(space);
+  }
+
   Launcher<Space>& launcher() {
     if (!launcher_) throw std::logic_error("the kernel module was used before it was started");
     return *launcher_;

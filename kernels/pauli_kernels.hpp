@@ -12,10 +12,10 @@ KOKKOS_FORCEINLINE_FUNCTION Real sign_of(std::uint64_t bits) {
 }
 
 /// Runs a Survey on a fixed run of tiles, and leaves partial sums that no other team touches.
-template <class ExecSpace, class Real>
+template <class ExecSpace, class Real, bool Aligned = true>
 struct SurveyKernel {
   static constexpr bool gpu = is_gpu<ExecSpace>;
-  using LaneSet = Lanes<Real, gpu ? 0 : simd_bytes>;
+  using LaneSet = LanesFor<Real, gpu ? 0 : simd_bytes, Aligned>;
   using Lane = typename LaneSet::Lane;
   using Value = Packed<Lane>;
 

@@ -30,6 +30,17 @@ constexpr std::size_t simd_bytes = 32;
 constexpr std::size_t simd_bytes = 16;
 #endif
 
+// Only an application can lend memory that is not aligned for a scalar lane's loads, so modules leave out the
+// kernels for that.
+#ifdef PSIFOS_LINKED
+constexpr bool has_unaligned_kernels = simd_bytes == 0;
+#else
+constexpr bool has_unaligned_kernels = false;
+#endif
+
+/// Before 4.4, Kokkos does not guard a host space against launches from two threads.
+constexpr bool kokkos_guards_launches = KOKKOS_VERSION >= 40400;
+
 // Amplitudes stay in registers only if everything that touches them is inlined into one function. Left to
 // itself, GCC gives up on deeply nested lambdas, which halves the speed.
 #if defined(__CUDACC__)

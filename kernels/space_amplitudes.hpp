@@ -11,6 +11,7 @@
 #include "parcel.hpp"
 #include "pauli_kernels.hpp"
 #include "readout_kernels.hpp"
+#include "swap_kernel.hpp"
 #include "tile_kernel.hpp"
 
 namespace psifos::kernels {
@@ -19,15 +20,21 @@ namespace psifos::kernels {
 template <class ExecSpace, class Real>
 class SpaceAmplitudes final : public Amplitudes {
  public:
-  SpaceAmplitudes(Launcher<ExecSpace>& launcher, int bits, int threads)
+  /// Allocates, unless memory is `lent`.
+  SpaceAmplitudes(Launcher<ExecSpace>& launcher, int bits, int threads, void* lent)
       : launcher_(launcher),
         threads_(threads),
         storage_(launcher, "psifos::dense::state"),
         inputs_(launcher, "psifos::dense::inputs"),
         outputs_(launcher, "psifos::dense::outputs"),
         partial_sums_(launcher, "psifos::dense::partial_sums") {
-    const std::size_t reals = std::size_t{2} << std::max(bits, Tile::geometry().min_tile_bits);
-    state_ = decltype(state_)(storage_.template reserve<Real>(reals), reals);
+    if (lent != nullptr) {
+      state_ = decltype(state_)(static_cast<Real*>(lent), count(bits + 1));
+      if (!aligned() && !has_unaligned_kernels) throw std::logic_error("this module needs aligned memory");
+    } else {
+      const std::size_t reals = count(std::max(bits, Tile::geometry().min_tile_bits) + 1);
+      state_ = decltype(state_)(storage_.template reserve<Real>(reals), reals);
+    }
   }
 
   Geometry geometry() const override { return Tile::geometry(); }
@@ -36,7 +43,9 @@ class SpaceAmplitudes final : public Amplitudes {
     const auto is_matrix2 = [](const Instruction& step) {
       return step.code >= Matrix2 && step.code < Exchange;
     };
-    if (std::any_of(pass.instructions.begin(), pass.instructions.end(), is_matrix2)) {
+    if (!aligned()) {
+      launch_pass<TileKernel<ExecSpace, Real, true, !has_unaligned_kernels>>(pass, poll);
+    } else if (std::any_of(pass.instructions.begin(), pass.instructions.end(), is_matrix2)) {
       launch_pass<Tile>(pass, poll);
     } else {
       launch_pass<TileKernel<ExecSpace, Real, !is_gpu<ExecSpace>>>(pass, poll);
@@ -94,7 +103,117 @@ class SpaceAmplitudes final : public Amplitudes {
   }
 
   void survey(const Survey& survey, std::span<double> sums, const Poll& poll) override {
-    using Kernel = SurveyKernel<ExecSpace, Real>;
+    if (aligned()) return launch_survey<SurveyKernel<ExecSpace, Real>>(survey, sums, poll);
+    launch_survey<SurveyKernel<ExecSpace, Real, !has_unaligned_kernels>>(survey, sums, poll);
+  }
+
+  void write_image(int bits, int half, std::span<const ImageTerm> terms, const Poll& poll) override {
+    const ImageKernel<ExecSpace, Real> kernel{state_, inputs_.send(terms),
+                                              static_cast<std::int64_t>(terms.size()), count(half)};
+    launcher_.for_items(job("psifos::dense::image", count(bits - 1), memory_cost * (1 + terms.size())),
+                        kernel, poll);
+  }
+
+  void read(std::uint64_t base, std::span<const std::uint64_t> toggles,
+            std::span<std::complex<double>> values) override {
+    const std::uint64_t run = std::min<std::uint64_t>(values.size(), is_gpu<ExecSpace> ? 1 : 256);
+    outputs_.receive(values, [&](std::complex<double>* destination) {
+      const ReadKernel<ExecSpace, Real> kernel{state_, reinterpret_cast<double*>(destination), Walk(toggles),
+                                               base, run};
+      launcher_.for_items(job("psifos::dense::read", values.size() / run, run * memory_cost), kernel);
+    });
+  }
+
+  void write(std::uint64_t first, std::span<const std::complex<double>> values) override {
+    const CopyKernel<double, Real> kernel{reinterpret_cast<const double*>(inputs_.send(values)),
+                                          state_.data() + 2 * first};
+    launcher_.for_items(job("psifos::dense::write", 2 * values.size(), memory_cost / 2), kernel);
+  }
+
+  void copy_from(Amplitudes& other, int bits, const Poll& poll) override {
+    const CopyKernel<Real, Real> kernel{dynamic_cast<SpaceAmplitudes&>(other).state_.data(), state_.data()};
+    launcher_.for_items(job("psifos::dense::copy", count(bits + 1), memory_cost / 2), kernel, poll);
+  }
+
+  void swap_bits(std::span<const int> partners, std::complex<double> factor, const Poll& poll) override {
+    using Kernel = SwapKernel<ExecSpace, Real>;
+    const SwapTables tables(partners, Kernel::most_tile_bits);
+    parcel_.clear();
+    const std::size_t offsets = parcel_.add<std::uint64_t>(std::span(tables.offsets));
+    const std::size_t sources = parcel_.add<std::uint32_t>(std::span(tables.sources));
+    const std::size_t pairs = parcel_.add<std::uint64_t>(std::span(tables.pairs));
+    const Parcel::Line* sent = inputs_.send(parcel_.lines());
+    const std::size_t tile_size = tables.offsets.size();
+    const Kernel kernel{state_.data(),
+                        reinterpret_cast<const std::uint64_t*>(sent + offsets),
+                        reinterpret_cast<const std::uint32_t*>(sent + sources),
+                        reinterpret_cast<const std::uint64_t*>(sent + pairs),
+                        tables.tile_mask,
+                        static_cast<int>(tile_size),
+                        static_cast<int>(tables.pairs.size()),
+                        static_cast<Real>(factor.real()),
+                        static_cast<Real>(factor.imag())};
+    launcher_.for_teams(
+        job("psifos::dense::swap", count(partners.size()) / tile_size, tile_size * memory_cost),
+        4 * sizeof(Real) * tile_size, kernel, poll);
+    launcher_.finish();
+  }
+
+  std::byte* host_bytes() override { return is_gpu<ExecSpace> ? nullptr : byte_at(0); }
+
+  void read_bytes(std::uint64_t first, std::span<std::byte> bytes) override {
+    transfer<Kokkos::HostSpace, Memory>(launcher_, bytes.data(), byte_at(first), bytes.size());
+  }
+
+  void write_bytes(std::uint64_t first, std::span<const std::byte> bytes) override {
+    transfer<Memory, Kokkos::HostSpace>(launcher_, byte_at(first), bytes.data(), bytes.size());
+  }
+
+ private:
+  using Memory = typename ExecSpace::memory_space;
+  using Tile = TileKernel<ExecSpace, Real>;
+
+  /// Moving an amplitude through memory takes about as long as this many instructions on it.
+  static constexpr std::size_t memory_cost = 16;
+
+  static std::uint64_t count(std::size_t bits) { return std::uint64_t{1} << bits; }
+
+  std::byte* byte_at(std::uint64_t offset) const {
+    return reinterpret_cast<std::byte*>(state_.data()) + offset;
+  }
+
+  /// Whether the usual kernels can load the amplitudes.
+  bool aligned() const {
+    return simd_bytes != 0 || reinterpret_cast<std::uintptr_t>(state_.data()) % sizeof(Packed<Real>) == 0;
+  }
+
+  template <class Kernel>
+  void launch_pass(const Pass& pass, const Poll& poll) {
+    parcel_.clear();
+    const std::size_t stages = parcel_.add<Stage>(std::span(pass.stages));
+    const std::size_t instructions = parcel_.add<Instruction>(std::span(pass.instructions));
+    const std::size_t offsets = parcel_.add<std::uint64_t>(std::span(pass.offsets));
+    const std::size_t coefficients = parcel_.add<Real>(std::span(pass.coefficients));
+    const Parcel::Line* sent = inputs_.send(parcel_.lines());
+
+    const int tile_bits = std::popcount(pass.tile_mask);
+    const Kernel kernel{state_,
+                        reinterpret_cast<const Stage*>(sent + stages),
+                        reinterpret_cast<const Instruction*>(sent + instructions),
+                        reinterpret_cast<const std::uint64_t*>(sent + offsets),
+                        reinterpret_cast<const Real*>(sent + coefficients),
+                        pass.tile_mask,
+                        std::uint64_t{1} << pass.bits_before,
+                        static_cast<int>(pass.stages.size()),
+                        tile_bits - Tile::LaneSet::bits - Tile::register_bits,
+                        pass.bits_before < pass.bits};
+    const std::size_t steps = pass.instructions.size() + pass.stages.size() + memory_cost;
+    launcher_.for_teams(job("psifos::dense::tile", count(pass.bits - tile_bits), steps << tile_bits),
+                        2 * sizeof(Real) << tile_bits, kernel, poll);
+  }
+
+  template <class Kernel>
+  void launch_survey(const Survey& survey, std::span<double> sums, const Poll& poll) {
     constexpr int lanes = Kernel::LaneSet::width;
     const auto tile_bits = static_cast<int>(survey.basis.size());
     const Walk walk(std::span(survey.basis).subspan(Kernel::LaneSet::bits));
@@ -138,67 +257,6 @@ class SpaceAmplitudes final : public Amplitudes {
     }
   }
 
-  void write_image(int bits, int half, std::span<const ImageTerm> terms, const Poll& poll) override {
-    const ImageKernel<ExecSpace, Real> kernel{state_, inputs_.send(terms),
-                                              static_cast<std::int64_t>(terms.size()), count(half)};
-    launcher_.for_items(job("psifos::dense::image", count(bits - 1), memory_cost * (1 + terms.size())),
-                        kernel, poll);
-  }
-
-  void read(std::uint64_t base, std::span<const std::uint64_t> toggles,
-            std::span<std::complex<double>> values) override {
-    const std::uint64_t run = std::min<std::uint64_t>(values.size(), is_gpu<ExecSpace> ? 1 : 256);
-    outputs_.receive(values, [&](std::complex<double>* destination) {
-      const ReadKernel<ExecSpace, Real> kernel{state_, reinterpret_cast<double*>(destination), Walk(toggles),
-                                               base, run};
-      launcher_.for_items(job("psifos::dense::read", values.size() / run, run * memory_cost), kernel);
-    });
-  }
-
-  void write(std::uint64_t first, std::span<const std::complex<double>> values) override {
-    const CopyKernel<double, Real> kernel{reinterpret_cast<const double*>(inputs_.send(values)),
-                                          state_.data() + 2 * first};
-    launcher_.for_items(job("psifos::dense::write", 2 * values.size(), memory_cost / 2), kernel);
-  }
-
-  void copy_from(Amplitudes& other, int bits, const Poll& poll) override {
-    const CopyKernel<Real, Real> kernel{dynamic_cast<SpaceAmplitudes&>(other).state_.data(), state_.data()};
-    launcher_.for_items(job("psifos::dense::copy", count(bits + 1), memory_cost / 2), kernel, poll);
-  }
-
- private:
-  using Tile = TileKernel<ExecSpace, Real>;
-
-  /// Moving an amplitude through memory takes about as long as this many instructions on it.
-  static constexpr std::size_t memory_cost = 16;
-
-  static std::uint64_t count(std::size_t bits) { return std::uint64_t{1} << bits; }
-
-  template <class Kernel>
-  void launch_pass(const Pass& pass, const Poll& poll) {
-    parcel_.clear();
-    const std::size_t stages = parcel_.add<Stage>(std::span(pass.stages));
-    const std::size_t instructions = parcel_.add<Instruction>(std::span(pass.instructions));
-    const std::size_t offsets = parcel_.add<std::uint64_t>(std::span(pass.offsets));
-    const std::size_t coefficients = parcel_.add<Real>(std::span(pass.coefficients));
-    const Parcel::Line* sent = inputs_.send(parcel_.lines());
-
-    const int tile_bits = std::popcount(pass.tile_mask);
-    const Kernel kernel{state_,
-                        reinterpret_cast<const Stage*>(sent + stages),
-                        reinterpret_cast<const Instruction*>(sent + instructions),
-                        reinterpret_cast<const std::uint64_t*>(sent + offsets),
-                        reinterpret_cast<const Real*>(sent + coefficients),
-                        pass.tile_mask,
-                        std::uint64_t{1} << pass.bits_before,
-                        static_cast<int>(pass.stages.size()),
-                        tile_bits - Tile::LaneSet::bits - Tile::register_bits,
-                        pass.bits_before < pass.bits};
-    const std::size_t steps = pass.instructions.size() + pass.stages.size() + memory_cost;
-    launcher_.for_teams(job("psifos::dense::tile", count(pass.bits - tile_bits), steps << tile_bits),
-                        2 * sizeof(Real) << tile_bits, kernel, poll);
-  }
-
   Job job(const char* label, std::uint64_t items, std::uint64_t item_cost) const {
     return {label, static_cast<std::int64_t>(items), static_cast<double>(item_cost), threads_};
   }
@@ -210,7 +268,7 @@ class SpaceAmplitudes final : public Amplitudes {
   Buffer<ExecSpace> outputs_;
   Buffer<ExecSpace> partial_sums_;
   Parcel parcel_;
-  Kokkos::View<Real*, typename ExecSpace::memory_space, Kokkos::MemoryUnmanaged> state_;
+  Kokkos::View<Real*, Memory, Kokkos::MemoryUnmanaged> state_;
 };
 
 }  // namespace psifos::kernels

@@ -12,11 +12,11 @@ namespace psifos::kernels {
 ///
 /// A 4x4 matrix takes as many of a GPU's registers as the amplitudes do, so passes without one run faster
 /// in a build that leaves it out.
-template <class ExecSpace, class Real, bool WithMatrix2 = true>
+template <class ExecSpace, class Real, bool WithMatrix2 = true, bool Aligned = true>
 struct TileKernel {
   static constexpr bool gpu = is_gpu<ExecSpace>;
   static constexpr bool single = sizeof(Real) == 4;
-  using LaneSet = Lanes<Real, gpu ? 0 : simd_bytes>;
+  using LaneSet = LanesFor<Real, gpu ? 0 : simd_bytes, Aligned>;
 
   // A CPU has 32 vector registers at most, and 8 amplitudes take half of them.
   static constexpr int register_bits = gpu ? 4 : 3;
@@ -39,6 +39,7 @@ struct TileKernel {
     shape.min_tile_bits = std::max(shape.low_bits, (gpu ? shape.low_bits : LaneSet::bits) + register_bits);
     shape.max_tile_bits = gpu ? gpu_tile_bits : 0;
     shape.survey_bits = gpu_tile_bits;  // It suits a CPU's first-level cache too.
+    shape.on_gpu = gpu;
     return shape;
   }
 

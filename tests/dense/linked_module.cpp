@@ -1,11 +1,12 @@
 #include "dense/spaces.hpp"
+#include "linked.hpp"
 
 namespace psifos::test {
 
 std::vector<std::string> module_names() {
-  kernels::Module& module = *psifos_kernels_entry()->module();
-  machine::use_linked_module(module);
-  return {module.info().cuda_arch != 0 ? "cuda" : "host"};
+  kernels::Module* cuda = kernels::linked_cuda_module();
+  machine::use_linked_module(cuda != nullptr ? *cuda : kernels::linked_host_module());
+  return {cuda != nullptr ? "cuda" : "host"};
 }
 
 kernels::Module& started_module(const std::string& name) {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <iostream>
+#include <numeric>
+#include <random>
 #include <thread>
 
 #include "dense/spaces.hpp"
@@ -53,6 +55,47 @@ TEST_P(KernelModule, AFailedAllocationIsAnErrorThatDoesNoHarm) {
   const auto state = dense::make_state(1, context);
   state->apply(std::vector<Gate>{{.kind = GateKind::H, .targets = {0}}});
   EXPECT_NEAR(state->probability_of_one(0), 0.5, tolerance);
+}
+
+TEST_P(KernelModule, SwapBitsExchangesAnyPairsAndScales) {
+  std::mt19937 random(1);
+  for (const int bits : {0, 1, 3, 10, 11, 12, 13, 14, 15, 15}) {
+    std::vector<int> partners(bits);
+    std::iota(partners.begin(), partners.end(), 0);
+    std::vector<int> shuffled = partners;
+    std::shuffle(shuffled.begin(), shuffled.end(), random);
+    for (int i = 1; i < bits; i += 2) {
+      if (random() % 4 != 0) std::swap(partners[shuffled[i - 1]], partners[shuffled[i]]);
+    }
+    std::vector<Complex> values(std::size_t{1} << bits);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = {static_cast<double>(i), 1};
+    const auto amplitudes = context.space->allocate(bits, context.precision, context.threads);
+    amplitudes->write(0, values);
+    amplitudes->swap_bits(partners, {0, 2}, nullptr);
+
+    std::vector<std::uint64_t> toggles;
+    for (const int partner : partners) toggles.push_back(std::uint64_t{1} << partner);
+    std::vector<Complex> found(values.size());
+    amplitudes->read(0, toggles, found);
+    for (Complex& value : values) value *= Complex(0, 2);
+    EXPECT_TRUE(found == values) << bits << " bits";
+  }
+}
+
+TEST_P(KernelModule, BytesAreCopiedAsTheyAre) {
+  const std::size_t size = context.precision == Precision::Single ? 8 : 16;
+  const auto amplitudes = context.space->allocate(1, context.precision, 1);
+  amplitudes->write(0, std::vector<Complex>{{1, 2}, {3, 4}});
+  std::vector<std::byte> first(size);
+  std::vector<std::byte> second(size);
+  amplitudes->read_bytes(0, first);
+  amplitudes->read_bytes(size, second);
+  amplitudes->write_bytes(0, second);
+  amplitudes->write_bytes(size, first);
+  std::vector<Complex> found(2);
+  amplitudes->read(0, std::vector<std::uint64_t>{1}, found);
+  EXPECT_EQ(found, (std::vector<Complex>{{3, 4}, {1, 2}}));
+  EXPECT_EQ(amplitudes->host_bytes() == nullptr, amplitudes->geometry().on_gpu);
 }
 
 INSTANTIATE_TEST_SUITE_P(, KernelModule, OnEverySpace::all(), OnEverySpace::name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -72,6 +73,17 @@ class Amplitudes {
 
   /// Copies the first 2^bits amplitudes from others of the same module and precision.
   virtual void copy_from(Amplitudes& other, int bits, const Poll& poll) = 0;
+
+  /// Exchanges each bit i of the index with bit partners[i], whose partner must be i, and multiplies by
+  /// `factor`. It sweeps once over the first 2^partners.size() amplitudes.
+  virtual void swap_bits(std::span<const int> partners, std::complex<double> factor, const Poll& poll) = 0;
+
+  /// The memory itself, or null on a GPU.
+  virtual std::byte* host_bytes() = 0;
+
+  /// Copy the memory as it is, from byte `first` on.
+  virtual void read_bytes(std::uint64_t first, std::span<std::byte> bytes) = 0;
+  virtual void write_bytes(std::uint64_t first, std::span<const std::byte> bytes) = 0;
 };
 
 }  // namespace psifos::kernels

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 
 #include "psifos/precision.hpp"
 
@@ -54,6 +55,19 @@ class Module {
 
   /// Uninitialised room for 2^bits amplitudes, or for one smallest tile if that is more.
   virtual std::unique_ptr<Amplitudes> allocate(int bits, Precision precision, int threads) = 0;
+
+  /// The 2^bits amplitudes at `memory`, which is this space's, aligned at least as a real number is, and
+  /// outlives them. Passes and surveys need Geometry::min_tile_bits.
+  virtual std::unique_ptr<Amplitudes> borrow(void* /*memory*/, int /*bits*/, Precision /*precision*/,
+                                             int /*threads*/) {
+    throw std::logic_error("this module borrows no memory");
+  }
+
+  /// A started module that runs on a copy of `*instance`, an execution space of this module's type and
+  /// Kokkos. Like any module that did not initialise Kokkos, it stops when Kokkos is finalised.
+  virtual std::unique_ptr<Module> on_instance(const void* /*instance*/) const {
+    throw std::logic_error("this module has no instances");
+  }
 
   /// Calls `body` for 0 to count - 1 on at most `threads` host threads, and rethrows the first
   /// exception. Nested calls, and kernels launched from `body`, run on the calling thread.

@@ -22,6 +22,7 @@ struct Geometry {
   int min_tile_bits = 0;
   int max_tile_bits = 0;  ///< 0 where scratch is ordinary memory, and the cache sets the size.
   int survey_bits = 0;    ///< The largest tile of a Survey.
+  bool on_gpu = false;
 };
 
 /// The first code of each kind of instruction, to which its register bit or pair_index is added.

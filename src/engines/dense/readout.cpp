@@ -57,7 +57,7 @@ std::vector<double> Readout::marginal(std::span<const int> positions, kernels::S
   Mask kept = bit(kernels::marginal_low_bits) - 1;
   for (const int position : positions) kept |= bit(position);
   // One thread takes each sum, so finer sums than were asked for give every thread some.
-  const bool on_gpu = amplitudes.geometry().max_tile_bits != 0;
+  const bool on_gpu = amplitudes.geometry().on_gpu;
   const int enough = std::min(bits - 6, on_gpu ? 18 : std::max(12, bits - 18));
   for (int position = bits - 1; position >= 0 && std::popcount(kept) < enough; --position) {
     kept |= bit(position) & ~fixed.mask;

@@ -12,8 +12,6 @@ struct Shape : kernels::Geometry {
   int tile_bits = 0;
   bool hasty = false;  ///< Plan with the least effort, for an estimate.
 
-  bool on_gpu() const { return max_tile_bits != 0; }
-
   /// The planning that is worth its time for a state of 2^bits amplitudes.
   Effort effort(int bits) const;
 };

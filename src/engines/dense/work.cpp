@@ -9,8 +9,12 @@ namespace psifos::dense {
 namespace {
 
 /// Double precision on a GPU and on a CPU with AVX-512. Other kernels differ little in their passes.
-constexpr kernels::Geometry typical_gpu{
-    .register_bits = 4, .low_bits = 3, .bank_bits = 3, .min_tile_bits = 7, .max_tile_bits = 11};
+constexpr kernels::Geometry typical_gpu{.register_bits = 4,
+                                        .low_bits = 3,
+                                        .bank_bits = 3,
+                                        .min_tile_bits = 7,
+                                        .max_tile_bits = 11,
+                                        .on_gpu = true};
 constexpr kernels::Geometry typical_cpu{
     .lane_bits = 3, .register_bits = 3, .low_bits = 5, .min_tile_bits = 6};
 

@@ -75,6 +75,16 @@ class FaultyAmplitudes final : public Amplitudes {
   void copy_from(Amplitudes& other, int bits, const Poll& poll) override {
     real().copy_from(static_cast<FaultyAmplitudes&>(other).real(), bits, poll);
   }
+  void swap_bits(std::span<const int> partners, std::complex<double> factor, const Poll& poll) override {
+    real().swap_bits(partners, factor, poll);
+  }
+  std::byte* host_bytes() override { return nullptr; }
+  void read_bytes(std::uint64_t first, std::span<std::byte> bytes) override {
+    real().read_bytes(first, bytes);
+  }
+  void write_bytes(std::uint64_t first, std::span<const std::byte> bytes) override {
+    real().write_bytes(first, bytes);
+  }
 
  private:
   Amplitudes& real() {

@@ -1,0 +1,31 @@
+#include "linked.hpp"
+
+// Sealing gives each host build of module.cpp one of these names.
+extern "C" const psifos::kernels::Entry* psifos_kernels_entry_host();
+extern "C" const psifos::kernels::Entry* psifos_kernels_entry_avx2();
+extern "C" const psifos::kernels::Entry* psifos_kernels_entry_avx512();
+
+namespace psifos::kernels {
+
+Module& linked_host_module() {
+#ifdef PSIFOS_LINKS_AVX
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
+      __builtin_cpu_supports("bmi2")) {
+    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+    return *(wide ? psifos_kernels_entry_avx512() : psifos_kernels_entry_avx2())->module();
+  }
+#endif
+  return *psifos_kernels_entry_host()->module();
+}
+
+Module* linked_cuda_module() {
+#ifdef PSIFOS_LINKS_CUDA
+  return psifos_kernels_entry()->module();
+#else
+  return nullptr;
+#endif
+}
+
+}  // namespace psifos::kernels
