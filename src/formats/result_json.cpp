@@ -21,18 +21,6 @@ const char* name_of(ErrorKind kind) {
   return kind == ErrorKind::Bound ? R"("bound")" : R"("standard_error")";
 }
 
-using Uncertainty = std::pair<double, ErrorKind>;
-
-/// The error of the outcomes if they have one, or else the largest of an expectation.
-Uncertainty overall_error(const Outputs& outputs) {
-  if (outputs.sampling_error) return {*outputs.sampling_error, ErrorKind::StandardError};
-  if (outputs.truncation_error != 0) return {outputs.truncation_error, ErrorKind::Bound};
-  std::pair largest{0.0, ErrorKind::None};
-  for (const Expectation& each : outputs.expectations)
-    largest = std::max(largest, {each.error, each.error_kind});
-  return largest;
-}
-
 /// Writes an object with a member to a line. It streams, where a JSON library would hold every outcome.
 class ObjectWriter {
  public:
@@ -149,6 +137,15 @@ class ObjectWriter {
 };
 
 }  // namespace
+
+Uncertainty overall_error(const Outputs& outputs) {
+  if (outputs.sampling_error) return {*outputs.sampling_error, ErrorKind::StandardError};
+  if (outputs.truncation_error != 0) return {outputs.truncation_error, ErrorKind::Bound};
+  std::pair largest{0.0, ErrorKind::None};
+  for (const Expectation& each : outputs.expectations)
+    largest = std::max(largest, {each.error, each.error_kind});
+  return largest;
+}
 
 void write_json(const Result& result, const TextSink& sink) {
   ObjectWriter object(sink);

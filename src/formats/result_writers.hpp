@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "run/run.hpp"
 
@@ -12,6 +13,11 @@ using TextSink = std::function<void(std::string_view)>;
 
 /// Raised when a key of the JSON result changes its meaning or goes.
 constexpr int result_format = 1;
+
+using Uncertainty = std::pair<double, ErrorKind>;
+
+/// The error of the outcomes if they have one, or else the largest of an expectation.
+Uncertainty overall_error(const Outputs& outputs);
 
 /// One object with everything that the run produced.
 void write_json(const Result& result, const TextSink& sink);

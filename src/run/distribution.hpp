@@ -20,6 +20,7 @@ class Distribution {
     return {words_.data() + index * stride_, stride_};
   }
   double weight(std::size_t index) const { return weights_[index]; }
+  std::span<const double> weights() const { return weights_; }
 
   /// Bits past the width must be zero. An outcome may be added many times.
   void add(std::span<const std::uint64_t> outcome, double weight);
