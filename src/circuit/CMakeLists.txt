@@ -7,3 +7,4 @@ psifos_library(circuit
 target_link_libraries(psifos_circuit PRIVATE Eigen3::Eigen)
 # Eigen only takes the odd fractional power here, and is slow to optimise.
 set_source_files_properties(matrix_power.cpp PROPERTIES COMPILE_OPTIONS -O1)
+psifos_library(builder SOURCES builder.cpp synthesis.cpp LINK psifos_circuit)
