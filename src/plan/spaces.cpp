@@ -101,6 +101,7 @@ double Spaces::correction(const Engine& engine, Purpose purpose) const {
 double Spaces::gpu_start_seconds(Purpose purpose) const {
   // Each further job still allocates and waits for the device, while small ones on the CPU run side by side.
   constexpr double seconds_to_restart = 2e-3;
+  if (hardware_.gpu_started) return seconds_to_restart;
   return (rates(true, purpose).start_seconds + (repeats_ - 1) * seconds_to_restart) / repeats_;
 }
 

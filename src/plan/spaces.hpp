@@ -18,6 +18,7 @@ struct Hardware {
   std::function<kernels::Module&()> start_gpu;  ///< Unset for a node that is only described.
   /// Gives a started module with at least so many threads.
   std::function<kernels::Module&(int threads)> start_host = machine::host_module;
+  bool gpu_started = false;  ///< By the application, so that using it costs no start.
 };
 
 /// The node that `--machine` describes, or else this one.

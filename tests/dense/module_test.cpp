@@ -98,6 +98,27 @@ TEST_P(KernelModule, BytesAreCopiedAsTheyAre) {
   EXPECT_EQ(amplitudes->host_bytes() == nullptr, amplitudes->geometry().on_gpu);
 }
 
+TEST_P(KernelModule, PuttingAStateInOrderLeavesItsTrueAmplitudesInMemory) {
+  for (const std::uint32_t width : {9U, 13U, 15U}) {
+    std::vector<Gate> gates = RandomCircuits(width).gates(width, 60, {});
+    for (Qubit q = 1; q < width; q += 1 + q % 5 / 4)
+      gates.push_back({.kind = GateKind::Swap, .targets = {q - 1, q}});
+    auto memory = context.space->allocate(static_cast<int>(width), context.precision, context.threads);
+    kernels::Amplitudes& amplitudes = *memory;
+    const auto state = dense::make_state_in(std::move(memory), false, width, context);
+    state->apply(gates);
+    state->put_in_order();
+
+    std::vector<std::uint64_t> toggles;
+    for (Qubit q = 0; q < width; ++q) toggles.push_back(std::uint64_t{1} << q);
+    StateVector found(std::size_t{1} << width);
+    amplitudes.read(0, toggles, found);
+    const StateVector expected = reference_state(width, gates);
+    EXPECT_TRUE(states_agree(found, expected, tolerance)) << width;
+    EXPECT_TRUE(states_agree(amplitudes_of(*state), expected, tolerance)) << width;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, KernelModule, OnEverySpace::all(), OnEverySpace::name);
 
 /// Reads far outside a state, and then tries to use the device again.

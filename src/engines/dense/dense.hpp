@@ -21,6 +21,9 @@ class StateVector : public State {
   /// Turns |0>|psi> into |0>|psi> + |1> H|psi>. The first factor is the highest qubit, which no gate has
   /// touched.
   virtual void attach_image(const Observable& h) = 0;
+
+  /// Makes the memory hold the true amplitudes, with qubit 0 as the lowest bit. The state must fill a tile.
+  virtual void put_in_order() = 0;
 };
 
 /// The bytes of a state vector, as a real number because it may exceed every integer type.
@@ -32,6 +35,11 @@ std::unique_ptr<StateVector> make_state(std::uint32_t num_qubits, const StateCon
 /// Takes over another engine's state: `source` is called once and streams every amplitude in order.
 std::unique_ptr<StateVector> make_state(std::uint32_t num_qubits, const StateContext& context,
                                         const std::function<void(const AmplitudeSink&)>& source);
+
+/// A state in `memory`, which holds exactly its amplitudes and at least one tile. If `filled`, they are the
+/// state, in order; otherwise it is |0...0>.
+std::unique_ptr<StateVector> make_state_in(std::unique_ptr<kernels::Amplitudes> memory, bool filled,
+                                           std::uint32_t num_qubits, const StateContext& context);
 
 /// What a run of gates costs, counted in the two things that a space has rates for.
 struct Work {

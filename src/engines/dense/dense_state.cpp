@@ -6,6 +6,7 @@
 #include "engines/dense/dense.hpp"
 #include "engines/dense/encoder.hpp"
 #include "engines/dense/fuser.hpp"
+#include "engines/dense/ordering.hpp"
 #include "engines/dense/pauli_sums.hpp"
 #include "engines/dense/readout.hpp"
 #include "engines/dense/scheduler.hpp"
@@ -18,16 +19,26 @@ namespace {
 class DenseState final : public StateVector {
  public:
   DenseState(std::uint32_t num_qubits, const StateContext& context)
+      : DenseState(
+            num_qubits, context,
+            context.space->allocate(static_cast<int>(num_qubits), context.precision, context.threads)) {}
+
+  DenseState(std::uint32_t num_qubits, const StateContext& context,
+             std::unique_ptr<kernels::Amplitudes> memory)
       : context_(context),
         num_qubits_(static_cast<int>(num_qubits)),
-        memory_(context.space->allocate(num_qubits_, context.precision, context.threads)),
+        memory_(std::move(memory)),
         shape_(shape_for(memory_->geometry(), num_qubits_,
                          static_cast<std::uint64_t>(state_bytes(0, context.precision)), context.cache_bytes)),
         fuser_(num_qubits) {}
 
-  void load(const std::function<void(const AmplitudeSink&)>& source) {
+  void assume_filled() {
     fuser_.flush().assume_live(bit(num_qubits_) - 1);
     for (Wire wire = 0; wire < std::max(num_qubits_, shape_.min_tile_bits); ++wire) layout_.place(wire);
+  }
+
+  void load(const std::function<void(const AmplitudeSink&)>& source) {
+    assume_filled();
     if (num_qubits_ < shape_.min_tile_bits)
       memory_->write(0, std::vector<Complex>(bit(shape_.min_tile_bits)));
     std::uint64_t written = 0;
@@ -174,6 +185,12 @@ class DenseState final : public StateVector {
                          readout().poll);
   }
 
+  void put_in_order() override {
+    const Complex phase = settle(bit(num_qubits_) - 1).global_phase();
+    reorder(*memory_, layout_, logical_order(), phase / std::exchange(gain_, 1), readout().poll);
+    fuser_.flush().add_phase({}, std::conj(phase));
+  }
+
   std::unique_ptr<State> clone() override {
     run_waiting();
     auto copy = std::make_unique<DenseState>(num_qubits_, context_);
@@ -303,6 +320,13 @@ std::unique_ptr<StateVector> make_state(std::uint32_t num_qubits, const StateCon
                                         const std::function<void(const AmplitudeSink&)>& source) {
   auto state = make_state(num_qubits, context);
   static_cast<DenseState&>(*state).load(source);
+  return state;
+}
+
+std::unique_ptr<StateVector> make_state_in(std::unique_ptr<kernels::Amplitudes> memory, bool filled,
+                                           std::uint32_t num_qubits, const StateContext& context) {
+  auto state = std::make_unique<DenseState>(num_qubits, context, std::move(memory));
+  if (filled) state->assume_filled();
   return state;
 }
 
