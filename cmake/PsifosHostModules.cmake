@@ -41,11 +41,12 @@ ExternalProject_Add(psifos_host_modules
              "-DCMAKE_CXX_COMPILER=${PSIFOS_HOST_COMPILER}"
              "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
              "-DPSIFOS_MODULE_DIRECTORY=${PSIFOS_MODULE_DIRECTORY}"
+             "-DPSIFOS_MODULE_DESTINATION=${PSIFOS_MODULE_DESTINATION}"
   BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target psifos_modules
   BUILD_ALWAYS ON
   INSTALL_COMMAND "")
 if(TARGET psifos_modules)
   add_dependencies(psifos_modules psifos_host_modules)
 endif()
-install(SCRIPT "${host_build}/cmake_install.cmake")
+install(SCRIPT "${host_build}/cmake_install.cmake" COMPONENT modules)
 psifos_record("host modules" "from the Kokkos in ${PSIFOS_HOST_KOKKOS_ROOT}")

@@ -4,11 +4,20 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+elseif(CMAKE_CXX_VISIBILITY_PRESET)
+  # A parent's choice would leave the shared library with nothing to export.
+  set(CMAKE_CXX_VISIBILITY_PRESET default)
+endif()
 
 # An unoptimised simulator is never what someone who names no build type wants.
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  if(PROJECT_IS_TOP_LEVEL)
+    set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+  else()
+    string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS_RELEASE}")
+  endif()
 endif()
 
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
@@ -22,6 +31,9 @@ psifos_record("options" "PSIFOS_ENABLE_CUDA=${PSIFOS_ENABLE_CUDA} PSIFOS_MODULE_
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 if(NOT PSIFOS_MODULE_DIRECTORY)
   set(PSIFOS_MODULE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/psifos")
+endif()
+if(NOT PSIFOS_MODULE_DESTINATION)
+  set(PSIFOS_MODULE_DESTINATION lib/psifos)
 endif()
 # Installed files go on finding libraries outside the system's folders, a shared Kokkos among them.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)

@@ -32,7 +32,7 @@ function(psifos_module target name)
   # Otherwise CMake pads the search path with an empty entry, which the loader reads as the current folder.
   set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   add_dependencies(psifos_modules ${target})
-  install(TARGETS ${target} LIBRARY DESTINATION lib/psifos)
+  install(TARGETS ${target} LIBRARY DESTINATION "${PSIFOS_MODULE_DESTINATION}" COMPONENT modules)
 endfunction()
 
 # Adds an object library to psifos_kernels, under the entry point psifos_kernels_entry_SUFFIX. See seal.cmake.

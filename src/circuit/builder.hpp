@@ -30,6 +30,9 @@ class Builder {
   Bit add_register(std::string name, std::uint32_t size);
   Expression add_parameter(std::string name);
 
+  /// Takes back the latest parameters, which no operation may use.
+  void drop_parameters_from(std::size_t index) { circuit_.parameters.resize(index); }
+
   void gate(std::string_view name, Qubits qubits, std::span<const Angle> angles, Controls controls, int power,
             std::string_view label);
   void matrix(Matrix matrix, Qubits qubits, Controls controls, std::string_view label);

@@ -1,12 +1,9 @@
 #include "circuit/prepare.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "psifos/errors.hpp"
+#include "circuit/parameters.hpp"
 
 namespace psifos {
 namespace {
@@ -87,28 +84,6 @@ class Marks {
  private:
   std::vector<std::uint8_t> marks_;
 };
-
-std::vector<double> parameter_values(const Circuit& circuit, const std::map<std::string, double>& given) {
-  std::string declared;
-  for (const std::string& name : circuit.parameters) declared += (declared.empty() ? "" : ", ") + name;
-  for (const auto& [name, value] : given) {
-    if (std::ranges::find(circuit.parameters, name) == circuit.parameters.end()) {
-      throw InputError(fmt::format("the circuit has no input named '{}'; {}", name,
-                                   declared.empty() ? "it has none" : "its inputs are " + declared));
-    }
-    if (!std::isfinite(value))
-      throw InputError(fmt::format("input '{}' is {}, but must be finite", name, value));
-  }
-  std::vector<double> values;
-  for (const std::string& name : circuit.parameters) {
-    const auto found = given.find(name);
-    if (found == given.end()) {
-      throw InputError(fmt::format("input '{0}' has no value; give it with --param {0}=VALUE", name));
-    }
-    values.push_back(found->second);
-  }
-  return values;
-}
 
 bool has_measurement(const Block& block) {
   return std::ranges::any_of(block, [](const Operation& operation) {
@@ -290,7 +265,7 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   prepared.num_qubits = circuit.num_qubits;
   prepared.num_bits = circuit.num_bits;
   prepared.registers = circuit.registers;
-  prepared.parameters = parameter_values(circuit, parameters);
+  prepared.parameters = parameter_values(circuit.parameters, parameters);
 
   Block operations;
   operations.reserve(circuit.operations.size() + circuit.num_qubits);

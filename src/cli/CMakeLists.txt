@@ -20,4 +20,4 @@ target_link_libraries(psifos PRIVATE psifos_options psifos_qasm psifos_results C
 # Parsing a few flags gains nothing from optimisation, and CLI11 makes it slow.
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-install(TARGETS psifos DESTINATION bin)
+install(TARGETS psifos DESTINATION bin COMPONENT command)

@@ -29,13 +29,8 @@ int calibrate(const Arguments& arguments) {
   for (const std::string_view name : option_names) {
     if (arguments.has(name)) set_option(options, name, arguments.value(name));
   }
-  const plan::Hardware hardware = plan::hardware_for(options);
-  const std::string key =
-      plan::calibration_key(hardware.host, options.threads.value_or(hardware.host.threads));
-  const std::filesystem::path path = plan::writable_calibration_path(key);
-  const plan::Calibration calibration = plan::calibrate(
-      options, hardware, [](double) {}, [](const std::string& message) { report("note", message); });
-  plan::save_calibration(key, calibration);
+  const auto [key, path, calibration] = plan::calibrate_and_save(
+      options, [](double) {}, [](const std::string& message) { report("note", message); });
 
   if (arguments.has("json")) {
     print(plan::calibration_json(key, calibration));

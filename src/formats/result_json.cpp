@@ -17,6 +17,15 @@ std::string real(double value) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
+/// A circuit that was built in memory may give an input any name.
+std::string json_string(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) return '"' + text + '"';
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 const char* name_of(ErrorKind kind) {
   return kind == ErrorKind::Bound ? R"("bound")" : R"("standard_error")";
 }
@@ -121,11 +130,10 @@ class ObjectWriter {
     is_first_ = false;
   }
 
-  /// An input's name is an identifier, which needs no escapes.
   void by_input(std::span<const double> values, const Result& result) {
     buffer_.text += '{';
     for (std::size_t index = 0; index < values.size(); ++index) {
-      buffer_.text.append(index == 0 ? "\"" : ", \"").append(result.parameters[index]).append("\": ");
+      buffer_.text.append(index == 0 ? "" : ", ").append(json_string(result.parameters[index])).append(": ");
       buffer_.text += real(values[index]);
     }
     buffer_.text += '}';

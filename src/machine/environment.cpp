@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <mutex>
 
 namespace psifos::machine {
 namespace {
 
+/// One thread may start a module while others plan.
+std::mutex environment_mutex;
+
 void assign(const char* name, const std::optional<std::string>& value) {
+  const std::scoped_lock lock(environment_mutex);
   if (value) {
     setenv(name, value->c_str(), 1);
   } else {
@@ -18,6 +23,7 @@ void assign(const char* name, const std::optional<std::string>& value) {
 }  // namespace
 
 std::optional<std::string> variable(const char* name) {
+  const std::scoped_lock lock(environment_mutex);
   const char* value = std::getenv(name);
   if (value == nullptr) return {};
   return value;

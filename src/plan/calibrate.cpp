@@ -133,4 +133,15 @@ Calibration calibrate(const Options& options, const Hardware& hardware,
   return calibration;
 }
 
+SavedCalibration calibrate_and_save(const Options& options, const std::function<void(double)>& tick,
+                                    const Spaces::Warn& warn) {
+  if (!options.machine_path.empty())
+    throw InputError("--machine is for explain; calibration measures the node that it is on");
+  const Hardware hardware = hardware_for(options);
+  const std::string key = calibration_key(hardware.host, options.threads.value_or(hardware.host.threads));
+  SavedCalibration saved{key, writable_calibration_path(key), calibrate(options, hardware, tick, warn)};
+  save_calibration(key, saved.calibration);
+  return saved;
+}
+
 }  // namespace psifos::plan

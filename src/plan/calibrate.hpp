@@ -13,4 +13,14 @@ namespace psifos::plan {
 Calibration calibrate(const Options& options, const Hardware& hardware,
                       const std::function<void(double)>& tick, const Spaces::Warn& warn);
 
+struct SavedCalibration {
+  std::string key;
+  std::filesystem::path path;
+  Calibration calibration;
+};
+
+/// Measures this node and saves its rates. Throws WriteError, before any work, if they cannot be saved.
+SavedCalibration calibrate_and_save(const Options& options, const std::function<void(double)>& tick,
+                                    const Spaces::Warn& warn);
+
 }  // namespace psifos::plan

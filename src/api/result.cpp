@@ -1,0 +1,184 @@
+#include "psifos/v1/result.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/bridge.hpp"
+#include "formats/atomic_file.hpp"
+#include "formats/result_writers.hpp"
+#include "psifos/errors.hpp"
+#include "run/outcomes.hpp"
+
+namespace psifos::v1 {
+
+struct Outputs::Data {
+  psifos::Result result;
+  std::string name;
+};
+
+namespace {
+
+std::string key_of(std::span<const std::uint64_t> outcome, const psifos::Result& result) {
+  std::string key;
+  append_key(key, outcome, result.registers);
+  return key;
+}
+
+template <class Number>
+std::map<std::string, Number> by_key(const Distribution& table, const psifos::Result& result) {
+  std::map<std::string, Number> map;
+  for (std::size_t index = 0; index < table.size(); ++index)
+    map.emplace_hint(map.end(), key_of(table.outcome(index), result),
+                     static_cast<Number>(table.weight(index)));
+  return map;
+}
+
+std::map<std::string, double> by_parameter(std::span<const double> values, const psifos::Result& result) {
+  std::map<std::string, double> map;
+  for (std::size_t index = 0; index < values.size(); ++index) map[result.parameters[index]] = values[index];
+  return map;
+}
+
+ErrorKind public_kind(psifos::ErrorKind kind) {
+  if (kind == psifos::ErrorKind::None) return ErrorKind::None;
+  return kind == psifos::ErrorKind::Bound ? ErrorKind::Bound : ErrorKind::StandardError;
+}
+
+/// A whole sweep has that of its worst row.
+Uncertainty uncertainty_of(const Outputs& outputs) {
+  const psifos::Result& whole = Bridge::core(outputs);
+  Uncertainty error = overall_error(Bridge::row(outputs));
+  if (&Bridge::row(outputs) != &whole) return error;
+  for (const Point& point : whole.points) error = std::max(error, overall_error(point));
+  return error;
+}
+
+std::string gather(decltype(write_json)& write, const psifos::Result& result) {
+  std::string text;
+  write(result, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+}  // namespace
+
+const psifos::Result& Bridge::core(const Outputs& outputs) {
+  return outputs.data_->result;
+}
+
+const psifos::Outputs& Bridge::row(const Outputs& outputs) {
+  if (outputs.row_) return core(outputs).points[*outputs.row_];
+  return core(outputs);
+}
+
+const std::string& Bridge::name(const Result& result) {
+  return result.data_->name;
+}
+
+Result Bridge::wrap(psifos::Result result, std::string name) {
+  return {std::make_shared<const Outputs::Data>(Outputs::Data{std::move(result), std::move(name)}), {}};
+}
+
+Outputs::Outputs(std::shared_ptr<const Data> data, std::optional<std::size_t> row)
+    : data_(std::move(data)), row_(row) {}
+
+std::uint64_t Outputs::shots() const {
+  const std::optional<ShotTable>& table = Bridge::row(*this).shots;
+  return table ? table->shots() : 0;
+}
+
+std::map<std::string, std::uint64_t> Outputs::counts() const {
+  if (shots() == 0) return {};
+  return by_key<std::uint64_t>(count(*Bridge::row(*this).shots), data_->result);
+}
+
+std::map<std::string, double> Outputs::probabilities() const {
+  const std::optional<Distribution>& table = Bridge::row(*this).probabilities;
+  if (!table) return {};
+  return by_key<double>(*table, data_->result);
+}
+
+std::string Outputs::shot(std::uint64_t number) const {
+  const std::optional<ShotTable>& table = Bridge::row(*this).shots;
+  if (table && number < table->shots()) return key_of(table->row(number), data_->result);
+  throw InputError(fmt::format("shot {} is asked for, but the result holds {} shots in order", number,
+                               table ? table->shots() : 0));
+}
+
+std::vector<Expectation> Outputs::expectations() const {
+  std::vector<Expectation> list;
+  for (const psifos::Expectation& each : Bridge::row(*this).expectations) {
+    list.push_back({each.value, each.error, public_kind(each.error_kind),
+                    by_parameter(each.gradient, data_->result),
+                    by_parameter(each.gradient_errors, data_->result)});
+  }
+  return list;
+}
+
+double Outputs::error() const {
+  return uncertainty_of(*this).first;
+}
+
+ErrorKind Outputs::error_kind() const {
+  return public_kind(uncertainty_of(*this).second);
+}
+
+std::map<std::string, double> Outputs::parameters() const {
+  if (!row_) return {};
+  return by_parameter(data_->result.points[*row_].parameters, data_->result);
+}
+
+std::uint64_t Result::seed() const {
+  return data_->result.seed;
+}
+
+std::vector<Outputs> Result::points() const {
+  std::vector<Outputs> rows;
+  rows.reserve(data_->result.points.size());
+  while (rows.size() < data_->result.points.size()) rows.push_back({data_, rows.size()});
+  return rows;
+}
+
+Plan Result::plan() const {
+  const plan::Report& report = data_->result.plan;
+  Plan made{.strategy = report.strategy,
+            .estimated_seconds = report.estimated_seconds,
+            .host_bytes = report.host_bytes,
+            .device_bytes = report.device_bytes,
+            .regions = {},
+            .candidates = {},
+            .notes = report.notes,
+            .text = plan::to_text(report),
+            .json = gather(write_plan_json, data_->result)};
+  for (const plan::RegionReport& each : report.regions) {
+    made.regions.push_back({each.qubits, each.engine, each.backend, each.space, each.reason,
+                            each.estimated_seconds, each.actual_seconds});
+  }
+  for (const plan::CandidateReport& each : report.candidates) {
+    made.candidates.push_back(
+        {each.engine, each.backend, each.feasible, each.chosen, each.reason, each.estimated_seconds});
+  }
+  return made;
+}
+
+Seconds Result::seconds() const {
+  const psifos::Seconds& all = data_->result.seconds;
+  return {all.plan, all.execute, all.total};
+}
+
+std::string Result::text() const {
+  return gather(write_text, data_->result);
+}
+
+std::string Result::json() const {
+  return gather(write_json, data_->result);
+}
+
+void Result::save(const std::string& path) const {
+  AtomicFile file(path);
+  write_json(data_->result, [&](std::string_view piece) { file.write(piece); });
+  file.commit();
+}
+
+}  // namespace psifos::v1

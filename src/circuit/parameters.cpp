@@ -1,0 +1,39 @@
+#include "circuit/parameters.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "psifos/errors.hpp"
+
+namespace psifos {
+
+void check_parameters(const std::vector<std::string>& names, const std::map<std::string, double>& given) {
+  for (const auto& [name, value] : given) {
+    if (std::ranges::find(names, name) == names.end()) {
+      std::string declared;
+      for (const std::string& each : names) declared += (declared.empty() ? "" : ", ") + each;
+      throw InputError(fmt::format("the circuit has no input named '{}'; {}", name,
+                                   declared.empty() ? "it has none" : "its inputs are " + declared));
+    }
+    if (!std::isfinite(value))
+      throw InputError(fmt::format("input '{}' is {}, but must be finite", name, value));
+  }
+}
+
+std::vector<double> parameter_values(const std::vector<std::string>& names,
+                                     const std::map<std::string, double>& given) {
+  check_parameters(names, given);
+  std::vector<double> values;
+  for (const std::string& name : names) {
+    const auto found = given.find(name);
+    if (found == given.end()) {
+      throw InputError(fmt::format("input '{0}' has no value; give it with --param {0}=VALUE", name));
+    }
+    values.push_back(found->second);
+  }
+  return values;
+}
+
+}  // namespace psifos
