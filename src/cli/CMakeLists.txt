@@ -12,6 +12,7 @@ add_executable(psifos
   interrupt.cpp
   job.cpp
   main.cpp
+  merge.cpp
   output.cpp
   progress.cpp
   reference.cpp

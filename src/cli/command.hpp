@@ -22,7 +22,7 @@ constexpr int interrupted = 130;
 
 /// What the user gave a command.
 struct Arguments {
-  std::string operand;
+  std::vector<std::string> operands;
   /// The values of each flag that was given, by its name without dashes. A switch has "true".
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
 
@@ -39,7 +39,7 @@ struct Command {
   std::vector<OptionText> flags;
   /// Returns the exit status, or throws one of the errors of psifos/errors.hpp.
   int (*run)(const Arguments& arguments);
-  /// The argument that is not a flag, if the command needs one.
+  /// The argument that is not a flag, if the command needs one; or more, if it repeats.
   OptionText operand = {};
 };
 

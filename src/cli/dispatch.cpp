@@ -68,16 +68,18 @@ Arguments parse(const Command& command, int argc, const char* const* argv) {
     const std::string last = flag.value.empty() ? "true" : values.back();
     arguments.flags.emplace(flag.name, flag.repeats ? values : std::vector{last});
   }
-  bool needs_operand = !command.operand.name.empty();
+  const bool takes_operand = !command.operand.name.empty();
   bool flags_ended = false;
   for (const std::string& word : parser.remaining()) {
     if (word == "--" && !std::exchange(flags_ended, true)) continue;
     if (!flags_ended && word.size() > 1 && word[0] == '-')
       refuse(command, fmt::format("unknown flag '{}'", word));
-    if (!std::exchange(needs_operand, false)) refuse(command, fmt::format("unexpected argument '{}'", word));
-    arguments.operand = word;
+    if (!takes_operand || (!arguments.operands.empty() && !command.operand.repeats))
+      refuse(command, fmt::format("unexpected argument '{}'", word));
+    arguments.operands.push_back(word);
   }
-  if (needs_operand) refuse(command, fmt::format("{} is missing", command.operand.name));
+  if (takes_operand && arguments.operands.empty())
+    refuse(command, fmt::format("{} is missing", command.operand.name));
   return arguments;
 }
 

@@ -8,7 +8,6 @@
 #include "cli/interrupt.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
-#include "formats/atomic_file.hpp"
 #include "formats/qasm/qasm.hpp"
 #include "machine/machine.hpp"
 #include "psifos/errors.hpp"
@@ -28,22 +27,12 @@ Options read_options(const Arguments& arguments) {
   return options;
 }
 
-bool same_file(const fs::path& first, const fs::path& second) {
-  if (first.empty() || second.empty()) return false;
-  std::error_code error;
-  if (fs::exists(first, error) && !fs::is_regular_file(first, error)) return false;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
-  return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
-}
-
 /// A slip of the shell's completion must not cost the user their circuit.
 void check_paths(const Arguments& arguments, const Options& options) {
   for (const char* flag : {"output", "state"}) {
     const std::string path = arguments.value(flag);
-    if (arguments.has(flag) && (path.empty() || path == "-")) {
-      throw InputError(fmt::format("--{} is '{}', but must be a file's name", flag, path));
-    }
-    if (same_file(path, arguments.operand)) {
+    require_file_name(arguments, flag);
+    if (same_file(path, arguments.operands.front())) {
       throw InputError(fmt::format("--{} is '{}', which would overwrite the circuit", flag, path));
     }
     if (same_file(path, arguments.value("sweep"))) {
@@ -77,12 +66,53 @@ Result compute(const Job& job, const Circuit& circuit, const Options& options) {
 
 }  // namespace
 
+bool same_file(const fs::path& first, const fs::path& second) {
+  if (first.empty() || second.empty()) return false;
+  std::error_code error;
+  if (fs::exists(first, error) && !fs::is_regular_file(first, error)) return false;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
+}
+
+void require_file_name(const Arguments& arguments, std::string_view flag) {
+  const std::string path = arguments.value(flag);
+  if (arguments.has(flag) && (path.empty() || path == "-"))
+    throw InputError(fmt::format("--{} is '{}', but must be a file's name", flag, path));
+}
+
+void add_output_flags(Command& command) {
+  command.flags.push_back({"json", "", "Print the result as one JSON object"});
+  command.flags.push_back({"output", "FILE", "Write the JSON to a file, and print it only with --json"});
+}
+
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
   Command command{name, summary, {}, run, {"FILE", "", "An OpenQASM 2 or 3 circuit; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
-  command.flags.push_back({"json", "", "Print the result as one JSON object"});
-  command.flags.push_back({"output", "FILE", "Write the JSON to a file, and print it only with --json"});
+  add_output_flags(command);
   return command;
+}
+
+Destination::Destination(const Arguments& arguments) : json_(arguments.has("json")) {
+  if (arguments.has("output")) file_.emplace(arguments.value("output"));
+}
+
+void Destination::write(const Result& result, const Writer& write_text, const Writer& write_json) {
+  if (file_) {
+    write_json(result, [&](std::string_view text) {
+      check_interrupt();
+      file_->write(text);
+    });
+    file_->commit();
+  }
+  const auto to_standard_output = [](std::string_view text) {
+    check_interrupt();
+    print(text);
+  };
+  if (json_) {
+    write_json(result, to_standard_output);
+  } else if (!file_) {
+    write_text(result, to_standard_output);
+  }
 }
 
 int perform(const Job& job, const Arguments& arguments) {
@@ -90,33 +120,16 @@ int perform(const Job& job, const Arguments& arguments) {
   const Options options = read_options(arguments);
   check_paths(arguments, options);
   if (options.threads) machine::limit_host_pool(*options.threads);
-  const Circuit circuit = read_qasm_file(arguments.operand, options.limits);
+  const Circuit circuit = read_qasm_file(arguments.operands.front(), options.limits);
   const double parse_seconds = stopwatch.seconds();
 
   const OrderlyStop orderly_stop;
-  // Opened before the work, so that a bad path does not waste a long run.
-  std::optional<AtomicFile> output;
-  if (arguments.has("output")) output.emplace(arguments.value("output"));
+  Destination destination(arguments);
   Result result = compute(job, circuit, options);
   result.seconds.parse = parse_seconds;
   result.seconds.total = stopwatch.seconds();
 
-  if (output) {
-    job.write_json(result, [&](std::string_view text) {
-      check_interrupt();
-      output->write(text);
-    });
-    output->commit();
-  }
-  const auto to_standard_output = [](std::string_view text) {
-    check_interrupt();
-    print(text);
-  };
-  if (arguments.has("json")) {
-    job.write_json(result, to_standard_output);
-  } else if (!output) {
-    job.write_text(result, to_standard_output);
-  }
+  destination.write(result, job.write_text, job.write_json);
   return exit_status::done;
 }
 

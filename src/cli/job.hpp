@@ -1,22 +1,48 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "cli/command.hpp"
+#include "formats/atomic_file.hpp"
 #include "formats/result_writers.hpp"
 #include "run/run.hpp"
 
 /// What `run` and `explain` share: a circuit and options in, a result out.
 namespace psifos::cli {
 
+using Writer = std::function<void(const Result&, const TextSink&)>;
+
+/// Whether writing one would overwrite the other.
+bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
+
+/// Throws InputError if the flag is given without one.
+void require_file_name(const Arguments& arguments, std::string_view flag);
+
+/// --json and --output.
+void add_output_flags(Command& command);
+
+/// Where those flags send a result. Make it before the work, so that a bad path does not waste a long run.
+class Destination {
+ public:
+  explicit Destination(const Arguments& arguments);
+
+  void write(const Result& result, const Writer& write_text, const Writer& write_json);
+
+ private:
+  bool json_;
+  std::optional<AtomicFile> file_;
+};
+
 /// A command that takes a circuit's file, the options table's flags, --json and --output.
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&));
 
 struct Job {
   std::function<Result(const Circuit&, const Options&, const Callbacks&)> compute;
-  std::function<void(const Result&, const TextSink&)> write_text;
-  std::function<void(const Result&, const TextSink&)> write_json;
+  Writer write_text;
+  Writer write_json;
 };
 
 int perform(const Job& job, const Arguments& arguments);

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <utility>
 #include "formats/result_writers.hpp"
+#include "formats/shard_json.hpp"
 #include "formats/text_buffer.hpp"
-#include "run/outcomes.hpp"
+#include "shard/record.hpp"
 
 namespace psifos {
 namespace {
@@ -15,19 +16,6 @@ namespace {
 std::string real(double value) {
   const std::string text(Digits(value + 0.0).text());
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
-/// A circuit that was built in memory may give an input any name.
-std::string json_string(const std::string& text) {
-  const auto is_plain = [](char letter) {
-    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-  };
-  if (std::ranges::all_of(text, is_plain)) return '"' + text + '"';
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-const char* name_of(ErrorKind kind) {
-  return kind == ErrorKind::Bound ? R"("bound")" : R"("standard_error")";
 }
 
 /// Writes an object with a member to a line. It streams, where a JSON library would hold every outcome.
@@ -45,27 +33,24 @@ class ObjectWriter {
   template <class Number>
   void outcomes(std::string_view name, const Distribution& table, std::span<const Register> registers) {
     begin_member(name);
-    buffer_.text += '{';
-    for (std::size_t index = 0; index < table.size(); ++index) {
-      buffer_.text += index == 0 ? "\"" : ", \"";
-      append_key(buffer_.text, table.outcome(index), registers);
-      buffer_.text += "\": ";
-      buffer_.text += Digits(static_cast<Number>(table.weight(index))).text();
-      buffer_.flush_if_full();
-    }
-    buffer_.text += '}';
+    append_outcomes<Number>(buffer_, table, registers);
+  }
+
+  void shard_record(const Result& result) {
+    begin_member("shard");
+    shard::write_record(result, buffer_);
   }
 
   void exactness(Uncertainty error) {
     member("exact", error.second == ErrorKind::None);
     if (error.second == ErrorKind::None) return;
     member("error", real(error.first));
-    member("error_kind", name_of(error.second));
+    member("error_kind", fmt::format(R"("{}")", name_of(error.second)));
   }
 
   /// Those of a run, or of one of its points.
   void outputs(const Outputs& outputs, const Result& result) {
-    if (outputs.shots) outcomes<std::uint64_t>("counts", count(*outputs.shots), result.registers);
+    if (const auto counts = counts_of(outputs)) outcomes<std::uint64_t>("counts", *counts, result.registers);
     if (outputs.probabilities) outcomes<double>("probabilities", *outputs.probabilities, result.registers);
     if (!outputs.expectations.empty()) expectations(outputs.expectations, result);
   }
@@ -74,8 +59,9 @@ class ObjectWriter {
   void points(const Result& result) {
     begin_member("points");
     const std::string_view outer = std::exchange(separator_, ", ");
+    buffer_.text += '[';
     for (const Point& point : result.points) {
-      buffer_.text += &point == result.points.data() ? "[\n  " : ",\n  ";
+      buffer_.text += &point == result.points.data() ? "\n  " : ",\n  ";
       is_first_ = true;
       begin_member("params");
       by_input(point.parameters, result);
@@ -95,7 +81,7 @@ class ObjectWriter {
       buffer_.text += fmt::format(R"({}{{"value": {}, "error": {})", &each == list.data() ? "" : ", ",
                                   real(each.value), real(each.error));
       if (each.error_kind != ErrorKind::None)
-        buffer_.text += fmt::format(R"(, "error_kind": {})", name_of(each.error_kind));
+        buffer_.text += fmt::format(R"(, "error_kind": "{}")", name_of(each.error_kind));
       if (!result.plan.gradient_method.empty()) {
         buffer_.text += R"(, "gradient": )";
         by_input(each.gradient, result);
@@ -155,17 +141,27 @@ Uncertainty overall_error(const Outputs& outputs) {
   return largest;
 }
 
+std::string json_string(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) return '"' + text + '"';
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 void write_json(const Result& result, const TextSink& sink) {
   ObjectWriter object(sink);
   object.member("format", result_format);
   const Outputs& first = result.points.empty() ? static_cast<const Outputs&>(result) : result.points.front();
-  if (first.shots) object.member("shots", first.shots->shots());
+  const std::optional<std::uint64_t> shots = num_shots(first);
+  if (shots) object.member("shots", *shots);
   Uncertainty error = overall_error(result);
   for (const Point& point : result.points) error = std::max(error, overall_error(point));
-  if (first.shots || error.second == ErrorKind::StandardError) object.member("seed", result.seed);
+  if (shots || result.shard || error.second == ErrorKind::StandardError) object.member("seed", result.seed);
   object.exactness(error);
   object.outputs(result, result);
-  if (!result.points.empty()) object.points(result);
+  if (!result.points.empty() || (result.shard && result.shard->rows > 0)) object.points(result);
+  if (result.shard) object.shard_record(result);
   object.finish_with_plan(result);
 }
 

@@ -6,6 +6,7 @@
 #include "formats/result_writers.hpp"
 #include "formats/text_buffer.hpp"
 #include "run/outcomes.hpp"
+#include "shard/record.hpp"
 
 namespace psifos {
 namespace {
@@ -88,7 +89,8 @@ void write_expectations(std::span<const Expectation> expectations, std::span<con
 void write_outputs(const Outputs& outputs, const Result& result, TextBuffer& buffer) {
   if (!outputs.expectations.empty()) write_expectations(outputs.expectations, result.parameters, buffer);
   if (outputs.probabilities) write_table(*outputs.probabilities, 0, result.registers, buffer);
-  if (outputs.shots) write_table(count(*outputs.shots), outputs.shots->shots(), result.registers, buffer);
+  if (const std::optional<Distribution> counts = counts_of(outputs); counts && counts->size() > 0)
+    write_table(*counts, static_cast<std::uint64_t>(counts->total()), result.registers, buffer);
 }
 
 void write_caveats(const Outputs& outputs, TextBuffer& buffer) {
@@ -134,7 +136,7 @@ void write_point_table(const Result& result, TextBuffer& buffer) {
 }
 
 void write_points(const Result& result, TextBuffer& buffer) {
-  if (!result.points.front().shots && !result.points.front().probabilities)
+  if (!num_shots(result.points.front()) && !result.points.front().probabilities)
     return write_point_table(result, buffer);
   for (std::size_t row = 0; row < result.points.size(); ++row) {
     const Point& point = result.points[row];
@@ -167,9 +169,10 @@ void write_text(const Result& result, const TextSink& sink) {
     write_points(result, buffer);
     buffer.text += fmt::format("{} row{}; ", rows, rows == 1 ? "" : "s");
   }
-  if (first.shots) {
-    const std::uint64_t shots = first.shots->shots();
-    buffer.text += fmt::format("{} shot{}, seed {}; ", shots, shots == 1 ? "" : "s", result.seed);
+  if (result.shard)
+    buffer.text += fmt::format("shard {}/{}; ", result.shard->place.index, result.shard->place.count);
+  if (const std::optional<std::uint64_t> shots = num_shots(first)) {
+    buffer.text += fmt::format("{} shot{}, seed {}; ", *shots, *shots == 1 ? "" : "s", result.seed);
   } else if (first.sampling_error ||
              std::ranges::count(first.expectations, ErrorKind::StandardError, &Expectation::error_kind) > 0) {
     buffer.text += fmt::format("seed {}; ", result.seed);

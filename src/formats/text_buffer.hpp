@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/result_writers.hpp"
+#include "run/outcomes.hpp"
 
 namespace psifos {
 
@@ -38,5 +39,28 @@ class Digits {
   std::array<char, 32> digits_{};
   std::size_t length_;
 };
+
+/// In quotes, with escapes: a circuit that was built in memory may use any names.
+std::string json_string(const std::string& text);
+
+/// A JSON object with each outcome's weight, as a Number.
+template <class Number>
+void append_outcomes(TextBuffer& buffer, const Distribution& table, std::span<const Register> registers) {
+  buffer.text += '{';
+  for (std::size_t index = 0; index < table.size(); ++index) {
+    buffer.text += index == 0 ? "\"" : ", \"";
+    append_key(buffer.text, table.outcome(index), registers);
+    buffer.text += "\": ";
+    buffer.text += Digits(static_cast<Number>(table.weight(index))).text();
+    buffer.flush_if_full();
+  }
+  buffer.text += '}';
+}
+
+/// As JSON results name it.
+inline std::string_view name_of(ErrorKind kind) {
+  if (kind == ErrorKind::None) return "none";
+  return kind == ErrorKind::Bound ? "bound" : "standard_error";
+}
 
 }  // namespace psifos

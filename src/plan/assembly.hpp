@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "circuit/observable_set.hpp"
@@ -24,7 +25,20 @@ using Substrings = std::optional<std::vector<Substring>>;
 /// How the expectations of observables follow from those that independent parts give.
 class Assembly {
  public:
+  struct Source {
+    std::size_t part = 0;
+    std::size_t observable = 0;
+  };
+
+  struct Product {
+    double coefficient = 1;
+    std::vector<Source> sources;
+  };
+
   Assembly() = default;
+
+  /// A sum for each observable.
+  explicit Assembly(std::vector<std::vector<Product>> sums) : sums_(std::move(sums)) {}
 
   /// Sets each part's demand for observables. `divide` is asked for a string by its index. The terms of an
   /// observable that lie within one part stay one sum there, so its error allows for their correlation.
@@ -37,17 +51,9 @@ class Assembly {
   /// `results` holds each part's expectations.
   std::vector<Expectation> assemble(std::span<const std::vector<Expectation>> results) const;
 
+  const std::vector<std::vector<Product>>& sums() const { return sums_; }
+
  private:
-  struct Source {
-    std::size_t part = 0;
-    std::size_t observable = 0;
-  };
-
-  struct Product {
-    double coefficient = 1;
-    std::vector<Source> sources;
-  };
-
   std::vector<std::vector<Product>> sums_;
 };
 

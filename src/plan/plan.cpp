@@ -10,6 +10,7 @@
 #include "circuit/nesting.hpp"
 #include "plan/placement.hpp"
 #include "psifos/errors.hpp"
+#include "shard/range.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -143,12 +144,16 @@ const Stage& Group::stage() const {
 Plan::Plan(PreparedCircuit circuit, const Demand& demand, Spaces& spaces, Rehearse rehearse,
            Spaces::Warn warn, const Engine* only)
     : spaces_(spaces), rehearse_(std::move(rehearse)), warn_(std::move(warn)), only_(only) {
-  const double result_bytes = bytes_for_shots(demand.shots, circuit.num_bits);
   const Options& options = spaces.options();
+  // A shard leaves its engines the memory that the whole job would, unless that job could not run at all.
+  const bool all_fit =
+      bytes_for_shots(demand.shots, circuit.num_bits) <= static_cast<double>(spaces.host_memory());
+  const std::uint64_t shots = all_fit ? demand.shots : shard::range_of(demand.shots, options.shard).count;
+  const double result_bytes = bytes_for_shots(shots, circuit.num_bits);
   if (options.backend == Backend::Cuda) spaces.probe_gpu();
   if (result_bytes > static_cast<double>(spaces.host_memory())) {
-    throw LimitError(fmt::format("{} shots of {} bits need {} of memory, and {} is available ({})",
-                                 demand.shots, circuit.num_bits, format_bytes(result_bytes),
+    throw LimitError(fmt::format("{} shots of {} bits need {} of memory, and {} is available ({})", shots,
+                                 circuit.num_bits, format_bytes(result_bytes),
                                  format_bytes(static_cast<double>(spaces.host_memory())),
                                  spaces.host_memory_source()));
   }
@@ -252,7 +257,7 @@ void Plan::choose_spaces() {
   }
   place(stages, spaces_, warn_);
   const std::optional<double> limit = spaces_.options().time_limit;
-  if (limit && seconds_left() > *limit) {
+  if (limit && seconds_left() > spaces_.time_for_plan()) {
     throw LimitError(fmt::format("no plan fits: the fastest needs about {}, and --time-limit is {}",
                                  format_seconds(seconds_left()), format_seconds(*limit)));
   }

@@ -265,7 +265,7 @@ class Search {
 
   /// Always steps the trial that looks cheapest, until none looks cheaper than a way whose cost is known.
   void race() {
-    const double time_share = 0.25 * spaces_.options().time_limit.value_or(never) / seconds_per_operation;
+    const double time_share = 0.25 * spaces_.time_for_plan().value_or(never) / seconds_per_operation;
     const double max_budget = std::min(max_trial_operations, time_share);
     while (true) {
       const double firm = firm_seconds();

@@ -168,7 +168,7 @@ std::optional<std::string> Spaces::obstacle(const Estimate& estimate, bool on_gp
                        format_bytes(static_cast<double>(host_memory)), host_memory_source_,
                        has_kernels && !on_gpu ? precision_hint(estimate.host_bytes, host_memory) : "");
   }
-  if (options_.time_limit && !(estimate.seconds <= *options_.time_limit)) {
+  if (options_.time_limit && !(estimate.seconds <= time_for_plan())) {
     return fmt::format("needs about {}, and --time-limit is {}", format_seconds(estimate.seconds),
                        format_seconds(*options_.time_limit));
   }

@@ -46,6 +46,13 @@ class Spaces {
 
   const Options& options() const { return options_; }
   std::uint64_t noise_samples() const { return options_.shots.value_or(Pricing().noise_samples); }
+
+  /// What estimates are held to. They are the whole job's, and each of its shards has `--time-limit`.
+  std::optional<double> time_for_plan() const {
+    if (!options_.time_limit || !options_.shard) return options_.time_limit;
+    return *options_.time_limit * options_.shard->count;
+  }
+
   bool described() const { return !hardware_.start_gpu; }
   const std::optional<Calibration>& calibration() const { return calibration_; }
   int threads() const { return threads_; }

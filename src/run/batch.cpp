@@ -108,9 +108,10 @@ class Queue {
 
 }  // namespace
 
-Batch::Batch(const Task& task, std::size_t count)
+Batch::Batch(const Task& task, std::size_t count, std::size_t whole_count)
     : task_(task),
       count_(count),
+      whole_count_(whole_count),
       monitor_(task.callbacks.progress, task.options.time_limit),
       spaces_(task.options, task.hardware, nullptr, task.callbacks.warning),
       memory_each_(std::min(most_memory_each, spaces_.host_memory())) {
@@ -126,7 +127,8 @@ Task Batch::task_for(const Turn& turn, const Circuit& circuit) const {
             .callbacks = turn.callbacks,
             .executes = task_.executes,
             .beside_others = task_.beside_others || turn.beside_others,
-            .repeats = task_.repeats * static_cast<double>(count_)};
+            .repeats = task_.repeats * static_cast<double>(whole_count_)};
+  task.options.shard.reset();
   if (turn.beside_others) task.options.memory_limit = memory_each_;
   return task;
 }
@@ -161,7 +163,7 @@ void Batch::run_rest(const plan::Report& first, const Body& body) {
     throw LimitError(fmt::format("no plan fits: {} runs need about {}, and --time-limit is {}", count_,
                                  plan::format_seconds(seconds), plan::format_seconds(*limit)));
   }
-  if (!task_.executes || count_ == 1) return;
+  if (!task_.executes || count_ <= 1) return;
   const bool small = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
   std::size_t next = small ? spread(body) : 1;
   spread_ = next - 1;
@@ -169,10 +171,10 @@ void Batch::run_rest(const plan::Report& first, const Body& body) {
 }
 
 void Batch::complete(plan::Report& report) const {
-  plan::repeat(report, static_cast<double>(count_));
+  plan::repeat(report, static_cast<double>(whole_count_));
   if (!task_.executes) return;
   report.actual_seconds = stopwatch_.seconds();
-  if (spread_ > 0 && workers_ > 1 && !task_.beside_others)
+  if (spread_ > 0 && workers_ > 1 && !task_.beside_others && !task_.options.shard)
     report.notes.push_back(
         fmt::format("{} of {} runs were spread over {} threads", spread_, count_, workers_));
 }

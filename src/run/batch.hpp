@@ -23,10 +23,12 @@ class Batch {
   /// It may be called again for an index, whose earlier result is then to be replaced.
   using Body = std::function<void(const Turn&)>;
 
-  /// The time limit counts from here. `task` must outlive the batch.
-  Batch(const Task& task, std::size_t count);
+  /// The time limit counts from here. `task` must outlive the batch. A shard makes `count` of the
+  /// `whole_count` runs that its plan is for.
+  Batch(const Task& task, std::size_t count, std::size_t whole_count);
 
-  /// The batch's task on another circuit, or on its own, with the callbacks and limits of a turn.
+  /// The batch's task on another circuit, or on its own, with the callbacks and limits of a turn, and no
+  /// shard.
   Task task_for(const Turn& turn, const Circuit& circuit) const;
 
   std::uint64_t host_memory() const { return spaces_.host_memory(); }
@@ -49,6 +51,7 @@ class Batch {
 
   const Task& task_;
   std::size_t count_;
+  std::size_t whole_count_;
   Stopwatch stopwatch_;
   Monitor monitor_;
   plan::Spaces spaces_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <numeric>
 #include <utility>
 
 #include "machine/machine.hpp"
@@ -36,6 +37,16 @@ void Distribution::add(std::span<const std::uint64_t> outcome, double weight) {
   if ((size() + 1) * peak_bytes_per_entry(stride_) > memory_limit_) make_room();
   for (std::size_t word = 0; word < stride_; ++word) words_.push_back(outcome[word]);
   weights_.push_back(weight);
+}
+
+void Distribution::add(const Distribution& table, double factor) {
+  for (std::size_t index = 0; index < table.size(); ++index)
+    add(table.outcome(index), factor * table.weight(index));
+  merge_if_grown();
+}
+
+double Distribution::total() const {
+  return std::accumulate(weights_.begin(), weights_.end(), 0.0);
 }
 
 void Distribution::make_room() {

@@ -8,6 +8,9 @@
 
 namespace psifos {
 
+/// Counts pass through doubles.
+constexpr std::uint64_t max_shots = std::uint64_t{1} << 53;
+
 /// Bit-packed outcomes, each with a weight: a probability or a count.
 class Distribution {
  public:
@@ -21,9 +24,13 @@ class Distribution {
   }
   double weight(std::size_t index) const { return weights_[index]; }
   std::span<const double> weights() const { return weights_; }
+  double total() const;
 
   /// Bits past the width must be zero. An outcome may be added many times.
   void add(std::span<const std::uint64_t> outcome, double weight);
+
+  /// Adds each outcome of a table of the same width, with its weight times `factor`.
+  void add(const Distribution& table, double factor = 1);
 
   /// Puts the outcomes in numerical order, each once with the sum of its weights.
   void sort();

@@ -159,7 +159,7 @@ class Executor {
     return outcome.value;
   }
 
-  /// Splits the share by outcome. Taking the lighter side first keeps at most log2(shots) branches waiting.
+  /// Splits the share by outcome. Taking the lighter side first keeps a logarithmic number waiting.
   Outcome choose(double one) {
     if (one <= 0 || one >= 1) return {one >= 1, 1};
 
@@ -185,8 +185,9 @@ class Executor {
     return first.first;
   }
 
-  static std::pair<std::size_t, double> weight(const Share& share) {
-    return {share.shots.size(), share.probability};
+  /// Branches add to the results in this order, which must not depend on which shots are drawn with them.
+  static std::pair<double, std::size_t> weight(const Share& share) {
+    return {share.probability, share.probability > 0 ? 0 : share.shots.size()};
   }
 
   void count_split() {

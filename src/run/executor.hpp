@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "engines/engine.hpp"
 #include "engines/expectation.hpp"
 #include "psifos/limits.hpp"
 #include "run/distribution.hpp"
+#include "run/sample_means.hpp"
 
 /// Classical control and branches for every engine. Where a measurement or reset has two outcomes, the
 /// lighter branch goes first, on a copy of the state if one fits; the other waits, or is replayed later.
@@ -35,6 +37,8 @@ struct Request {
   /// A shot's row depends only on `random` and its number, so any range of shots can be run alone.
   std::uint64_t first_shot = 0;
   std::uint64_t shots = 0;
+  /// How many shots to follow where noise is sampled, even if none is wanted. The stage's runner reads it.
+  std::uint64_t noise_samples = 0;
   bool probabilities = false;
   const ObservableSet* observables = nullptr;  ///< Averaged over every branch, before `measurements`.
   /// If set, it is given the state after `Region::gates`, once.
@@ -49,6 +53,7 @@ struct Execution {
   std::uint64_t branches = 0;                  ///< How many paths were followed to their end.
   std::uint64_t replays = 0;                   ///< How many of them had to repeat work for want of memory.
   std::vector<Expectation> expectations = {};  ///< Their errors leave `truncation_error` out.
+  std::optional<SampleMeans> means = {};       ///< What the expectations were estimated from, if they were.
 };
 
 /// Null if the allocation fails.

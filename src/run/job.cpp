@@ -106,20 +106,40 @@ Result Job::run() {
   }
   Result result;
   result.registers = registers_;
+  const shard::Range own = own_shots();
+  if (options_.shard)
+    record_of(result).tally =
+        tallier_.tally(results_, plan_.assembly(), readout_, options_, spaces_.noise_samples());
   if (demand_.shots > 0) result.shots = keep_registers(results_.take_shots(), registers_);
   const auto tick = [this] { monitor_.gates_done(0); };
   const std::uint64_t memory = memory_for_probabilities(spaces_.host_memory(), 0);
-  if (demand_.probabilities)
-    result.probabilities = keep_registers(results_.take_probabilities(memory, tick), registers_);
-  readout_.apply(result, random_, memory, tick);
   const auto samples = [](const plan::Group& group) {
     return group.part->demand.probabilities && group.stage().estimate().samples_noise;
   };
-  if (result.probabilities && std::ranges::any_of(plan_.groups(), samples))
-    result.sampling_error = largest_standard_error(*result.probabilities, spaces_.noise_samples());
-  result.expectations = plan_.assembly().assemble(results_.expectations());
+  const bool sampled = std::ranges::any_of(plan_.groups(), samples);
+  // With more shards than samples, some have nothing to estimate from.
+  if (demand_.probabilities && (own.count > 0 || !sampled))
+    result.probabilities = keep_registers(results_.take_probabilities(memory, tick), registers_);
+  if (result.shots) readout_.misread(*result.shots, own.first, random_, tick);
+  readout_.finish(result, memory, tick);
+  if (result.probabilities && sampled)
+    result.sampling_error = largest_standard_error(*result.probabilities, own.count);
+  if (own.count > 0 || !tallier_.has_sampled_means())
+    result.expectations = plan_.assembly().assemble(results_.expectations());
   result.truncation_error = results_.truncation_error();
   return result;
+}
+
+shard::Range Job::own_shots() const {
+  return shard::range_of(demand_.shots > 0 ? demand_.shots : spaces_.noise_samples(), options_.shard);
+}
+
+void Job::keep(const plan::Group& group, Execution execution) {
+  if (options_.shard) {
+    tallier_.add(group, std::move(execution), results_);
+  } else {
+    results_.add(group.number, *group.part, std::move(execution));
+  }
 }
 
 std::uint64_t Job::memory_for_probabilities(std::uint64_t memory, double state_bytes) const {
@@ -156,12 +176,15 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
 }
 
 void Job::run_group(plan::Group& group) {
-  if (evaluate_) return results_.add(group.number, *group.part, evaluate(group.stage()));
+  if (evaluate_) return keep(group, evaluate(group.stage()));
   const Demand& demand = group.part->demand;
+  const shard::Range own = own_shots();
   Request request{.random = {.seed = random_.seed,
                              .row = random_.row,
                              .region = static_cast<std::uint32_t>(group.number)},
-                  .shots = demand.shots,
+                  .first_shot = own.first,
+                  .shots = demand.shots > 0 ? own.count : 0,
+                  .noise_samples = own.count,
                   .probabilities = demand.probabilities,
                   .observables = demand.observables.get()};
   std::optional<StateFile> file;
@@ -175,7 +198,7 @@ void Job::run_group(plan::Group& group) {
   }
   plan::Stage& stage = group.stage();
   const std::uint64_t memory = memory_for_probabilities(group.host_memory, stage.estimate().host_bytes);
-  results_.add(group.number, *group.part, StageRunner(plan_, spaces_, monitor_).run(stage, request, memory));
+  keep(group, StageRunner(plan_, spaces_, monitor_).run(stage, request, memory));
   if (file) file->commit();
 }
 

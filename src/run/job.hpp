@@ -6,6 +6,7 @@
 #include "run/monitor.hpp"
 #include "run/readout.hpp"
 #include "run/recombine.hpp"
+#include "run/shard_record.hpp"
 #include "run/task.hpp"
 
 namespace psifos {
@@ -57,6 +58,10 @@ class Job {
   bool try_group(plan::Group& group, double seconds_left);
   void run_group(plan::Group& group);
   Execution evaluate(plan::Stage& stage);
+  void keep(const plan::Group& group, Execution execution);
+
+  /// The shots to draw, or else those that sample the noise: all of them, or a shard's share.
+  shard::Range own_shots() const;
 
   const Options& options_;
   Demand demand_;
@@ -68,6 +73,7 @@ class Job {
   FinalState final_state_;
   Readout readout_;
   Recombiner results_;
+  Tallier tallier_;  ///< Used by a shard alone.
   Monitor monitor_;
   plan::Spaces spaces_;
   plan::Plan plan_;

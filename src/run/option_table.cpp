@@ -13,12 +13,12 @@
 #include "engines/engine.hpp"
 #include "formats/limits.hpp"
 #include "psifos/errors.hpp"
+#include "run/distribution.hpp"
+#include "shard/range.hpp"
 
 namespace psifos {
 namespace {
 
-/// Counts pass through doubles.
-constexpr std::uint64_t max_shots = std::uint64_t{1} << 53;
 constexpr std::uint64_t max_threads = 4096;
 constexpr std::uint64_t max_device = 1023;
 
@@ -105,6 +105,17 @@ void set_parameter(Options& options, std::string_view text) {
   require(options.parameters.emplace(text.substr(0, equals), *value).second, "given only once for each name");
 }
 
+void set_shard(Options& options, std::string_view text) try {
+  const std::size_t slash = text.find('/');
+  require(slash != std::string_view::npos, "");
+  const std::uint64_t count = whole_number(text.substr(slash + 1), 1, shard::most_shards);
+  const std::uint64_t index = whole_number(text.substr(0, slash), 0, count - 1);
+  options.shard = {static_cast<std::uint32_t>(index), static_cast<std::uint32_t>(count)};
+} catch (const InputError&) {
+  throw InputError(
+      fmt::format("I/N, such as 0/4, with I from 0 to N - 1, and N from 1 to {}", shard::most_shards));
+}
+
 std::vector<OptionDefinition> make_table() {
   using Text = std::string_view;
   return {
@@ -179,6 +190,10 @@ std::vector<OptionDefinition> make_table() {
         "coefficients",
         "0, which is exact"},
        set_tolerance},
+      {{"shard", "I/N",
+        "Run share I, from 0, of N shares of the shots, trajectories or rows; it needs --seed",
+        "the whole job"},
+       set_shard},
       {{"limit", "NAME=N", "Change a limit on the job's size, such as qubits=2000000; repeat it for each", "",
         true},
        [](Options& options, Text text) { set_limit(options.limits, text); }},
@@ -226,6 +241,8 @@ void validate(const Options& options) {
   check("memory-limit", options.memory_limit);
   check("time-limit", options.time_limit);
   check("tolerance", std::optional(options.tolerance));
+  if (const std::optional<Shard>& shard = options.shard)
+    set_option(scratch, "shard", fmt::format("{}/{}", shard->index, shard->count));
 }
 
 }  // namespace psifos

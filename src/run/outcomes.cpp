@@ -29,10 +29,14 @@ struct Projection {
 
 }  // namespace
 
+std::size_t reported_bits(std::span<const Register> registers) {
+  std::size_t bits = 0;
+  for (const Register& reported : registers) bits += reported.size;
+  return bits;
+}
+
 std::size_t key_length(std::span<const Register> registers) {
-  std::size_t length = 0;
-  for (const Register& reported : registers) length += reported.size + 1;
-  return registers.empty() ? 0 : length - 1;
+  return registers.empty() ? 0 : reported_bits(registers) + registers.size() - 1;
 }
 
 ShotTable keep_registers(ShotTable memory, std::span<const Register> registers) {
@@ -78,6 +82,13 @@ Distribution count(const ShotTable& shots) {
   return counts;
 }
 
+Distribution frequencies(const Distribution& counts, std::uint64_t shots, std::uint64_t memory) {
+  Distribution shares(counts.width(), memory);
+  for (std::size_t index = 0; index < counts.size(); ++index)
+    shares.add(counts.outcome(index), counts.weight(index) / static_cast<double>(shots));
+  return shares;
+}
+
 double largest_standard_error(const Distribution& probabilities, std::uint64_t samples) {
   double variance = 1 / static_cast<double>(samples);
   for (std::size_t index = 0; index < probabilities.size(); ++index)
@@ -96,6 +107,22 @@ void append_key(std::string& text, std::span<const std::uint64_t> outcome,
       *digit++ = static_cast<char>('0' + static_cast<int>(get_bit(outcome, bit)));
     }
   }
+}
+
+bool read_key(std::string_view key, std::span<const Register> registers,
+              std::vector<std::uint64_t>& outcome) {
+  if (key.size() != key_length(registers)) return false;
+  outcome.assign(words_for(reported_bits(registers)), 0);
+  auto digit = key.rbegin();
+  std::size_t bit = 0;
+  for (const Register& reported : registers) {
+    if (&reported != registers.data() && *digit++ != ' ') return false;
+    for (const std::size_t end = bit + reported.size; bit < end; ++bit, ++digit) {
+      if (*digit != '0' && *digit != '1') return false;
+      set_bit(outcome, bit, *digit == '1');
+    }
+  }
+  return true;
 }
 
 }  // namespace psifos

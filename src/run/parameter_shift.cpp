@@ -8,6 +8,8 @@
 
 #include "circuit/observable_set.hpp"
 #include "run/batch.hpp"
+#include "run/shard_record.hpp"
+#include "run/shifted_run.hpp"
 
 namespace psifos {
 namespace {
@@ -83,6 +85,7 @@ std::uint64_t ParameterShift::count_turns(const Gate* gate) const {
     const Callbacks callbacks{[&](double) { task_.callbacks.progress(0); }, [](const std::string&) {}};
     Task task{task_.hardware, circuit, task_.options, task_.inputs, callbacks};
     task.inputs.observables = std::make_shared<const ObservableSet>(std::span(&flipped, 1));
+    task.options.shard.reset();
     task.observables_alone = true;
     task.beside_others = task_.beside_others;
     return perform_point(task).expectations[0].value > negligible_chance;
@@ -111,42 +114,62 @@ void ParameterShift::unroll_loops() {
 }
 
 // Errors are added as they are, which holds however the runs' samples are correlated.
-void ParameterShift::add(const Shift& shift, const Expectation& found, Expectation& total) {
-  total.error_kind = std::max(total.error_kind, found.error_kind);
-  for (const Slope& slope : shift.tangent->slopes) {
-    const double factor = shift.weight * slope.value.real();
-    total.gradient[slope.parameter] += factor * found.value;
-    total.gradient_errors[slope.parameter] += std::abs(factor) * found.error;
+void sum_shifted_runs(std::span<const ShiftedRun> runs, std::size_t num_parameters,
+                      std::span<Expectation> expectations) {
+  for (std::size_t observable = 0; observable < expectations.size(); ++observable) {
+    Expectation& total = expectations[observable];
+    total.gradient.assign(num_parameters, 0);
+    total.gradient_errors.assign(num_parameters, 0);
+    for (const ShiftedRun& run : runs) {
+      const Expectation& found = run.found[observable];
+      total.error_kind = std::max(total.error_kind, found.error_kind);
+      for (const ShiftedRun::Weight& weight : run.weights) {
+        total.gradient[weight.parameter] += weight.factor * found.value;
+        total.gradient_errors[weight.parameter] += std::abs(weight.factor) * found.error;
+      }
+    }
+    if (total.error_kind == ErrorKind::None) total.gradient_errors.clear();
   }
 }
 
+ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Batch& batch,
+                                       const Batch::Turn& turn) const {
+  const Gate* gate = open_.gates()[shift.gate];
+  const Circuit circuit = with_gate_before(task_.circuit, gate,
+                                           tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
+  Task task = batch.task_for(turn, circuit);
+  task.observables_alone = true;
+  ShiftedRun run{{}, perform_point(task).expectations};
+  for (const Slope& slope : shift.tangent->slopes)
+    run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
+  return run;
+}
+
+/// A shard takes its share of the unshifted run's shots, and its share of the shifted runs, each of them
+/// whole.
 Result ParameterShift::perform() {
   const Stopwatch stopwatch;
   if (task_.executes) unroll_loops();
-  Batch batch(task_, num_runs());
+  const shard::Range own = shard::range_of(shifts_.size(), task_.options.shard);
+  Batch batch(task_, 1 + own.count, num_runs());
   Result result;
-  batch.run_first(
-      [&](const Batch::Turn& turn) { result = perform_point(batch.task_for(turn, task_.circuit)); });
-  std::vector<std::vector<Expectation>> found(shifts_.size());
+  batch.run_first([&](const Batch::Turn& turn) {
+    Task task = batch.task_for(turn, task_.circuit);
+    task.options.shard = task_.options.shard;
+    result = perform_point(task);
+  });
+  std::vector<ShiftedRun> runs(own.count);
   batch.run_rest(result.plan, [&](const Batch::Turn& turn) {
-    const Shift& shift = shifts_[turn.index - 1];
-    const Gate* gate = open_.gates()[shift.gate];
-    const Circuit circuit = with_gate_before(
-        task_.circuit, gate, tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
-    Task task = batch.task_for(turn, circuit);
-    task.observables_alone = true;
-    found[turn.index - 1] = perform_point(task).expectations;
+    runs[turn.index - 1] = run_shifted(shifts_[own.first + turn.index - 1], batch, turn);
   });
   batch.complete(result.plan);
   if (!task_.executes) return result;
 
-  for (std::size_t observable = 0; observable < result.expectations.size(); ++observable) {
-    Expectation& total = result.expectations[observable];
-    total.gradient.resize(task_.circuit.parameters.size());
-    total.gradient_errors.resize(total.gradient.size());
-    for (std::size_t index = 0; index < shifts_.size(); ++index)
-      add(shifts_[index], found[index][observable], total);
-    if (total.error_kind == ErrorKind::None) total.gradient_errors.clear();
+  if (task_.options.shard) {
+    record_of(result).num_shifted_runs = shifts_.size();
+    record_of(result).shifted_runs = std::move(runs);
+  } else {
+    sum_shifted_runs(runs, task_.circuit.parameters.size(), result.expectations);
   }
   result.seconds.execute = stopwatch.seconds() - result.seconds.plan;
   return result;

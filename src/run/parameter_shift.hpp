@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "circuit/tangents.hpp"
-#include "run/task.hpp"
+#include "run/batch.hpp"
+#include "run/shifted_run.hpp"
 
 namespace psifos {
 
@@ -32,7 +33,7 @@ class ParameterShift {
 
   std::uint64_t count_turns(const Gate* gate) const;
   void unroll_loops();
-  static void add(const Shift& shift, const Expectation& found, Expectation& total);
+  ShiftedRun run_shifted(const Shift& shift, const Batch& batch, const Batch::Turn& turn) const;
 
   const Task& task_;
   const OpenCircuit& open_;

@@ -11,7 +11,6 @@
 #include "machine/machine.hpp"
 #include "plan/part.hpp"
 #include "psifos/errors.hpp"
-#include "run/outcomes.hpp"
 
 namespace psifos {
 namespace {
@@ -141,7 +140,7 @@ Readout::Readout(PreparedCircuit& circuit, const noise::Model* model, bool mitig
   const std::size_t left = share_errors(circuit, *model);
   if (!mitigate) return;
   for (std::size_t bit = 0; bit < errors_.size(); ++bit) {
-    if (std::abs(1 - errors_[bit].p01 - errors_[bit].p10) > 1e-9) continue;
+    if (can_undo(errors_[bit])) continue;
     throw InputError(fmt::format(
         "--mitigate cannot undo the readout error of bit {}: p01 + p10 is 1, so it says nothing of its qubit",
         bit));
@@ -178,39 +177,46 @@ std::size_t Readout::share_errors(PreparedCircuit& circuit, const noise::Model& 
     for (const Bit bit : touched.writes) used_later[bit] = true;
   }
   for (const Register& reported : circuit.registers) {
-    for (Bit bit = reported.first; bit < reported.first + reported.size; ++bit) {
-      if (by_bit[bit].possible()) noisy_bits_.push_back(errors_.size());
+    for (Bit bit = reported.first; bit < reported.first + reported.size; ++bit)
       errors_.push_back(by_bit[bit]);
-    }
   }
   return left;
 }
 
-void Readout::apply(Outputs& outputs, RandomStream random, std::uint64_t memory,
-                    const std::function<void()>& tick) const {
-  random.region = UINT32_MAX;
-  if (outputs.shots && !noisy_bits_.empty()) misread(*outputs.shots, random, tick);
-  if (mitigate_) {
-    if (outputs.shots && !outputs.probabilities) estimate_from_shots(*outputs.shots, outputs, tick);
-  } else if (outputs.probabilities && !noisy_bits_.empty()) {
-    outputs.probabilities = misread(*outputs.probabilities, memory, tick);
+bool Readout::can_undo(const ReadoutError& error) {
+  return std::abs(1 - error.p01 - error.p10) > 1e-9;
+}
+
+void Readout::finish(Outputs& outputs, std::uint64_t memory, const std::function<void()>& tick) const {
+  if (outputs.probabilities) {
+    if (!mitigate_ && std::ranges::any_of(errors_, &ReadoutError::possible))
+      outputs.probabilities = misread(*outputs.probabilities, memory, tick);
+  } else if (mitigate_) {
+    const std::optional<Distribution> counts = counts_of(outputs);
+    if (counts && counts->size() > 0) estimate_from_counts(*counts, outputs, tick);
   }
 }
 
 /// Skips ahead as if every bit had the highest error, and keeps each hit in proportion to the real one.
-void Readout::misread(ShotTable& shots, const RandomStream& random, const std::function<void()>& tick) const {
+void Readout::misread(ShotTable& shots, std::uint64_t first_shot, RandomStream random,
+                      const std::function<void()>& tick) const {
+  random.region = UINT32_MAX;
   double highest = 0;
-  for (const ReadoutError& error : errors_) highest = std::max({highest, error.p01, error.p10});
+  std::vector<std::size_t> noisy_bits;
+  for (std::size_t bit = 0; bit < errors_.size(); ++bit) {
+    highest = std::max({highest, errors_[bit].p01, errors_[bit].p10});
+    if (errors_[bit].possible()) noisy_bits.push_back(bit);
+  }
+  if (noisy_bits.empty()) return;
   for (std::size_t shot = 0; shot < shots.shots(); ++shot) {
     std::uint64_t draw = 0;
-    for_each_hit(
-        highest, noisy_bits_.size(), [&] { return random.uniform(shot, draw++); },
-        [&](std::size_t place) {
-          const std::size_t bit = noisy_bits_[place];
-          const bool value = get_bit(shots.row(shot), bit);
-          if (random.uniform(shot, draw++) * highest < (value ? errors_[bit].p10 : errors_[bit].p01))
-            set_bit(shots.row(shot), bit, !value);
-        });
+    const auto uniform = [&] { return random.uniform(first_shot + shot, draw++); };
+    for_each_hit(highest, noisy_bits.size(), uniform, [&](std::size_t place) {
+      const std::size_t bit = noisy_bits[place];
+      const bool value = get_bit(shots.row(shot), bit);
+      if (uniform() * highest < (value ? errors_[bit].p10 : errors_[bit].p01))
+        set_bit(shots.row(shot), bit, !value);
+    });
     if (shot % 4096 == 0) tick();
   }
 }
@@ -235,10 +241,9 @@ Distribution Readout::misread(const Distribution& probabilities, std::uint64_t m
   return result;
 }
 
-void Readout::estimate_from_shots(const ShotTable& shots, Outputs& outputs,
-                                  const std::function<void()>& tick) const {
-  const Distribution counts = count(shots);
-  const auto total = static_cast<double>(shots.shots());
+void Readout::estimate_from_counts(const Distribution& counts, Outputs& outputs,
+                                   const std::function<void()>& tick) const {
+  const double total = counts.total();
   // All that is dropped moves an estimate by under a thousandth of a shot.
   const double negligible = 1e-3 / static_cast<double>(counts.size());
   Distribution estimates(counts.width());

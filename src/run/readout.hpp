@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "circuit/noise.hpp"
@@ -20,21 +21,32 @@ class Readout {
   /// Throws InputError if `mitigate` is set and there is no error that can be undone.
   Readout(PreparedCircuit& circuit, const noise::Model* model, bool mitigate, const Warn& warn);
 
-  /// Misreads the shots and the probabilities, which must be free of these errors. With mitigation the
-  /// probabilities stay so; if there are none, they are estimated from the misread shots.
-  void apply(Outputs& outputs, RandomStream random, std::uint64_t memory,
-             const std::function<void()>& tick) const;
+  /// From what `errors` gave.
+  Readout(std::vector<ReadoutError> errors, bool mitigate)
+      : errors_(std::move(errors)), mitigate_(mitigate) {}
+
+  static bool can_undo(const ReadoutError& error);
+
+  /// By reported bit; empty without a model of them.
+  const std::vector<ReadoutError>& errors() const { return errors_; }
+
+  /// Row 0 is shot `first_shot`.
+  void misread(ShotTable& shots, std::uint64_t first_shot, RandomStream random,
+               const std::function<void()>& tick) const;
+
+  /// Misreads the probabilities, which must be free of these errors. With mitigation they stay so; if there
+  /// are none, they are estimated from the misread shots.
+  void finish(Outputs& outputs, std::uint64_t memory, const std::function<void()>& tick) const;
 
  private:
   /// Returns how many measurements are left to the run.
   std::size_t share_errors(PreparedCircuit& circuit, const noise::Model& model);
-  void misread(ShotTable& shots, const RandomStream& random, const std::function<void()>& tick) const;
   Distribution misread(const Distribution& probabilities, std::uint64_t memory,
                        const std::function<void()>& tick) const;
-  void estimate_from_shots(const ShotTable& shots, Outputs& outputs, const std::function<void()>& tick) const;
+  void estimate_from_counts(const Distribution& counts, Outputs& outputs,
+                            const std::function<void()>& tick) const;
 
   std::vector<ReadoutError> errors_;  ///< By reported bit.
-  std::vector<std::size_t> noisy_bits_;
   bool mitigate_;
 };
 

@@ -37,8 +37,8 @@ void Recombiner::add(std::size_t number, const plan::Part& part, Execution execu
     allow_for_truncation(*part.demand.observables, execution);
     expectations_.resize(std::max(expectations_.size(), number + 1));
     expectations_[number] = std::move(execution.expectations);
-    if (!plan::wants_outcomes(part.demand) && !part.demand.amplitudes) return;
   }
+  if (!adds_truncation(part)) return;
   truncation_error_ += execution.truncation_error;
   const bool renumbered = !part.bits.empty();
   BitMap to_memory;
@@ -67,6 +67,7 @@ void Recombiner::add(std::size_t number, const plan::Part& part, Execution execu
     to_memory.copy(execution.probabilities.outcome(index), memory);
     factor.add(memory, execution.probabilities.weight(index));
   }
+  factor.sort();
 }
 
 std::uint64_t Recombiner::probability_bytes() const {
@@ -76,11 +77,12 @@ std::uint64_t Recombiner::probability_bytes() const {
   return static_cast<std::uint64_t>(bytes);
 }
 
-Distribution Recombiner::take_probabilities(std::uint64_t memory, const std::function<void()>& tick) {
-  if (factors_.size() == 1) return std::move(factors_.front());
+Distribution multiply_factors(std::vector<Distribution> factors, std::uint32_t num_bits, std::uint64_t memory,
+                              const std::function<void()>& tick) {
+  if (factors.size() == 1) return std::move(factors.front());
   double outcomes = 1;
-  for (const Distribution& factor : factors_) outcomes *= static_cast<double>(factor.size());
-  if (const double bytes = outcomes * bytes_per_outcome(num_bits_); bytes > static_cast<double>(memory)) {
+  for (const Distribution& factor : factors) outcomes *= static_cast<double>(factor.size());
+  if (const double bytes = outcomes * bytes_per_outcome(num_bits); bytes > static_cast<double>(memory)) {
     throw LimitError(fmt::format(
         "--probabilities would list {:.3g} outcomes, which need {} of memory, and {} is available; measure "
         "fewer "
@@ -89,20 +91,20 @@ Distribution Recombiner::take_probabilities(std::uint64_t memory, const std::fun
   }
 
   // An odometer over the factors. Level i holds the combination of the first i.
-  const std::size_t levels = factors_.size();
+  const std::size_t levels = factors.size();
   std::vector<std::size_t> digits(levels);
   std::vector<double> weights(levels + 1, 1);
-  ShotTable rows(levels + 1, num_bits_);
-  Distribution product(num_bits_, memory);
+  ShotTable rows(levels + 1, num_bits);
+  Distribution product(num_bits, memory);
   for (std::size_t level = 0;;) {
     for (; level < levels; ++level) {
       std::ranges::copy(rows.row(level), rows.row(level + 1).begin());
-      merge_bits(factors_[level].outcome(digits[level]), rows.row(level + 1));
-      weights[level + 1] = weights[level] * factors_[level].weight(digits[level]);
+      merge_bits(factors[level].outcome(digits[level]), rows.row(level + 1));
+      weights[level + 1] = weights[level] * factors[level].weight(digits[level]);
     }
     product.add(rows.row(levels), weights[levels]);
     if (product.size() % (1 << 16) == 0) tick();
-    while (level > 0 && ++digits[level - 1] == factors_[level - 1].size()) digits[--level] = 0;
+    while (level > 0 && ++digits[level - 1] == factors[level - 1].size()) digits[--level] = 0;
     if (level-- == 0) return product;
   }
 }

@@ -8,12 +8,22 @@
 
 namespace psifos {
 
+/// Every combination of the outcomes of tables that set different bits. Throws LimitError, before any work,
+/// if they are too many.
+Distribution multiply_factors(std::vector<Distribution> factors, std::uint32_t num_bits, std::uint64_t memory,
+                              const std::function<void()>& tick);
+
 /// Joins the results of independent groups, which write different bits of the classical memory.
 class Recombiner {
  public:
   explicit Recombiner(std::uint32_t num_bits) : num_bits_(num_bits) {}
 
   void add(std::size_t number, const plan::Part& part, Execution execution);
+
+  /// False for a part that is run for observables alone, whose errors carry its truncation.
+  static bool adds_truncation(const plan::Part& part) {
+    return !part.demand.observables || plan::wants_outcomes(part.demand) || part.demand.amplitudes;
+  }
 
   /// By the groups' numbers. Their errors allow for truncation.
   std::span<const std::vector<Expectation>> expectations() const { return expectations_; }
@@ -24,8 +34,12 @@ class Recombiner {
   double truncation_error() const { return truncation_error_; }
   ShotTable take_shots() { return std::move(shots_); }
 
-  /// Every combination of the groups' outcomes. Throws LimitError, before any work, if they are too many.
-  Distribution take_probabilities(std::uint64_t memory, const std::function<void()>& tick);
+  Distribution take_probabilities(std::uint64_t memory, const std::function<void()>& tick) {
+    return multiply_factors(std::move(factors_), num_bits_, memory, tick);
+  }
+
+  /// The groups' tables of probabilities so far.
+  std::span<const Distribution> factors() const { return factors_; }
 
  private:
   std::uint32_t num_bits_;

@@ -9,6 +9,8 @@
 #include "plan/spaces.hpp"
 #include "psifos/errors.hpp"
 #include "run/option_table.hpp"
+#include "run/outcomes.hpp"
+#include "run/shard_record.hpp"
 #include "run/task.hpp"
 
 namespace psifos {
@@ -26,6 +28,7 @@ Result perform(const Circuit& circuit, const Options& options, Inputs inputs, co
   plan::Hardware hardware = inputs.hardware != nullptr ? *inputs.hardware : plan::hardware_for(options);
   hardware.host.memory_bytes -= std::min(hardware.host.memory_bytes, inputs.reserved_bytes);
   inputs = read_inputs(circuit, options, std::move(inputs));
+  if (options.shard && executes) check_shard(options, inputs);
   // The many runs of a sweep or a gradient would each give the same warnings.
   std::set<std::string> given;
   const auto warn_once = [&](const std::string& message) {
@@ -45,6 +48,7 @@ Result perform(const Circuit& circuit, const Options& options, Inputs inputs, co
                                      : perform_point(task);
   result.seed = seed;
   result.parameters = circuit.parameters;
+  if (options.shard && executes) label_shard(task, result);
   return result;
 } catch (const std::bad_alloc&) {
   throw AllocationError(
@@ -52,6 +56,15 @@ Result perform(const Circuit& circuit, const Options& options, Inputs inputs, co
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> num_shots(const Outputs& outputs) {
+  if (outputs.counts) return static_cast<std::uint64_t>(outputs.counts->total());
+  return outputs.shots ? std::optional<std::uint64_t>(outputs.shots->shots()) : std::nullopt;
+}
+
+std::optional<Distribution> counts_of(const Outputs& outputs) {
+  return outputs.shots ? count(*outputs.shots) : outputs.counts;
+}
 
 Result run_with(const Circuit& circuit, const Options& options, Inputs inputs, const Callbacks& callbacks) {
   if (!options.machine_path.empty())

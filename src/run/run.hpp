@@ -24,6 +24,10 @@ namespace noise {
 struct Model;
 }
 
+namespace shard {
+struct Record;
+}
+
 class ObservableSet;
 class State;
 struct StateContext;
@@ -46,7 +50,8 @@ struct Seconds {
 /// What one set of parameters gives. Shots and outcomes hold the registers side by side; see
 /// run/outcomes.hpp.
 struct Outputs {
-  std::optional<ShotTable> shots;             ///< In shot order.
+  std::optional<ShotTable> shots;      ///< In shot order.
+  std::optional<Distribution> counts;  ///< In place of `shots` for shards from files, which keep no order.
   std::optional<Distribution> probabilities;  ///< Sorted.
   std::vector<Expectation> expectations;      ///< One for each observable, in order.
   /// A bound on the 2-norm distance of the state from the exact one; zero if nothing was truncated.
@@ -61,6 +66,10 @@ struct Outputs {
   }
 };
 
+/// From `shots` or `counts`; unset if the outputs have neither.
+std::optional<std::uint64_t> num_shots(const Outputs& outputs);
+std::optional<Distribution> counts_of(const Outputs& outputs);
+
 /// A row of a sweep.
 struct Point : Outputs {
   std::vector<double> parameters;  ///< By Result::parameters.
@@ -73,6 +82,7 @@ struct Result : Outputs {
   std::vector<Point> points;            ///< A sweep's outputs are here, and the result's own are unset.
   plan::Report plan;
   Seconds seconds;
+  std::shared_ptr<shard::Record> shard;  ///< Set if this is one shard's share; see shard/merge.hpp.
 };
 
 /// Makes the dense state that a circuit starts from. It is called again for each replay, trajectory, shifted

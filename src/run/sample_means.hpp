@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "circuit/observable_set.hpp"
@@ -15,6 +16,19 @@ namespace psifos {
 /// the number of threads, changes no digit.
 class SampleMeans {
  public:
+  using Wide = __int128_t;
+  static constexpr double unit = 0x1p80;
+
+  /// Of one observable's distances from its centre, in radii, times `unit`.
+  struct Sums {
+    double centre = 0;
+    double radius = 0;
+    Wide values = 0;
+    Wide squares = 0;
+  };
+
+  SampleMeans(std::vector<Sums> sums, std::uint64_t count) : sums_(std::move(sums)), count_(count) {}
+
   explicit SampleMeans(const ObservableSet& observables) : sums_(observables.size()) {
     std::vector<double> identity_alone;
     for (const PauliString& string : observables.strings()) identity_alone.push_back(string.empty() ? 1 : 0);
@@ -36,6 +50,18 @@ class SampleMeans {
     }
   }
 
+  /// Other samples of the same observables.
+  void add(const SampleMeans& other) {
+    count_ += other.count_;
+    for (std::size_t index = 0; index < sums_.size(); ++index) {
+      sums_[index].values += other.sums_[index].values;
+      sums_[index].squares += other.sums_[index].squares;
+    }
+  }
+
+  const std::vector<Sums>& sums() const { return sums_; }
+  std::uint64_t count() const { return count_; }
+
   std::vector<Expectation> expectations() const {
     std::vector<Expectation> results;
     const auto count = static_cast<double>(count_);
@@ -50,16 +76,6 @@ class SampleMeans {
   }
 
  private:
-  using Wide = __int128_t;
-  static constexpr double unit = 0x1p80;
-
-  struct Sums {
-    double centre = 0;
-    double radius = 0;
-    Wide values = 0;
-    Wide squares = 0;
-  };
-
   std::vector<Sums> sums_;
   std::uint64_t count_ = 0;
 };

@@ -150,16 +150,11 @@ std::optional<Succession> StageRunner::succession_for(const Stage& stage, std::u
 Execution StageRunner::run(Stage& stage, const Request& request, std::uint64_t result_memory) {
   if (!stage.estimate().samples_noise) return run_as_asked(stage, request, result_memory);
   Request shots = request;
-  shots.shots = request.shots > 0 ? request.shots : spaces_.noise_samples();
+  shots.shots = request.noise_samples;
   shots.probabilities = false;
   Execution execution = run_as_asked(stage, shots, result_memory);
-  if (request.probabilities) {
-    const Distribution counts = count(execution.shots);
-    execution.probabilities = Distribution(counts.width(), result_memory);
-    for (std::size_t index = 0; index < counts.size(); ++index)
-      execution.probabilities.add(counts.outcome(index),
-                                  counts.weight(index) / static_cast<double>(shots.shots));
-  }
+  if (request.probabilities)
+    execution.probabilities = frequencies(count(execution.shots), shots.shots, result_memory);
   if (request.shots == 0) execution.shots = ShotTable();
   return execution;
 }

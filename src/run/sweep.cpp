@@ -11,14 +11,14 @@
 namespace psifos {
 namespace {
 
-/// The values of all inputs for each row: the table's, and `--param`'s for the rest.
-std::vector<Point> points_of(const SweepTable& table, const Task& task) {
+/// The values of all inputs for each of `rows`: the table's, and `--param`'s for the rest.
+std::vector<Point> points_of(const SweepTable& table, shard::Range rows, const Task& task) {
   const std::vector<std::string>& inputs = task.circuit.parameters;
   const Options& options = task.options;
   const std::string source = options.sweep_path.empty() ? "the sweep" : options.sweep_path;
   if (table.rows.size() > std::numeric_limits<std::uint32_t>::max())
     throw InputError(source + ": a table can have at most 4294967295 rows");
-  std::vector<Point> points(table.rows.size());
+  std::vector<Point> points(rows.count);
   for (Point& point : points) point.parameters.reserve(inputs.size());
   for (const std::string& name : inputs) {
     const auto column = static_cast<std::size_t>(std::ranges::find(table.names, name) - table.names.begin());
@@ -33,7 +33,7 @@ std::vector<Point> points_of(const SweepTable& table, const Task& task) {
           "input '{0}' has no value; give it a column in {1}, or use --param {0}=VALUE", name, source));
     }
     for (std::size_t row = 0; row < points.size(); ++row)
-      points[row].parameters.push_back(swept ? table.rows[row].values[column] : given->second);
+      points[row].parameters.push_back(swept ? table.rows[rows.first + row].values[column] : given->second);
   }
   return points;
 }
@@ -71,28 +71,39 @@ class Sweep {
   explicit Sweep(const Task& task)
       : task_(task),
         table_(*task.inputs.sweep),
-        points_(points_of(table_, task)),
-        batch_(task, points_.size()) {}
+        rows_(shard::range_of(table_.rows.size(), task.options.shard)),
+        points_(points_of(table_, rows_, task)),
+        batch_(task, points_.size(), table_.rows.size()) {}
 
   Result perform() && {
     const OpenCircuit open(task_.circuit);
-    const Task first = task_of({0, task_.callbacks});
+    Task first = task_of({0, task_.callbacks}, 0);
     naming_row(0, [&] { shared_ = share_plan(first, open); });
+    if (!shared_ && rows_.first > 0) {
+      // Every shard reports the whole job's plan, and spreads its rows as that job would.
+      first.executes = false;
+      naming_row(0, [&] { result_.plan = perform_row(first).plan; });
+    }
     result_.seconds.plan = stopwatch_.seconds();
     if (shared_) result_.plan = shared_->report;
 
-    const auto body = [this](const Batch::Turn& turn) { naming_row(turn.index, [&] { run_row(turn); }); };
-    batch_.run_first(body);
-    check_memory();
+    const auto body = [this](const Batch::Turn& turn) {
+      naming_row(rows_.first + turn.index, [&] { run_row(turn); });
+    };
+    if (!points_.empty()) {
+      batch_.run_first(body);
+      check_memory();
+    }
     batch_.run_rest(result_.plan, body);
 
     result_.plan.notes.push_back(
-        fmt::format("sweep of {} row{}: {}", points_.size(), points_.size() == 1 ? "" : "s",
+        fmt::format("sweep of {} row{}: {}", table_.rows.size(), table_.rows.size() == 1 ? "" : "s",
                     shared_ ? "one plan serves them all"
                             : "each is planned for its own values; this is the first's plan"));
     batch_.complete(result_.plan);
     if (!task_.executes) return std::move(result_);
     result_.points = std::move(points_);
+    if (task_.options.shard) record_of(result_).rows = table_.rows.size();
     result_.seconds.execute = stopwatch_.seconds() - result_.seconds.plan;
     return std::move(result_);
   }
@@ -115,24 +126,27 @@ class Sweep {
     }
   }
 
-  Task task_of(const Batch::Turn& turn) const {
+  static Result perform_row(const Task& task) {
+    return task.options.gradient ? perform_gradient(task) : perform_point(task);
+  }
+
+  Task task_of(const Batch::Turn& turn, std::uint32_t row) const {
     Task task = batch_.task_for(turn, task_.circuit);
-    task.inputs.row = static_cast<std::uint32_t>(turn.index);
+    task.inputs.row = row;
     for (std::size_t column = 0; column < table_.names.size(); ++column)
-      task.options.parameters[table_.names[column]] = table_.rows[turn.index].values[column];
+      task.options.parameters[table_.names[column]] = table_.rows[row].values[column];
     return task;
   }
 
   void run_row(const Batch::Turn& turn) {
     if (shared_ && !task_.executes) return;
     Point& point = points_[turn.index];
-    const auto row = static_cast<std::uint32_t>(turn.index);
-    Result own = shared_                  ? shared_->run(point.parameters, row, turn.callbacks)
-                 : task_.options.gradient ? perform_gradient(task_of(turn))
-                                          : perform_point(task_of(turn));
+    const auto row = static_cast<std::uint32_t>(rows_.first + turn.index);
+    Result own =
+        shared_ ? shared_->run(point.parameters, row, turn.callbacks) : perform_row(task_of(turn, row));
     if (turn.index == 0) {
       result_.registers = std::move(own.registers);
-      if (!shared_) result_.plan = std::move(own.plan);
+      if (!shared_ && row == 0) result_.plan = std::move(own.plan);
       result_.seconds.plan += own.seconds.plan;
     }
     static_cast<Outputs&>(point) = std::move(static_cast<Outputs&>(own));
@@ -151,6 +165,7 @@ class Sweep {
   const Task& task_;
   Stopwatch stopwatch_;
   const SweepTable& table_;
+  shard::Range rows_;  ///< All, or a shard's share.
   std::vector<Point> points_;
   Batch batch_;
   std::optional<SharedPlan> shared_;

@@ -380,7 +380,8 @@ Execution follow_trajectories(const Region& region, const Engine& engine, StateC
           .probabilities = Distribution(),
           .branches = all.paths,
           .replays = all.replays,
-          .expectations = all.means ? all.means->expectations() : std::vector<Expectation>()};
+          .expectations = all.means ? all.means->expectations() : std::vector<Expectation>(),
+          .means = all.means};
 }
 
 }  // namespace psifos

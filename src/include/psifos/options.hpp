@@ -13,6 +13,12 @@ namespace psifos {
 
 enum class Backend : std::uint8_t { Auto, Cpu, Cuda };
 
+/// One of `count` jobs that share the shots, trajectories or sweep rows of one.
+struct Shard {
+  std::uint32_t index = 0;  ///< From 0.
+  std::uint32_t count = 1;
+};
+
 /// Everything that a front end can set. src/run/option_table.cpp names and documents each member.
 struct Options {
   std::optional<std::uint64_t> shots;  ///< Unset: 1024, or none if another output is asked for.
@@ -33,6 +39,7 @@ struct Options {
   std::optional<std::uint64_t> memory_limit;  ///< Bytes, for host and device separately.
   std::optional<double> time_limit;           ///< Seconds.
   double tolerance = 0;
+  std::optional<Shard> shard;  ///< It needs a seed.
   Limits limits = {};
   std::string machine_path;  ///< For `explain` alone.
 };

@@ -1,0 +1,213 @@
+#include "run/fingerprint.hpp"
+
+#include <Random123/philox.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <unordered_map>
+
+#include "circuit/expression_node.hpp"
+#include "circuit/noise.hpp"
+#include "circuit/observable_set.hpp"
+#include "formats/sweep_table.hpp"
+
+namespace psifos {
+namespace {
+
+/// 128 bits that guard against accidents, not against forgery.
+class Digest {
+ public:
+  template <class... Values>
+  void add_all(const Values&... values) {
+    (add(values), ...);
+  }
+
+  std::string text() {
+    const Cipher::key_type key = finish();
+    return fmt::format("{:016x}{:016x}", key[0], key[1]);
+  }
+
+ private:
+  using Cipher = r123::Philox4x64;
+
+  void absorb() {
+    const Cipher::ctr_type mixed = Cipher()(block_, key_);
+    key_ = {{mixed[0] ^ mixed[2] ^ key_[0], mixed[1] ^ mixed[3] ^ key_[1]}};
+    block_ = {};
+  }
+
+  Cipher::key_type finish() {
+    add(words_);
+    absorb();
+    return key_;
+  }
+
+  template <class Whole>
+  requires std::integral<Whole> || std::is_enum_v<Whole>
+  void add(Whole value) {
+    block_[words_++ % block_.size()] = static_cast<std::uint64_t>(value);
+    if (words_ % block_.size() == 0) absorb();
+  }
+
+  /// Twelve digits, since nodes' mathematical libraries may differ in the last.
+  void add(double value) {
+    constexpr int dropped_bits = 14;
+    const std::uint64_t half = std::uint64_t{1} << (dropped_bits - 1);
+    add((std::bit_cast<std::uint64_t>(value + 0.0) + half) >> dropped_bits);
+  }
+
+  /// An entry that should be zero may be any rounding error, so these are rounded to a fixed place.
+  void add(const Matrix& matrix) {
+    constexpr double scale = 0x1p36;
+    add(matrix.size());
+    for (const Complex& entry : matrix.entries())
+      add_all(std::round(entry.real() * scale), std::round(entry.imag() * scale));
+  }
+
+  template <class List>
+  requires requires(const List& list) { list.begin(); }
+  void add(const List& list) {
+    add(list.size());
+    for (const auto& each : list) add(each);
+  }
+
+  void add(char letter) { add(static_cast<unsigned char>(letter)); }
+
+  template <class Target>
+  void add(const std::shared_ptr<const Target>& pointer) {
+    add(pointer != nullptr);
+    if (pointer) add(*pointer);
+  }
+
+  /// Expressions and channels are shared, often by thousands of operations.
+  template <class Target>
+  void add_shared(const std::shared_ptr<const Target>& pointer) {
+    if (!pointer) return add(false);
+    auto found = known_->find(pointer.get());
+    if (found == known_->end()) {
+      Digest own;
+      own.known_ = known_;
+      own.add(*pointer);
+      found = known_->emplace(pointer.get(), own.finish()).first;
+    }
+    add_all(true, found->second[0], found->second[1]);
+  }
+
+  void add(const Expression& expression) { add_shared(expression); }
+
+  void add(const ExpressionNode& node) {
+    add_all(node.form, node.op, node.type.kind, node.type.width, node.indices, node.operands);
+    if (node.form != ExpressionNode::Constant) return;
+    const Value& value = node.value;
+    if (!value.type().is_pattern()) return add_all(value.number().real(), value.number().imag());
+    for (std::size_t bit = 0; bit < value.type().width; ++bit) add(value.bit(bit));
+  }
+
+  void add(const Control& control) { add_all(control.qubit, control.value); }
+  void add(const Angle& angle) { add_all(angle.value, angle.expression); }
+  void add(const ReadoutError& error) { add_all(error.p01, error.p10); }
+  void add(const PauliFactor& factor) { add_all(factor.qubit, factor.axis); }
+  void add(const PauliTerm& term) { add_all(term.coefficient, term.string); }
+  void add(const Register& reported) { add_all(reported.name, reported.first, reported.size); }
+
+  void add(const Gate& gate) {
+    add_all(gate.kind, gate.targets, gate.controls, gate.angles, gate.power, gate.label);
+    add_shared(gate.matrix);
+  }
+
+  void add(const Channel& channel) {
+    add(channel.qubits);
+    add_shared(channel.kraus);
+    add_shared(channel.paulis);
+  }
+
+  void add(const Measure& measure) { add_all(measure.qubit, measure.bit, measure.error); }
+  void add(const Reset& reset) { add(reset.qubit); }
+  void add(const CallEnd& end) { add_all(end.label, end.qubits); }
+  void add(const Assign& assignment) { add_all(assignment.bits, assignment.value); }
+  void add(const If& choice) { add_all(choice.condition, choice.then_block, choice.else_block); }
+  void add(const Loop& loop) { add(loop.body); }
+  void add(const Break& jump) { add(jump.depth); }
+
+  void add(const Operation& operation) {
+    add(operation.index());
+    std::visit([this](const auto& each) { add(each); }, static_cast<const Operation::variant&>(operation));
+  }
+
+  void add(const Circuit& circuit) {
+    add_all(circuit.num_qubits, circuit.num_bits, circuit.registers, circuit.parameters, circuit.labels,
+            circuit.operations);
+  }
+
+  void add(const noise::GateRule& rule) {
+    add_all(rule.names, rule.qubits, rule.channel, rule.depolarizing.value_or(-1));
+  }
+
+  void add(const noise::ReadoutRule& rule) { add_all(rule.qubits, rule.error); }
+  void add(const noise::Model& model) { add_all(model.gates, model.readout); }
+  void add(const ObservableSet::Term& term) { add_all(term.coefficient, term.string); }
+
+  void add(const ObservableSet& observables) {
+    add(observables.strings());
+    for (std::size_t index = 0; index < observables.size(); ++index) add(observables.terms(index));
+  }
+
+  /// Numbers that were only read are the same everywhere, so every digit counts.
+  void add(const SweepTable::Row& row) {
+    for (const double value : row.values) add(std::bit_cast<std::uint64_t>(value));
+  }
+
+  void add(const SweepTable& table) { add_all(table.names, table.rows); }
+
+  using Known = std::unordered_map<const void*, Cipher::key_type>;
+
+  Cipher::key_type key_ = {};
+  Cipher::ctr_type block_ = {};
+  std::uint64_t words_ = 0;
+  Known own_known_;
+  Known* known_ = &own_known_;
+};
+
+template <class Value>
+std::string digest_of(const Value& value) {
+  Digest digest;
+  digest.add_all(value);
+  return digest.text();
+}
+
+template <class Value>
+std::string digest_or_none(const std::shared_ptr<const Value>& pointer) {
+  return pointer ? digest_of(*pointer) : "none";
+}
+
+std::string on_or_off(bool set) {
+  return set ? "on" : "off";
+}
+
+std::string values_of(const std::map<std::string, double>& parameters) {
+  std::string text;
+  for (const auto& [name, value] : parameters)
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value);
+  return text.empty() ? "none" : text;
+}
+
+}  // namespace
+
+std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs) {
+  return {{"circuit", digest_of(circuit)},
+          {"--noise", digest_or_none(inputs.noise)},
+          {"--observable", digest_or_none(inputs.observables)},
+          {"--sweep", digest_or_none(inputs.sweep)},
+          {"--param", values_of(options.parameters)},
+          {"--probabilities", on_or_off(options.probabilities)},
+          {"--shots", std::to_string(shots_to_draw(options, inputs))},
+          {"--gradient", on_or_off(options.gradient)},
+          {"--mitigate", on_or_off(options.mitigate)},
+          {"--precision", options.precision == Precision::Single ? "single" : "double"},
+          {"--tolerance", fmt::format("{}", options.tolerance)}};
+}
+
+}  // namespace psifos

@@ -1,0 +1,105 @@
+#include "shard/merge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "machine/machine.hpp"
+#include "run/outcomes.hpp"
+#include "shard/estimates.hpp"
+
+namespace psifos::shard {
+namespace {
+
+void join_shots(const Members& members, Outputs& outputs, const std::function<void()>& tick) {
+  const std::size_t width = reported_bits(members.front()->result.registers);
+  if (std::ranges::all_of(members, [](const Named* shard) { return shard->result.shots.has_value(); })) {
+    ShotTable& all = outputs.shots.emplace(record_in(members.front()).shots, width);
+    std::size_t next = 0;
+    for (const Named* shard : members) {
+      const std::optional<ShotTable>& own = shard->result.shots;
+      for (std::size_t shot = 0; own && shot < own->shots(); ++shot)
+        std::ranges::copy(own->row(shot), all.row(next++).begin());
+      tick();
+    }
+    return;
+  }
+  Distribution& all = outputs.counts.emplace(width);
+  for (const Named* shard : members) {
+    all.add(counts_of(shard->result).value_or(Distribution()));
+    tick();
+  }
+  all.sort();
+}
+
+/// A group's error is the largest on any shot's path, and the groups' errors add up.
+double joined_truncation(const Members& members) {
+  std::vector<double> largest = record_in(members.front()).tally.truncations;
+  const bool by_group = planned_alike(members) && std::ranges::all_of(members, [&](const Named* shard) {
+                          return record_in(shard).tally.truncations.size() == largest.size();
+                        });
+  double total = 0;
+  for (const Named* shard : members) {
+    total = std::max(total, shard->result.truncation_error);
+    for (std::size_t group = 0; by_group && group < largest.size(); ++group)
+      largest[group] = std::max(largest[group], record_in(shard).tally.truncations[group]);
+  }
+  return std::max(total, std::accumulate(largest.begin(), largest.end(), 0.0));
+}
+
+void add_time(std::optional<double>& sum, const std::optional<double>& seconds) {
+  if (sum && seconds) *sum += *seconds;
+}
+
+/// The first shard's, which is the whole job's, with the time that all of them took.
+plan::Report joined_plan(const Members& members) {
+  plan::Report report = members.front()->result.plan;
+  const bool alike = planned_alike(members);
+  for (const Named* shard : std::span(members).subspan(1)) {
+    const plan::Report& own = shard->result.plan;
+    add_time(report.actual_seconds, own.actual_seconds);
+    for (std::size_t region = 0; alike && region < own.regions.size(); ++region)
+      add_time(report.regions[region].actual_seconds, own.regions[region].actual_seconds);
+    for (const std::string& note : own.notes) {
+      if (std::ranges::find(report.notes, note) == report.notes.end()) report.notes.push_back(note);
+    }
+  }
+  report.notes.push_back(fmt::format("merged from {} shard{}, whose times are added up", members.size(),
+                                     members.size() == 1 ? "" : "s"));
+  return report;
+}
+
+}  // namespace
+
+Result merge(std::span<const Named> shards, const Callbacks& callbacks, std::optional<std::uint64_t> memory) {
+  const Members members = members_of(shards);
+  const Result& first = members.front()->result;
+  const auto tick = [&] { callbacks.progress(0); };
+  Result result;
+  result.seed = first.seed;
+  result.registers = first.registers;
+  result.parameters = first.parameters;
+  result.plan = joined_plan(members);
+  for (const Named* shard : members) {
+    const Result& own = shard->result;
+    result.points.insert(result.points.end(), own.points.begin(), own.points.end());
+    result.seconds.parse += own.seconds.parse;
+    result.seconds.plan += own.seconds.plan;
+    result.seconds.execute += own.seconds.execute;
+    result.seconds.total += own.seconds.total;
+  }
+  if (first.shard->rows == 0) {
+    if (first.shard->shots > 0) join_shots(members, result, tick);
+    join_probabilities(members, result, memory ? *memory : machine::host().memory_bytes, tick);
+    result.expectations = join_expectations(members);
+    result.truncation_error = joined_truncation(members);
+  }
+  if (const std::optional<std::string> note = differences(members)) {
+    callbacks.warning(*note);
+    result.plan.notes.push_back(*note);
+  }
+  return result;
+}
+
+}  // namespace psifos::shard
