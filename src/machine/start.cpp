@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <climits>
 #include <cstdlib>
 
 #include "machine/machine.hpp"
+#include "machine/slurm.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::machine {
@@ -47,6 +49,16 @@ void stop_latest() {
   }
 }
 
+/// Where Slurm does not confine a job to its cores, OpenMP would bind every job on the node to the first
+/// ones. Whoever lists the places by number has chosen them for this job.
+bool binding_would_collide() {
+  const std::optional<std::uint64_t> own = read_slurm_limits().cpus;
+  const std::string places = variable("OMP_PLACES").value_or("");
+  const bool listed = variable("GOMP_CPU_AFFINITY") ||
+                      (!places.empty() && std::isalpha(static_cast<unsigned char>(places.front())) == 0);
+  return own && *own < static_cast<std::uint64_t>(host().cores) && !listed;
+}
+
 }  // namespace
 
 void limit_host_pool(int threads) {
@@ -63,6 +75,7 @@ KokkosEnvironment::KokkosEnvironment() {
   // Kokkos counts OpenMP's default threads by starting them all. Asking for the pool's size also reads
   // the affinity mask, before a newly loaded OpenMP runtime narrows it.
   changes_.set("OMP_NUM_THREADS", std::to_string(pool_size(1)));
+  if (binding_would_collide()) changes_.set("OMP_PROC_BIND", "false");
   for (const char* name : ignored_variables) changes_.set(name, {});
   for (const char* name : rank_variables) changes_.set(name, {});
 }
