@@ -94,11 +94,10 @@ class DenseState final : public StateVector {
     }
     const Mask known = known_ones(qubits);
     ShotTable table(outcomes.size(), qubits.size());
-    for (std::size_t shot = 0; shot < outcomes.size() && !qubits.empty(); ++shot) {
-      Mask row = known;
-      for_bits(outcomes[shot], [&](int i) { row |= columns[i]; });
-      table.row(shot)[0] = row;
-    }
+    if (qubits.empty()) return table;
+    const BitMover to_columns(columns);
+    for (std::size_t shot = 0; shot < outcomes.size(); ++shot)
+      table.row(shot)[0] = known | to_columns(outcomes[shot]);
     return table;
   }
 

@@ -14,30 +14,63 @@ struct Draw {
   std::uint32_t shot;
 };
 
+/// Uniform numbers fall almost into place by their leading digits, so this takes linear time.
+std::vector<Draw> sorted_draws(std::span<const double> uniforms) {
+  const auto bucket = [&](double uniform) {
+    return std::min(static_cast<std::size_t>(uniform * static_cast<double>(uniforms.size())),
+                    uniforms.size() - 1);
+  };
+  std::vector<std::uint32_t> next(uniforms.size() + 1);
+  for (const double uniform : uniforms) ++next[bucket(uniform) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<Draw> draws(uniforms.size());
+  for (std::uint32_t shot = 0; shot < draws.size(); ++shot)
+    draws[next[bucket(uniforms[shot])]++] = {uniforms[shot], shot};
+  for (std::size_t i = 1; i < draws.size(); ++i) {
+    for (std::size_t j = i; j > 0 && draws[j].threshold < draws[j - 1].threshold; --j)
+      std::swap(draws[j], draws[j - 1]);
+  }
+  return draws;
+}
+
+/// The first of a power of two of running sums that is above `threshold`, without a branch to mispredict.
+Mask first_above(std::span<const double> cumulative, double threshold) {
+  Mask found = 0;
+  for (Mask step = cumulative.size() / 2; step > 0; step /= 2)
+    found += step * static_cast<Mask>(cumulative[found + step - 1] <= threshold);
+  return found;
+}
+
+/// Scales uniform numbers to thresholds that stay below the total weight.
+struct Thresholds {
+  double total;
+  double below_total = std::nextafter(total, 0.0);
+
+  double operator()(double uniform) const { return std::min(uniform * total, below_total); }
+};
+
 /// Finds the shots of one batch, given the cumulative weights of the blocks.
 void sample_batch(const Readout& readout, std::span<const int> inner, std::span<const int> outer,
                   std::span<const double> cumulative, std::span<const double> uniforms,
                   std::span<Mask> outcomes) {
-  const double below_total = std::nextafter(cumulative.back(), 0.0);
-  std::vector<Draw> draws(uniforms.size());
-  for (std::uint32_t shot = 0; shot < draws.size(); ++shot) {
-    draws[shot] = {std::min(uniforms[shot] * cumulative.back(), below_total), shot};
-  }
-  std::sort(draws.begin(), draws.end(),
-            [](const Draw& a, const Draw& b) { return a.threshold < b.threshold; });
+  const Thresholds threshold_of{cumulative.back()};
+  std::vector<Draw> draws = sorted_draws(uniforms);
+  for (Draw& draw : draws) draw.threshold = threshold_of(draw.threshold);
 
   std::vector<kernels::SearchBlock> blocks;
   std::vector<double> thresholds(draws.size());
   Mask block = 0;
   for (std::size_t i = 0; i < draws.size(); ++i) {
     if (i == 0 || draws[i].threshold >= cumulative[block]) {
-      block = std::upper_bound(cumulative.begin(), cumulative.end(), draws[i].threshold) - cumulative.begin();
+      block = first_above(cumulative, draws[i].threshold);
       blocks.push_back({scatter_bits(block, outer), i, i});
     }
     ++blocks.back().end_shot;
     thresholds[i] = draws[i].threshold - (block == 0 ? 0 : cumulative[block - 1]);
     outcomes[draws[i].shot] = block << inner.size();
   }
+  // Blocks that share cache lines become neighbours.
+  std::ranges::sort(blocks, {}, &kernels::SearchBlock::base);
   std::vector<std::uint64_t> steps(draws.size());
   std::vector<Mask> toggles;
   for (const int position : inner) toggles.push_back(bit(position));
@@ -51,6 +84,14 @@ Mask scatter_bits(Mask value, std::span<const int> positions) {
   Mask scattered = 0;
   for_bits(value, [&](int i) { scattered |= bit(positions[i]); });
   return scattered;
+}
+
+BitMover::BitMover(std::span<const Mask> targets) : tables_((targets.size() + table_bits - 1) / table_bits) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    auto& table = tables_[i / table_bits];
+    const std::size_t known = std::size_t{1} << i % table_bits;
+    for (std::size_t value = 0; value < known; ++value) table[known + value] = table[value] | targets[i];
+  }
 }
 
 std::vector<double> Readout::marginal(std::span<const int> positions, kernels::Subspace fixed) const {
@@ -81,7 +122,8 @@ std::vector<double> Readout::marginal(std::span<const int> positions, kernels::S
 }
 
 std::vector<Mask> Readout::sample(std::span<const int> order, std::span<const double> uniforms) const {
-  const auto inner = order.first(std::max(std::min(bits, 6), bits - widest_marginal));
+  // A small state is its own table. In a larger one, a kernel searches each shot's block.
+  const auto inner = order.first(bits <= 11 ? 0 : std::max(6, bits - widest_marginal));
   const auto outer = order.subspan(inner.size());
   std::vector<double> cumulative = marginal(outer);
   std::partial_sum(cumulative.begin(), cumulative.end(), cumulative.begin());
@@ -89,9 +131,15 @@ std::vector<Mask> Readout::sample(std::span<const int> order, std::span<const do
     throw InputError(
         "the circuit's matrices leave a state whose norm is zero or not finite, so it has no outcomes");
   }
+  std::vector<Mask> outcomes(uniforms.size());
+  if (inner.empty()) {
+    const Thresholds threshold_of{cumulative.back()};
+    std::ranges::transform(uniforms, outcomes.begin(),
+                           [&](double uniform) { return first_above(cumulative, threshold_of(uniform)); });
+    return outcomes;
+  }
   // Batches bound the memory beside the results.
   constexpr std::size_t batch = 1 << 19;
-  std::vector<Mask> outcomes(uniforms.size());
   for (std::size_t first = 0; first < uniforms.size(); first += batch) {
     const std::size_t count = std::min(batch, uniforms.size() - first);
     sample_batch(*this, inner, outer, cumulative, uniforms.subspan(first, count),

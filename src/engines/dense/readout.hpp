@@ -29,4 +29,23 @@ struct Readout {
 /// Moves bit i of `value` to bit positions[i].
 Mask scatter_bits(Mask value, std::span<const int> positions);
 
+/// Moves bit i of many values to the bits in targets[i], a few at a time.
+class BitMover {
+ public:
+  explicit BitMover(std::span<const Mask> targets);
+
+  Mask operator()(Mask value) const {
+    Mask moved = 0;
+    for (const auto& table : tables_) {
+      moved |= table[value % table.size()];
+      value /= table.size();
+    }
+    return moved;
+  }
+
+ private:
+  static constexpr std::size_t table_bits = 6;
+  std::vector<std::array<Mask, 1 << table_bits>> tables_;
+};
+
 }  // namespace psifos::dense
