@@ -19,7 +19,7 @@ struct Group {
                                        const Real* coefficients, std::uint64_t context) {
     while (next != end) {
       // A GPU fetches all of an instruction at once; a CPU would only copy it to the stack.
-      std::conditional_t<LaneSet::bits == 0, const Instruction, const Instruction&> instruction = *next++;
+      std::conditional_t<sizeof(Lane) < 16, const Instruction, const Instruction&> instruction = *next++;
       const int code = instruction.code;
       const Real* data = coefficients + instruction.data;
       if (code < Shear) {
@@ -42,9 +42,12 @@ struct Group {
         }
       } else if (code < Matrix2) {
         choose<RegisterBits>(code - Shear, [&]<int Bit>() PSIFOS_INLINED { shear<Bit>(*data); });
-      } else if (code < Exchange) {
+      } else if (code < Factored) {
         choose<WithMatrix2 ? pairs : 0>(
             code - Matrix2, [&]<int Pair>() PSIFOS_INLINED { matrix2<low_of<Pair>, high_of<Pair>>(data); });
+      } else if (code < Exchange) {
+        choose<pairs>(code - Factored,
+                      [&]<int Pair>() PSIFOS_INLINED { factored<low_of<Pair>, high_of<Pair>>(data); });
       } else if (code < Flip) {
         choose<RegisterBits * LaneSet::bits>(code - Exchange, [&]<int Which>() PSIFOS_INLINED {
           exchange<Which % RegisterBits, Which / RegisterBits>();
@@ -153,6 +156,36 @@ struct Group {
           sum = plus_times(sum, m[4 * r + 2], in[2]);
           x[k | (r & 1) << Low | (r >> 1) << High] = plus_times(sum, m[4 * r + 3], in[3]);
         });
+      }
+    });
+  }
+
+  /// b times 1 + i slant, and then (a, b) = (a + upper b, b + lower a).
+  template <int Bit>
+  KOKKOS_FORCEINLINE_FUNCTION void skew(Real slant, Real upper, Real lower) {
+    for_pairs<Bit>([&](int, Value& a, Value& b) PSIFOS_INLINED {
+      const Value slanted = plus_i_times(b, slant, b);
+      b = {slanted.re + lower * a.re, slanted.im + lower * a.im};
+      a = {a.re + upper * slanted.re, a.im + upper * slanted.im};
+    });
+  }
+
+  /// The coefficients come in twos: both slants, each bit's upper and lower, three complex factors, and the
+  /// tangents that mix |00> with |11> and |01> with |10>.
+  template <int Low, int High>
+  KOKKOS_FORCEINLINE_FUNCTION void factored(const Real* data) {
+    const auto* c = reinterpret_cast<const Packed<Real>*>(data);
+    skew<Low>(c[0].re, c[1].re, c[1].im);
+    skew<High>(c[0].im, c[2].re, c[2].im);
+    unroll<size>([&](int k) PSIFOS_INLINED {
+      if ((k >> Low & 1) == 0 && (k >> High & 1) == 0) {
+        const Value low = times(c[3], x[k | 1 << Low]);
+        const Value high = times(c[4], x[k | 1 << High]);
+        x[k | 1 << Low] = plus_i_times(low, c[6].im, high);
+        x[k | 1 << High] = plus_i_times(high, c[6].im, low);
+        const Value both = times(c[5], x[k | 1 << Low | 1 << High]);
+        x[k | 1 << Low | 1 << High] = plus_i_times(both, c[6].re, x[k]);
+        x[k] = plus_i_times(x[k], c[6].re, both);
       }
     });
   }

@@ -35,6 +35,13 @@ KOKKOS_FORCEINLINE_FUNCTION Packed<Lane> plus_times(const Packed<Lane>& sum, con
   return {(sum.re + f.re * x.re) - f.im * x.im, (sum.im + f.re * x.im) + f.im * x.re};
 }
 
+/// sum + i t x.
+template <class Real, class Lane>
+KOKKOS_FORCEINLINE_FUNCTION Packed<Lane> plus_i_times(const Packed<Lane>& sum, Real t,
+                                                      const Packed<Lane>& x) {
+  return {sum.re - t * x.im, sum.im + t * x.re};
+}
+
 /// One amplitude to a lane, in a vector of `Bytes`, or in a scalar if that is 0.
 template <class Real, std::size_t Bytes>
 struct Lanes;
@@ -139,20 +146,73 @@ struct Lanes<Real, 0> {
   }
 };
 
-/// For amplitudes that are aligned only as a Real is, which vectors never mind.
-template <class Real>
-struct UnalignedScalar : Lanes<Real, 0> {
-  KOKKOS_FORCEINLINE_FUNCTION static Packed<Real> load(const Real* interleaved) {
-    return {interleaved[0], interleaved[1]};
+/// Two floats in the registers that one double takes. A GPU thread that holds such lanes decodes half as many
+/// instructions for each amplitude, and moves 16 bytes at a time.
+struct Duo {
+  float low;
+  float high;
+
+  KOKKOS_FORCEINLINE_FUNCTION friend Duo operator+(Duo a, Duo b) { return {a.low + b.low, a.high + b.high}; }
+  KOKKOS_FORCEINLINE_FUNCTION friend Duo operator-(Duo a, Duo b) { return {a.low - b.low, a.high - b.high}; }
+  KOKKOS_FORCEINLINE_FUNCTION friend Duo operator*(Duo a, Duo b) { return {a.low * b.low, a.high * b.high}; }
+  KOKKOS_FORCEINLINE_FUNCTION friend Duo operator*(float a, Duo b) { return Duo{a, a} * b; }
+};
+
+template <>
+struct Lanes<float, sizeof(Duo)> {
+  using Lane = Duo;
+  static constexpr int width = 2;
+  static constexpr int bits = 1;
+
+  KOKKOS_FORCEINLINE_FUNCTION static Packed<Duo> load(const float* interleaved) {
+    return transposed(*reinterpret_cast<const Packed<Duo>*>(interleaved));
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static void store(Real* interleaved, const Packed<Real>& x) {
-    interleaved[0] = x.re;
-    interleaved[1] = x.im;
+  KOKKOS_FORCEINLINE_FUNCTION static void store(float* interleaved, const Packed<Duo>& x) {
+    *reinterpret_cast<Packed<Duo>*>(interleaved) = transposed(x);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void swap_where(const Duo& flags, Duo& a, Duo& b) {
+    const Duo old_a = a;
+    a = {flags.low != 0 ? b.low : a.low, flags.high != 0 ? b.high : a.high};
+    b = {flags.low != 0 ? old_a.low : b.low, flags.high != 0 ? old_a.high : b.high};
+  }
+
+  template <int Bit>
+  KOKKOS_FORCEINLINE_FUNCTION static void exchange(Duo& a, Duo& b) {
+    const float moved = a.high;
+    a.high = b.low;
+    b.low = moved;
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION static Packed<Duo> transposed(Packed<Duo> x) {
+    exchange<0>(x.re, x.im);
+    return x;
+  }
+};
+
+/// For amplitudes that are aligned only as a Real is, which a CPU's vectors never mind.
+template <class Real, std::size_t Bytes>
+struct UnalignedLanes : Lanes<Real, Bytes> {
+  using Aligned = Lanes<Real, Bytes>;
+  using Value = Packed<typename Aligned::Lane>;
+  static constexpr int reals = 2 * Aligned::width;
+
+  KOKKOS_FORCEINLINE_FUNCTION static Value load(const Real* interleaved) {
+    alignas(Value) Real copy[reals];
+    unroll<reals>([&](int i) PSIFOS_INLINED { copy[i] = interleaved[i]; });
+    return Aligned::load(copy);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void store(Real* interleaved, const Value& x) {
+    alignas(Value) Real copy[reals];
+    Aligned::store(copy, x);
+    unroll<reals>([&](int i) PSIFOS_INLINED { interleaved[i] = copy[i]; });
   }
 };
 
 template <class Real, std::size_t Bytes, bool Aligned>
-using LanesFor = std::conditional_t<Aligned || Bytes != 0, Lanes<Real, Bytes>, UnalignedScalar<Real>>;
+using LanesFor = std::conditional_t<Aligned || Bytes >= 16, Lanes<Real, Bytes>, UnalignedLanes<Real, Bytes>>;
 
 }  // namespace psifos::kernels

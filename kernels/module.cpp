@@ -85,9 +85,9 @@ class KokkosModule final : public Module {
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {
-    auto module = std::make_unique<KokkosModule>();
-    module->start_as_guest(*static_cast<const Space*>(instance));
-    return module;
+    auto guest = std::make_unique<KokkosModule>();
+    guest->start_as_guest(*static_cast<const Space*>(instance));
+    return guest;
   }
 
   void parallel_for(std::int64_t count, int threads, const std::function<void(std::int64_t)>& body) override {

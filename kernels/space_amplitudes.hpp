@@ -41,7 +41,7 @@ class SpaceAmplitudes final : public Amplitudes {
 
   void run_pass(const Pass& pass, const Poll& poll) override {
     const auto is_matrix2 = [](const Instruction& step) {
-      return step.code >= Matrix2 && step.code < Exchange;
+      return step.code >= Matrix2 && step.code < Factored;
     };
     if (!aligned()) {
       launch_pass<TileKernel<ExecSpace, Real, true, !has_unaligned_kernels>>(pass, poll);
@@ -184,7 +184,8 @@ class SpaceAmplitudes final : public Amplitudes {
 
   /// Whether the usual kernels can load the amplitudes.
   bool aligned() const {
-    return simd_bytes != 0 || reinterpret_cast<std::uintptr_t>(state_.data()) % sizeof(Packed<Real>) == 0;
+    return simd_bytes != 0 ||
+           reinterpret_cast<std::uintptr_t>(state_.data()) % sizeof(typename Tile::Value) == 0;
   }
 
   template <class Kernel>

@@ -16,7 +16,7 @@ template <class ExecSpace, class Real, bool WithMatrix2 = true, bool Aligned = t
 struct TileKernel {
   static constexpr bool gpu = is_gpu<ExecSpace>;
   static constexpr bool single = sizeof(Real) == 4;
-  using LaneSet = LanesFor<Real, gpu ? 0 : simd_bytes, Aligned>;
+  using LaneSet = LanesFor<Real, gpu ? (single ? sizeof(Duo) : 0) : simd_bytes, Aligned>;
 
   // A CPU has 32 vector registers at most, and 8 amplitudes take half of them.
   static constexpr int register_bits = gpu ? 4 : 3;
@@ -26,7 +26,7 @@ struct TileKernel {
   // A GPU tile is 32 KiB, since Kokkos gives a team under 48 KiB, and each thread has one group of it.
   // The bounds leave a thread enough registers not to spill, which would cost several times the speed.
   static constexpr int gpu_tile_bits = single ? 12 : 11;
-  static constexpr int team_size = 1 << (gpu_tile_bits - 4);
+  static constexpr int team_size = 1 << (gpu_tile_bits - register_bits - LaneSet::bits);
   using Bounds = Kokkos::LaunchBounds<team_size, WithMatrix2 ? 3 : 4>;
 
   static Geometry geometry() {
@@ -35,7 +35,7 @@ struct TileKernel {
     shape.register_bits = register_bits;
     // 128 bytes on a GPU; a CPU's prefetcher needs 512.
     shape.low_bits = (gpu ? 3 : 5) + (single ? 1 : 0);
-    shape.bank_bits = gpu ? shape.low_bits : 0;
+    shape.bank_bits = gpu ? shape.low_bits - LaneSet::bits : 0;
     shape.min_tile_bits = std::max(shape.low_bits, (gpu ? shape.low_bits : LaneSet::bits) + register_bits);
     shape.max_tile_bits = gpu ? gpu_tile_bits : 0;
     shape.survey_bits = gpu_tile_bits;  // It suits a CPU's first-level cache too.

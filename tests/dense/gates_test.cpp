@@ -2,6 +2,7 @@
 
 #include "dense/spaces.hpp"
 #include "engines/dense/dense.hpp"
+#include "engines/dense/graph.hpp"
 #include "support/compare.hpp"
 #include "support/random_circuits.hpp"
 
@@ -95,6 +96,52 @@ TEST_P(DenseGates, RunsOnOnePairFuseIntoPhasesOrAMatrix) {
     }
     ASSERT_TRUE(agrees(8, gates)) << "seed " << seed;
   }
+}
+
+/// A unitary on two qubits: a general one, or one with repeated eigenvalues, exact zeros or nearly so.
+Matrix awkward_pair(RandomCircuits& random) {
+  const std::array kinds{GateKind::ISwap, GateKind::Swap, GateKind::RXX, GateKind::RYY, GateKind::RZX};
+  const std::uint32_t choice = random.below(2 * kinds.size());
+  if (choice >= kinds.size()) return random.unitary(2);
+  const double offset = std::pow(10.0, -static_cast<double>(random.below(18)));
+  return target_matrix(
+      {.kind = kinds[choice], .angles = {{random.below(4) * std::numbers::pi / 2 + offset}}});
+}
+
+TEST_P(DenseGates, LayersOfPairsAgreeInTheirFactoredForm) {
+  constexpr std::uint32_t num_qubits = dense::fewest_qubits_to_factor;
+  RandomCircuits random(11);
+  std::vector<Gate> gates = spread(num_qubits, random);
+  for (int layer = 0; layer < 12; ++layer) {
+    const std::vector<Qubit> order = random.qubits(num_qubits, num_qubits);
+    for (std::uint32_t i = 0; i < num_qubits; i += 2) {
+      Matrix matrix = awkward_pair(random);
+      if (random.below(16) == 0) matrix(0, 0) *= 0.9;
+      gates.push_back({.kind = GateKind::Matrix,
+                       .targets = {order[i], order[i + 1]},
+                       .matrix = std::make_shared<Matrix>(matrix)});
+    }
+    append(gates, random.gates(num_qubits, 1));
+  }
+  EXPECT_TRUE(agrees(num_qubits, gates));
+}
+
+TEST(PairFactors, NearlyEveryGeneralPairInAChainFactorsAndNoOtherMatrixDoes) {
+  RandomCircuits random(12);
+  std::array after{dense::identity2, dense::identity2};
+  int factored = 0;
+  for (int i = 0; i < 1000; ++i) {
+    dense::Matrix4 matrix;
+    std::ranges::copy(random.unitary(2).entries(), matrix.begin());
+    matrix = dense::product(matrix, dense::kronecker(after[0], after[1]));
+    if (const auto pair = dense::factor_pair(matrix)) {
+      ++factored;
+      after = pair->after;
+    }
+    matrix[i % 16] += 1e-12;
+    ASSERT_FALSE(dense::factor_pair(matrix));
+  }
+  EXPECT_GT(factored, 990);
 }
 
 TEST_P(DenseGates, RotationsNearAHalfTurnNeitherOverflowNorLoseAccuracy) {

@@ -37,10 +37,11 @@ enum Code : std::uint8_t {
   PairPhase = 8,  ///< Multiplies by f where both register bits are 1.
   Shear = 14,     ///< (a, b) = (a - t b, b + t a), for the real t at `data`.
   Matrix2 = 18,   ///< A 4x4 matrix of plain complex numbers; the lower register bit is its low bit.
-  Exchange = 24,  ///< Plus register_bits * lane bit: swaps the roles of a register bit and a lane bit.
-  Flip = 40,      ///< Conditional: swaps a and b in the lanes whose real at `data` is not zero.
-  Matrix1 = 44,   ///< Conditional: a 2x2 matrix of packed coefficients.
-  Scale = 48,     ///< Conditional: multiplies by a packed coefficient.
+  Factored = 24,  ///< A unitary on a pair, in steps: see Group::factored.
+  Exchange = 30,  ///< Plus register_bits * lane bit: swaps the roles of a register bit and a lane bit.
+  Flip = 46,      ///< Conditional: swaps a and b in the lanes whose real at `data` is not zero.
+  Matrix1 = 50,   ///< Conditional: a 2x2 matrix of packed coefficients.
+  Scale = 54,     ///< Conditional: multiplies by a packed coefficient.
 };
 
 /// Numbers the pairs low < high of register bits.

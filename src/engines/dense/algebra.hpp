@@ -24,6 +24,10 @@ constexpr bool has(Mask set, int number) {
   return ((set >> number) & 1) != 0;
 }
 
+constexpr int highest_bit(Mask set) {
+  return static_cast<int>(std::bit_width(set)) - 1;
+}
+
 template <class Body>
 void for_bits(Mask set, const Body& body) {
   for (; set != 0; set &= set - 1) body(std::countr_zero(set));
@@ -51,6 +55,10 @@ constexpr Matrix2 pauli_x{0, 1, 1, 0};
 /// True for what a few roundings can leave of an exact zero.
 inline bool negligible(Complex x) {
   return std::norm(x) < 1e-30;
+}
+
+inline Complex unit(Complex x) {
+  return x / std::sqrt(std::norm(x));
 }
 
 inline bool nearly_one(double x) {

@@ -215,6 +215,7 @@ class DenseState final : public StateVector {
       ground[0] = 1;
       memory_->write(0, ground);
     }
+    if (num_qubits_ >= fewest_qubits_to_factor) graph.factor_pairs();
     double cost = 0;
     for (const Node& node : graph.nodes()) cost += node.cost();
     const double gates = std::exchange(gates_waiting_, 0);

@@ -174,7 +174,7 @@ class Encoder {
     for (Mask registers = 1; registers < tables_.size(); ++registers) {
       if (tables_[registers].empty() || registers == except) continue;
       const int low = std::countr_zero(registers);
-      const int high = static_cast<int>(std::bit_width(registers)) - 1;
+      const int high = highest_bit(registers);
       emit_table(registers, {.code = low == high ? code(kernels::Phase, low)
                                                  : code(kernels::PairPhase, kernels::pair_index(low, high))});
     }
@@ -196,7 +196,13 @@ class Encoder {
       emit_conditional(code(kernels::Matrix1, target), split(node.where), {graph_.matrix(node), 4},
                        identity2);
     } else if (node.kind == Node::Kind::Two) {
-      emit_two(target, register_of(static_cast<int>(std::bit_width(node.targets)) - 1), graph_.matrix(node));
+      const int second = register_of(highest_bit(node.targets));
+      const int pair = kernels::pair_index(std::min(target, second), std::max(target, second));
+      if (node.factors == Node::unfactored) {
+        emit_matrix2(pair, target < second ? graph_.pair_matrix(node) : reversed(graph_.pair_matrix(node)));
+      } else {
+        emit_factored(pair, target < second ? graph_.factors(node) : graph_.factors(node).reversed());
+      }
     }
   }
 
@@ -208,23 +214,35 @@ class Encoder {
     } else {
       emit_table(bit(target), {.data = data, .code = code(kernels::Turn, target)});
     }
-    // A tangent is below 2^50, and expectations square the amplitudes: neither nears a float's 2^127.
-    // A power of two scales exactly.
-    gain_ *= std::sqrt(1 + tangent * tangent);
+    grow(std::sqrt(1 + tangent * tangent));
+  }
+
+  /// A step grows the amplitudes by under 2^64, and expectations square them between steps: neither nears a
+  /// float's 2^127. A power of two scales exactly.
+  void grow(double gain) {
+    gain_ *= gain;
     if (gain_ < 0x1p32) return;
     const double factor = std::ldexp(1.0, -std::ilogb(gain_));
     gain_ *= factor;
     emit_scale({}, factor);
   }
 
-  void emit_two(int first, int second, const Complex* entries) {
-    Matrix4 matrix;
-    std::copy_n(entries, matrix.size(), matrix.begin());
-    if (first > second) matrix = reversed(matrix);
-    const std::uint32_t data = reserve_packed(pass_, 0, matrix.size());
-    for (std::size_t i = 0; i < matrix.size(); ++i) set_packed(pass_, 0, data, i, 0, matrix[i]);
-    const int pair = kernels::pair_index(std::min(first, second), std::max(first, second));
-    pass_.instructions.push_back({.data = data, .code = code(kernels::Matrix2, pair)});
+  /// An instruction whose coefficients are the same in every lane.
+  void emit_uniform(std::uint8_t instruction_code, std::span<const Complex> values) {
+    const std::uint32_t data = reserve_packed(pass_, 0, values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) set_packed(pass_, 0, data, i, 0, values[i]);
+    pass_.instructions.push_back({.data = data, .code = instruction_code});
+  }
+
+  void emit_matrix2(int pair, const Matrix4& matrix) { emit_uniform(code(kernels::Matrix2, pair), matrix); }
+
+  void emit_factored(int pair, const PairFactors& factors) {
+    const auto& [low, high] = factors.skews;
+    emit_uniform(code(kernels::Factored, pair),
+                 std::array{Complex{low.slant, high.slant}, Complex{low.upper, low.lower},
+                            Complex{high.upper, high.lower}, factors.diagonal[0], factors.diagonal[1],
+                            factors.diagonal[2], Complex{factors.even_tangent, factors.odd_tangent}});
+    grow(factors.gain);
   }
 
   void exchange(const Step& step) {

@@ -6,13 +6,13 @@
 namespace psifos::dense {
 namespace {
 
-Complex unit(Complex x) {
-  return x / std::sqrt(std::norm(x));
-}
-
 bool is_unitary(const Matrix2& m) {
   return nearly_one(std::norm(m[0]) + std::norm(m[1])) && nearly_one(std::norm(m[2]) + std::norm(m[3])) &&
          std::norm(m[0] * std::conj(m[2]) + m[1] * std::conj(m[3])) < 1e-28;
+}
+
+Matrix4 on_one_wire(const Node& pair, Wire wire, const Matrix2& matrix) {
+  return std::countr_zero(pair.targets) == wire ? kronecker(matrix, identity2) : kronecker(identity2, matrix);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ int Node::cost() const {
     case Kind::Two:
       break;
   }
-  return 16;
+  return factors == unfactored ? 16 : 11;
 }
 
 bool Graph::resolve(Condition& where) const {
@@ -132,11 +132,7 @@ bool Graph::join_previous_pair(Wire target, const Matrix2& matrix) {
   if (history.writer == none || !history.readers.empty()) return false;
   const Node& previous = nodes_[history.writer];
   if (previous.kind != Node::Kind::Two) return false;
-  Matrix4 joined;
-  std::copy_n(&matrices_[previous.matrix], joined.size(), joined.begin());
-  const bool is_low = std::countr_zero(previous.targets) == target;
-  joined = product(is_low ? kronecker(matrix, identity2) : kronecker(identity2, matrix), joined);
-  std::copy(joined.begin(), joined.end(), &matrices_[previous.matrix]);
+  set_pair_matrix(previous, product(on_one_wire(previous, target, matrix), pair_matrix(previous)));
   return true;
 }
 
@@ -167,10 +163,61 @@ void Graph::settle(Mask wires) {
   });
 }
 
+std::vector<Graph::Chained> Graph::chained_pairs() const {
+  std::vector<Chained> found;
+  std::array<NodeId, max_wires> next_pair;
+  next_pair.fill(none);
+  for (auto id = static_cast<NodeId>(nodes_.size()); id-- > 0;) {
+    const Node& node = nodes_[id];
+    const bool is_pair = node.kind == Node::Kind::Two;
+    if (is_pair && node.factors == Node::unfactored) {
+      std::array<NodeId, 2> next{};
+      for_bits(node.targets,
+               [&](Wire wire) { next[wire == highest_bit(node.targets) ? 1 : 0] = next_pair[wire]; });
+      if (next[0] != none && next[1] != none) found.push_back({id, next});
+    }
+    for_bits(node.targets | node.where.mask, [&](Wire wire) { next_pair[wire] = is_pair ? id : none; });
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+void Graph::factor_pairs() {
+  for (const auto& [id, next] : chained_pairs()) {
+    Node& node = nodes_[id];
+    const std::optional<FactoredPair> factored = factor_pair(pair_matrix(node));
+    if (!factored) continue;
+    node.factors = static_cast<std::uint32_t>(factors_.size());
+    factors_.push_back(factored->factors);
+    set_pair_matrix(node, factored->factors.unitary());
+    const std::array wires{std::countr_zero(node.targets), highest_bit(node.targets)};
+    for (std::size_t side = 0; side < 2; ++side) {
+      const Node& later = nodes_[next[side]];
+      set_pair_matrix(later,
+                      product(pair_matrix(later), on_one_wire(later, wires[side], factored->after[side])));
+    }
+  }
+}
+
+void Graph::assume_pairs_factor() {
+  for (const Chained& pair : chained_pairs()) nodes_[pair.id].factors = 0;
+}
+
+Matrix4 Graph::pair_matrix(const Node& pair) const {
+  Matrix4 entries;
+  std::copy_n(matrix(pair), entries.size(), entries.begin());
+  return entries;
+}
+
+void Graph::set_pair_matrix(const Node& pair, const Matrix4& entries) {
+  std::ranges::copy(entries, &matrices_[pair.matrix]);
+}
+
 void Graph::drop_applied() {
   const std::vector<Node> old = std::exchange(nodes_, {});
   inputs_.clear();
   matrices_.clear();
+  factors_.clear();
   latest_term_.clear();
   for (WireHistory& history : wires_) {
     history.writer = none;

@@ -6,10 +6,14 @@
 #include <vector>
 
 #include "engines/dense/algebra.hpp"
+#include "engines/dense/pair_factors.hpp"
 
 namespace psifos::dense {
 
 using NodeId = std::uint32_t;
+
+/// On fewer, factoring a matrix takes longer than it saves.
+constexpr int fewest_qubits_to_factor = 16;
 
 struct Node {
   enum class Kind : std::uint8_t {
@@ -20,12 +24,15 @@ struct Node {
     Two,   ///< Any 4x4 matrix; the lower wire is its low bit.
   };
 
+  static constexpr std::uint32_t unfactored = UINT32_MAX;
+
   Kind kind = Kind::Term;
   Mask targets = 0;  ///< The wires that must be in registers.
   Condition where = {};
   Complex phase = 1;  ///< On one target: multiplies its |1> half first.
   double tangent = 0;
   std::uint32_t matrix = 0;
+  std::uint32_t factors = unfactored;  ///< A cheaper form of a Two's matrix.
   std::uint32_t first_input = 0;
   std::uint32_t end_input = 0;
   bool applied = false;
@@ -55,6 +62,12 @@ class Graph {
   /// Drops the parts of `where` that are known to hold. False if it cannot hold.
   bool resolve(Condition& where) const;
 
+  /// Gives a Two its cheaper form if others follow it on both wires, and can take over what that leaves out.
+  void factor_pairs();
+
+  /// Prices the nodes as factor_pairs would, without its work. The graph can then be scheduled but not run.
+  void assume_pairs_factor();
+
   /// Forgets the nodes that have run, which is all but the Terms that nothing needed yet.
   void drop_applied();
 
@@ -64,6 +77,8 @@ class Graph {
     return std::span(inputs_).subspan(node.first_input, node.end_input - node.first_input);
   }
   const Complex* matrix(const Node& node) const { return &matrices_[node.matrix]; }
+  Matrix4 pair_matrix(const Node& pair) const;
+  const PairFactors& factors(const Node& pair) const { return factors_[pair.factors]; }
 
   bool live(Wire wire) const { return has(live_, wire); }
   bool known_value(Wire wire) const { return has(ones_, wire); }
@@ -81,6 +96,14 @@ class Graph {
     std::vector<NodeId> readers;  ///< Terms on it and nodes controlled by it, since then.
   };
 
+  /// A Two, and those that directly follow it on its lower and its higher wire.
+  struct Chained {
+    NodeId id;
+    std::array<NodeId, 2> next;
+  };
+
+  std::vector<Chained> chained_pairs() const;
+  void set_pair_matrix(const Node& pair, const Matrix4& entries);
   void add_uncontrolled(Wire target, Matrix2 matrix);
   void add_turn(Wire target, const Matrix2& unitary);
   bool join_previous_pair(Wire target, const Matrix2& matrix);
@@ -92,6 +115,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<NodeId> inputs_;
   std::vector<Complex> matrices_;
+  std::vector<PairFactors> factors_;
   std::array<WireHistory, max_wires> wires_;
   std::unordered_map<Mask, NodeId> latest_term_;
   Mask live_ = 0;

@@ -59,7 +59,8 @@ Work estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, bool o
   for (const Gate& gate : gates.first(judged)) {
     if (const auto wide = fuser.add(gate)) wide_sizes.push_back(wide->matrix.size());
   }
-  const Graph& graph = fuser.flush();
+  Graph& graph = fuser.flush();
+  if (bits >= fewest_qubits_to_factor) graph.assume_pairs_factor();
   Layout layout = first_layout(graph, shape);
   if (!from_zero) for_bits((bit(bits) - 1) & ~layout.placed(), [&](Wire wire) { layout.place(wire); });
 
