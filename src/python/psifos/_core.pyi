@@ -16,6 +16,9 @@ _Kind: TypeAlias = Literal["bool", "uint", "int", "float"]
 
 __version__: str
 
+def add_module_folder(path: bytes) -> None:
+    """Adds to the folders in which kernel modules are sought."""
+
 def gate_table() -> dict[str, tuple[int, int]]:
     """The numbers of angles and of qubits of each gate that is known by name."""
 
@@ -54,11 +57,12 @@ class Circuit:
 
     def __init__(self, num_qubits: int) -> None: ...
     @staticmethod
-    def parse(text: bytes, name: str) -> Circuit:
-        """Reads OpenQASM. `name` is shown in errors."""
+    def parse(text: bytes, name: str, options: Options) -> Circuit:
+        """Reads OpenQASM. `name` is shown in errors, and the options give the limits."""
 
     @staticmethod
-    def read(path: bytes) -> Circuit: ...
+    def read(path: bytes, options: Options) -> Circuit: ...
+    def copy(self) -> Circuit: ...
     @property
     def num_qubits(self) -> int: ...
     @property
@@ -152,6 +156,10 @@ class NoiseModel:
     """Every rule that matches applies, in order. Empty `qubits` match any."""
 
     def __init__(self) -> None: ...
+    @staticmethod
+    def parse(json: str) -> NoiseModel:
+        """From the text of a noise file."""
+
     def add_gate_rule(self, labels: Sequence[str], qubits: Sequence[int], channel: Channel) -> None:
         """The channel follows a gate or "reset", and precedes "measure". One on one qubit acts on each."""
 
@@ -183,7 +191,7 @@ class Observable:
 @final
 class Options:
     def __init__(self) -> None: ...
-    def set(self, name: str, value: str) -> None:
+    def set(self, name: str, value: bytes) -> None:
         """As the command's flag `name` does; a switch takes "true" or "false"."""
 
 @final

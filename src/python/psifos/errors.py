@@ -25,5 +25,9 @@ class Cancelled(Error):
     """The caller asked for the run to stop."""
 
 
+class Stopped(Error):
+    """The run has stopped with its progress in a checkpoint, from which the same call goes on."""
+
+
 class SimulationWarning(UserWarning):
     """What the command would print as a warning."""

@@ -1,0 +1,284 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "circuit/builder.hpp"
+#include "circuit/expression_node.hpp"
+#include "circuit/gate_table.hpp"
+#include "circuit/noise.hpp"
+#include "circuit/observable_set.hpp"
+#include "formats/noise_file.hpp"
+#include "formats/observables.hpp"
+#include "formats/qasm/qasm.hpp"
+#include "psifos/errors.hpp"
+#include "psifos/options.hpp"
+#include "python/binding.hpp"
+
+namespace psifos::python {
+namespace {
+
+using nb::arg;
+using Qubits = std::vector<Qubit>;
+using Strings = std::vector<std::string>;
+using Values = std::vector<std::uint8_t>;
+
+/// A class of its own, since a shared pointer would be unwrapped.
+struct Formula {
+  Expression tree;
+};
+
+using Number = std::variant<double, Formula>;
+
+/// Evaluating and freeing a tree recurse, and its size is the cost of each evaluation.
+Formula bounded(Expression tree) {
+  constexpr std::uint32_t deepest = 4000;
+  constexpr std::uint64_t largest = Limits().expression_size;
+  if (tree->depth <= deepest && tree->size <= largest) return {std::move(tree)};
+  throw InputError(fmt::format("an expression has {} levels and {} terms, but may have at most {} and {}",
+                               tree->depth, tree->size, deepest, largest));
+}
+
+Type type_of(std::string_view kind, std::size_t width) {
+  const auto bits = static_cast<std::uint32_t>(width);
+  const bool in_range = width >= 1 && width <= Limits().bits;
+  if (kind == "bool" && width == 1) return bool_type;
+  if (kind == "float" && (width == 32 || width == 64)) return {Type::Float, bits};
+  if (kind == "uint" && in_range) return {width <= 64 ? Type::Uint : Type::Bits, bits};
+  if (kind == "int" && in_range && width <= 64) return {Type::Int, bits};
+  throw InputError(fmt::format("there is no type '{}' of {} bits", kind, width));
+}
+
+Operator operator_of(std::string_view name, bool unary) {
+  for (int number = 0; number <= static_cast<int>(Operator::GreaterEqual); ++number) {
+    const auto op = static_cast<Operator>(number);
+    if (is_unary(op) == unary && spelling(op) == name) return op;
+  }
+  throw InputError(
+      fmt::format("there is no operator '{}' of {}", name, unary ? "one operand" : "two operands"));
+}
+
+Angle angle_of(const Number& number) {
+  if (const auto* value = std::get_if<double>(&number)) return {*value};
+  Expression real = make_cast(std::get<Formula>(number).tree, real_type);
+  return is_constant(real) ? Angle{real->value.real()} : Angle{0, std::move(real)};
+}
+
+std::vector<Control> controls_of(const Qubits& qubits, const Values& values) {
+  if (!values.empty() && values.size() != qubits.size())
+    throw InputError(
+        fmt::format("a gate has {} controls, but {} values for them", qubits.size(), values.size()));
+  std::vector<Control> controls;
+  for (std::size_t k = 0; k < qubits.size(); ++k)
+    controls.push_back({qubits[k], values.empty() || values[k] != 0});
+  return controls;
+}
+
+Matrix matrix_of(const Complex* entries, std::size_t rows, std::size_t columns) {
+  if (rows != columns || rows == 0)
+    throw InputError(fmt::format("a matrix is {} by {}, but must be square", rows, columns));
+  Matrix matrix(rows);
+  std::copy_n(entries, rows * columns, &matrix(0, 0));
+  return matrix;
+}
+
+void bind_expression(nb::module_& module) {
+  nb::class_<Formula>(module, "Expression", nb::is_final())
+      .def_static("real", [](double value) { return Formula{make_constant(Value::of_number(value))}; })
+      .def_static("integer",
+                  [](const nb::int_& value) {
+                    std::int64_t small = 0;
+                    std::uint64_t large = 0;
+                    if (!nb::try_cast(value, small) && !nb::try_cast(value, large))
+                      throw InputError("an integer in an expression may have at most 64 bits");
+                    return Formula{make_constant(Value::of_integer(Integer{small} + large))};
+                  })
+      .def_static(
+          "load",
+          [](const std::vector<Bit>& bits, std::string_view kind) {
+            return Formula{make_load(bits, type_of(kind, bits.size()))};
+          },
+          arg("bits"), arg("kind") = "uint")
+      .def("cast", [](const Formula& self, std::string_view kind,
+                      std::size_t width) { return bounded(make_cast(self.tree, type_of(kind, width))); })
+      .def("unary",
+           [](const Formula& self, std::string_view name) {
+             return bounded(make_operation(operator_of(name, true), self.tree));
+           })
+      .def("binary", [](const Formula& self, std::string_view name, const Formula& right) {
+        return bounded(make_operation(operator_of(name, false), self.tree, right.tree));
+      });
+}
+
+void bind_gates(nb::class_<Builder>& circuit) {
+  const auto controls = arg("controls") = nb::tuple();
+  const auto values = arg("control_values") = nb::tuple();
+  circuit
+      .def(
+          "gate",
+          [](Builder& self, std::string_view name, const Qubits& qubits, const std::vector<Number>& numbers,
+             const Qubits& on, const Values& held, int power, std::optional<std::string_view> label) {
+            std::vector<Angle> angles(numbers.size());
+            std::ranges::transform(numbers, angles.begin(), angle_of);
+            self.gate(name, qubits, angles, controls_of(on, held), power, label.value_or(name));
+          },
+          arg("name"), arg("qubits"), arg("angles") = nb::tuple(), controls, values, arg("power") = 1,
+          arg("label") = nb::none())
+      .def(
+          "matrix",
+          [](Builder& self, const Array<Complex, 2>& matrix, const Qubits& qubits, const Qubits& on,
+             const Values& held, std::string_view label) {
+            self.matrix(matrix_of(matrix.data(), matrix.shape(0), matrix.shape(1)), qubits,
+                        controls_of(on, held), label);
+          },
+          arg("matrix"), arg("qubits"), controls, values, arg("label") = "")
+      .def(
+          "diagonal",
+          [](Builder& self, const Array<Complex, 1>& entries, const Qubits& qubits, const Qubits& on,
+             const Values& held) { self.diagonal(entries_of(entries), qubits, controls_of(on, held)); },
+          arg("entries"), arg("qubits"), controls, values)
+      .def(
+          "pauli_rotation",
+          [](Builder& self, std::string_view paulis, const Qubits& qubits, const Number& angle,
+             const Qubits& on, const Values& held) {
+            self.pauli_rotation(paulis, qubits, angle_of(angle), controls_of(on, held));
+          },
+          arg("paulis"), arg("qubits"), arg("angle"), controls, values)
+      .def("prepare", [](Builder& self, const Array<Complex, 1>& amplitudes,
+                         const Qubits& qubits) { self.prepare(entries_of(amplitudes), qubits); })
+      .def("end_call",
+           [](Builder& self, std::string_view label, const Qubits& qubits) { self.end_call(label, qubits); });
+}
+
+void bind_circuit(nb::module_& module) {
+  nb::class_<Builder> circuit(module, "Circuit", nb::is_final());
+  circuit.def(nb::init<std::uint32_t>(), arg("num_qubits"))
+      .def_static("parse",
+                  [](const nb::bytes& text, const std::string& name, const Options& options) {
+                    const std::string_view view = view_of(text);
+                    return without_lock([&] { return Builder(parse_qasm(view, name, options.limits)); });
+                  })
+      .def_static("read",
+                  [](const nb::bytes& path, const Options& options) {
+                    const std::string_view view = view_of(path);
+                    return without_lock([&] { return Builder(read_qasm_file(view, options.limits)); });
+                  })
+      .def("copy", [](const Builder& self) { return self; })
+      .def_prop_ro("num_qubits", &Builder::num_qubits)
+      .def_prop_ro("parameters", &Builder::parameters)
+      .def("add_register", &Builder::add_register)
+      .def("add_variable", &Builder::add_variable)
+      .def("add_parameter",
+           [](Builder& self, const std::string& name) { return Formula{self.add_parameter(name)}; })
+      .def("measure", &Builder::measure)
+      .def("reset", &Builder::reset)
+      .def("channel",
+           [](Builder& self, const Channel& channel, const Qubits& qubits) { self.channel(channel, qubits); })
+      .def("assign", [](Builder& self, const std::vector<Bit>& bits,
+                        const Formula& value) { self.assign(bits, value.tree); })
+      .def("begin_if", [](Builder& self, const Formula& condition) { self.begin_if(condition.tree); })
+      .def("begin_else", &Builder::begin_else)
+      .def("begin_loop", &Builder::begin_loop)
+      .def("leave", &Builder::leave, arg("depth") = 1)
+      .def("end", &Builder::end);
+  bind_gates(circuit);
+}
+
+void bind_noise(nb::module_& module) {
+  nb::class_<Channel>(module, "Channel", nb::is_final())
+      .def_static("kraus",
+                  [](const Array<Complex, 3>& stack) {
+                    const std::size_t rows = stack.shape(1);
+                    const std::size_t columns = stack.shape(2);
+                    std::vector<Matrix> kraus;
+                    for (std::size_t k = 0; k < stack.shape(0); ++k)
+                      kraus.push_back(matrix_of(stack.data() + k * rows * columns, rows, columns));
+                    return kraus_channel(std::move(kraus));
+                  })
+      .def_static("paulis", [](const Strings& strings, const std::vector<double>& probabilities) {
+        return pauli_channel(strings, probabilities);
+      });
+
+  nb::class_<noise::Model>(module, "NoiseModel", nb::is_final())
+      .def(nb::init<>())
+      .def_static("parse", [](const std::string& json) { return parse_noise(json, "noise"); })
+      .def("add_gate_rule",
+           [](noise::Model& self, const Strings& labels, const Qubits& qubits, const Channel& channel) {
+             self.gates.push_back({fmt::format("noise rule {}", self.gates.size()), labels, qubits, channel});
+           })
+      .def("add_readout_rule", [](noise::Model& self, const Qubits& qubits, double p01, double p10) {
+        if (!(p01 >= 0 && p01 <= 1 && p10 >= 0 && p10 <= 1))
+          throw InputError(
+              fmt::format("a readout error has the chances {} and {}, which must be from 0 to 1", p01, p10));
+        self.readout.push_back({fmt::format("readout rule {}", self.readout.size()), qubits, {p01, p10}});
+      });
+}
+
+PauliSum sum_of_labels(const Strings& labels, const std::vector<double>& coefficients) {
+  if (labels.size() != coefficients.size())
+    throw InputError(
+        fmt::format("an observable has {} labels and {} coefficients", labels.size(), coefficients.size()));
+  PauliSum sum;
+  Qubits descending;
+  for (std::size_t term = 0; term < labels.size(); ++term) {
+    descending.resize(labels[term].size());
+    std::iota(descending.rbegin(), descending.rend(), Qubit{0});
+    sum.terms.push_back({coefficients[term], pauli_string(labels[term], descending)});
+  }
+  return sum;
+}
+
+PauliSum sum_of_masks(const Array<bool, 2>& x, const Array<bool, 2>& z,
+                      const Array<double, 1>& coefficients) {
+  if (x.shape(0) != coefficients.size() || z.shape(0) != x.shape(0) || z.shape(1) != x.shape(1))
+    throw InputError("an observable's masks must be of one shape, with a row for each coefficient");
+  PauliSum sum;
+  for (std::size_t term = 0; term < coefficients.size(); ++term) {
+    PauliString string;
+    for (Qubit qubit = 0; qubit < x.shape(1); ++qubit) {
+      if (x(term, qubit)) string.push_back({qubit, z(term, qubit) ? Axis::Y : Axis::X});
+      if (!x(term, qubit) && z(term, qubit)) string.push_back({qubit, Axis::Z});
+    }
+    sum.terms.push_back({coefficients(term), std::move(string)});
+  }
+  return sum;
+}
+
+PauliSum sum_of_text(const std::string& text, std::uint32_t num_qubits) {
+  const auto set = read_observables({&text, 1}, num_qubits);
+  PauliSum sum;
+  for (const ObservableSet::Term& term : set->terms(0))
+    sum.terms.push_back({term.coefficient, set->strings()[term.string]});
+  return sum;
+}
+
+void bind_observable(nb::module_& module) {
+  nb::class_<PauliSum>(module, "Observable", nb::is_final())
+      .def_static("from_labels", sum_of_labels)
+      .def_static("from_masks", sum_of_masks)
+      .def_static("parse", sum_of_text)
+      .def_static("from_terms", [](const std::vector<std::tuple<std::string, Qubits, double>>& terms) {
+        PauliSum sum;
+        for (const auto& [letters, qubits, coefficient] : terms)
+          sum.terms.push_back({coefficient, pauli_string(letters, qubits)});
+        return sum;
+      });
+}
+
+}  // namespace
+
+void bind_circuits(nb::module_& module) {
+  bind_expression(module);
+  bind_noise(module);
+  bind_circuit(module);
+  bind_observable(module);
+  module.def("gate_table", [] {
+    nb::dict table;
+    for (const GateDefinition& gate : gate_table())
+      table[nb::cast(gate.name)] = nb::make_tuple(gate.num_parameters, gate.num_qubits);
+    return table;
+  });
+}
+
+}  // namespace psifos::python

@@ -1,0 +1,363 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "circuit/builder.hpp"
+#include "circuit/noise.hpp"
+#include "engines/stopwatch.hpp"
+#include "formats/result_writers.hpp"
+#include "formats/sweep_table.hpp"
+#include "machine/machine.hpp"
+#include "psifos/errors.hpp"
+#include "python/binding.hpp"
+#include "run/in_memory.hpp"
+#include "run/option_table.hpp"
+#include "run/outcomes.hpp"
+
+namespace psifos::python {
+namespace {
+
+using nb::arg;
+
+/// A result, in which a run without a sweep is one row.
+struct Rows {
+  Result result;
+  std::vector<double> parameters;  ///< Of a run without a sweep.
+  nb::object state = nb::none();
+
+  std::size_t size() const { return std::max<std::size_t>(result.points.size(), 1); }
+
+  const Outputs& at(std::size_t row) const {
+    if (row >= size()) throw nb::index_error("the result has no such row");
+    if (result.points.empty()) return result;
+    return result.points[row];
+  }
+};
+
+template <class Element>
+nb::object new_array(const nb::tuple& shape, const char* type, std::span<Element>& entries) {
+  nb::object array = nb::module_::import_("numpy").attr("empty")(shape, type);
+  const auto view = nb::cast<nb::ndarray<Element, nb::c_contig>>(array, false);
+  entries = {view.data(), view.size()};
+  return array;
+}
+
+/// A read-only array that keeps the result alive.
+template <class Element>
+nb::object view(const Rows& owner, const Element* first, std::initializer_list<std::size_t> shape) {
+  return nb::cast(nb::ndarray<nb::numpy, const Element>(first, shape, nb::find(owner)));
+}
+
+/// By row and observable.
+nb::object table_of(const Rows& rows, double Expectation::*member) {
+  std::span<double> entries;
+  nb::object array =
+      new_array(nb::make_tuple(rows.size(), rows.at(0).expectations.size()), "float64", entries);
+  auto next = entries.begin();
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const Expectation& each : rows.at(row).expectations) *next++ = each.*member;
+  }
+  return array;
+}
+
+/// By row, observable and parameter; an empty list stands for zeros.
+nb::object table_of(const Rows& rows, std::vector<double> Expectation::*member) {
+  if (rows.result.plan.gradient_method.empty()) return nb::none();
+  const std::size_t width = rows.result.parameters.size();
+  std::span<double> entries;
+  nb::object array =
+      new_array(nb::make_tuple(rows.size(), rows.at(0).expectations.size(), width), "float64", entries);
+  std::ranges::fill(entries, 0.0);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const Expectation& each : rows.at(row).expectations) {
+      std::ranges::copy(each.*member, entries.begin());
+      entries = entries.subspan(width);
+    }
+  }
+  return array;
+}
+
+nb::str key_of(std::span<const std::uint64_t> outcome, const Result& result, std::string& text) {
+  text.clear();
+  append_key(text, outcome, result.registers);
+  return nb::str(text.data(), text.size());
+}
+
+nb::object counts_in(const Rows& rows, std::size_t row) {
+  const std::optional<ShotTable>& shots = rows.at(row).shots;
+  if (!shots) return nb::none();
+  const Distribution table = count(*shots);
+  nb::dict counts;
+  std::string text;
+  for (std::size_t k = 0; k < table.size(); ++k)
+    counts[key_of(table.outcome(k), rows.result, text)] = static_cast<std::uint64_t>(table.weight(k));
+  return counts;
+}
+
+nb::list keys_of(const Rows& rows, const Array<std::uint64_t, 2>& outcomes) {
+  std::size_t width = 0;
+  for (const Register& each : rows.result.registers) width += each.size;
+  const std::size_t words = words_for(width);
+  if (outcomes.shape(1) != words)
+    throw InputError(
+        fmt::format("an outcome has {} words, but this result's have {}", outcomes.shape(1), words));
+  nb::list keys;
+  std::string text;
+  for (std::size_t k = 0; k < outcomes.shape(0); ++k)
+    keys.append(key_of({outcomes.data() + k * words, words}, rows.result, text));
+  return keys;
+}
+
+nb::object shots_in(const Rows& rows, std::size_t row) {
+  const std::optional<ShotTable>& shots = rows.at(row).shots;
+  if (!shots) return nb::none();
+  return view(rows, shots->row(0).data(), {shots->shots(), words_for(shots->width())});
+}
+
+nb::object probabilities_in(const Rows& rows, std::size_t row) {
+  const std::optional<Distribution>& table = rows.at(row).probabilities;
+  if (!table) return nb::none();
+  return nb::make_tuple(view(rows, table->outcome(0).data(), {table->size(), words_for(table->width())}),
+                        view(rows, table->weights().data(), {table->size()}));
+}
+
+nb::str written(const Rows& rows, void (*write)(const Result&, const TextSink&)) {
+  return lenient_text(without_lock([&] {
+    std::string text;
+    write(rows.result, [&](std::string_view piece) { text += piece; });
+    return text;
+  }));
+}
+
+void bind_result(nb::module_& module) {
+  nb::class_<Rows>(module, "Result", nb::is_final())
+      .def_prop_ro("seed", [](const Rows& self) { return self.result.seed; })
+      .def_prop_ro("num_rows", &Rows::size)
+      .def_prop_ro("registers",
+                   [](const Rows& self) {
+                     nb::list list;
+                     for (const Register& each : self.result.registers)
+                       list.append(nb::make_tuple(each.name, each.size));
+                     return list;
+                   })
+      .def_prop_ro("parameters", [](const Rows& self) { return self.result.parameters; })
+      .def_prop_ro("seconds",
+                   [](const Rows& self) {
+                     nb::dict seconds;
+                     seconds["plan"] = self.result.seconds.plan;
+                     seconds["execute"] = self.result.seconds.execute;
+                     seconds["total"] = self.result.seconds.total;
+                     return seconds;
+                   })
+      .def_ro("state", &Rows::state)
+      .def("plan_json",
+           [](const Rows& self) {
+             return plan::to_json(self.result.plan)
+                 .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+           })
+      .def("plan_text", [](const Rows& self) { return lenient_text(plan::to_text(self.result.plan)); })
+      .def("json", [](const Rows& self) { return written(self, write_json); })
+      .def("text", [](const Rows& self) { return written(self, write_text); })
+      .def("values", [](const Rows& self) { return table_of(self, &Expectation::value); })
+      .def("errors", [](const Rows& self) { return table_of(self, &Expectation::error); })
+      .def("gradients", [](const Rows& self) { return table_of(self, &Expectation::gradient); })
+      .def("gradient_errors", [](const Rows& self) { return table_of(self, &Expectation::gradient_errors); })
+      .def("row_parameters",
+           [](const Rows& self, std::size_t row) {
+             return self.result.points.empty() ? self.parameters : self.result.points.at(row).parameters;
+           })
+      .def("error",
+           [](const Rows& self, std::size_t row) {
+             const auto [size, kind] = overall_error(self.at(row));
+             if (kind == ErrorKind::None) return nb::make_tuple(0.0, nb::none());
+             return nb::make_tuple(size, kind == ErrorKind::Bound ? "bound" : "standard_error");
+           })
+      .def("shots", shots_in)
+      .def("counts", counts_in)
+      .def("probabilities", probabilities_in)
+      .def("keys", keys_of);
+}
+
+/// Gives Python its turn during a run: for signal handlers, and for the caller's `stop`.
+class Poller {
+ public:
+  explicit Poller(nb::handle stop) : stop_(stop) {}
+
+  void poll() {
+    constexpr double interval = 0.05;
+    if (!reason_ && clock_.seconds() < next_) return;
+    if (!reason_) ask();
+    next_ = clock_.seconds() + interval;
+    if (reason_) throw Cancelled();
+  }
+
+  [[noreturn]] void throw_reason() const {
+    if (reason_) std::rethrow_exception(reason_);
+    throw Cancelled();
+  }
+
+ private:
+  void ask() try {
+    Call::check();
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!stop_.is_none() && nb::bool_(stop_())) throw Cancelled();
+  } catch (...) {
+    reason_ = std::current_exception();
+  }
+
+  nb::handle stop_;
+  Stopwatch clock_;
+  double next_ = 0.01;
+  std::exception_ptr reason_;
+};
+
+void set_rows(const Array<double, 2>& rows, const Circuit& circuit, Options& options, Inputs& inputs) {
+  const std::vector<std::string>& names = circuit.parameters;
+  if (rows.shape(0) == 0 || rows.shape(1) != names.size()) {
+    throw InputError(fmt::format("the parameters' values are {} by {}, but need at least one row of {}",
+                                 rows.shape(0), rows.shape(1), names.size()));
+  }
+  if (rows.shape(0) == 1) {
+    for (std::size_t k = 0; k < names.size(); ++k) options.parameters[names[k]] = rows(0, k);
+  } else if (names.empty()) {
+    auto table = std::make_shared<SweepTable>();
+    table->rows.resize(rows.shape(0));
+    inputs.sweep = std::move(table);
+  } else {
+    inputs.sweep = sweep_table(names, entries_of(rows));
+  }
+}
+
+/// Makes the array that the run writes its state to.
+template <class Real>
+nb::object state_array(std::uint32_t num_qubits, bool fills, Inputs& inputs) {
+  const double bytes = std::ldexp(sizeof(std::complex<Real>), static_cast<int>(num_qubits));
+  const auto available = static_cast<double>(machine::host().memory_bytes);
+  if (bytes > available) {
+    throw LimitError(fmt::format("an array of the state of {} qubits needs {}, and {} is available",
+                                 num_qubits, machine::format_bytes(bytes), machine::format_bytes(available)));
+  }
+  inputs.reserved_bytes = static_cast<std::uint64_t>(bytes);
+  inputs.final_state = [](State&) {};
+  if (!fills) return nb::none();
+  std::span<std::complex<Real>> entries;
+  nb::object array = new_array(nb::make_tuple(std::size_t{1} << num_qubits),
+                               std::is_same_v<Real, float> ? "complex64" : "complex128", entries);
+  inputs.final_state = copy_into(entries, num_qubits);
+  return array;
+}
+
+Rows run_circuit(const Builder& builder, Options options, const std::vector<const PauliSum*>& observables,
+                 const std::optional<Array<double, 2>>& values, const noise::Model* model, bool state,
+                 bool explains, nb::handle warn, nb::handle stop) {
+  const Call call;
+  const Stopwatch stopwatch;
+  const Circuit& circuit = builder.finished();
+  std::vector<Observable> sums;
+  for (const PauliSum* sum : observables) {
+    if (sum == nullptr) throw nb::type_error("an observable is None");
+    sums.push_back(sum->terms);
+  }
+  Inputs inputs{.observables = observable_set(std::move(sums), circuit.num_qubits)};
+  if (model != nullptr) inputs.noise = std::make_shared<const noise::Model>(*model);
+  if (values) set_rows(*values, circuit, options, inputs);
+  Rows rows;
+  if (state) {
+    const auto make = options.precision == Precision::Single ? state_array<float> : state_array<double>;
+    rows.state = make(circuit.num_qubits, !explains, inputs);
+  }
+
+  Poller poller(stop);
+  std::vector<std::string> warnings;
+  const Callbacks callbacks{[&](double) { poller.poll(); },
+                            [&](const std::string& message) { warnings.push_back(message); }};
+  try {
+    const nb::gil_scoped_release release;
+    rows.result = (explains ? explain_with : run_with)(circuit, options, std::move(inputs), callbacks);
+  } catch (const Cancelled&) {
+    poller.throw_reason();
+  }
+  for (const std::string& name : circuit.parameters) {
+    if (const auto given = options.parameters.find(name); given != options.parameters.end())
+      rows.parameters.push_back(given->second);
+  }
+  rows.result.seconds.total = stopwatch.seconds();
+  for (const std::string& message : warnings) {
+    if (!warn.is_none()) warn(lenient_text(message));
+  }
+  return rows;
+}
+
+void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) {
+  const auto raise = [](const char* type, const Error& error) {
+    const nb::object python_type = nb::module_::import_("psifos.errors").attr(type);
+    PyErr_SetObject(python_type.ptr(), lenient_text(error.what()).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Exiting&) {
+    PyErr_SetNone(PyExc_SystemExit);  // It ends a thread without a word.
+  } catch (const InputError& error) {
+    raise("InputError", error);
+  } catch (const LimitError& error) {
+    raise("LimitError", error);
+  } catch (const DeviceError& error) {
+    raise("DeviceError", error);
+  } catch (const WriteError& error) {
+    raise("WriteError", error);
+  } catch (const Cancelled& error) {
+    raise("Cancelled", error);
+  } catch (const Stopped& error) {
+    raise("Stopped", error);
+  } catch (const Error& error) {
+    raise("Error", error);
+  }
+}
+
+void bind_options(nb::module_& module) {
+  nb::class_<Options>(module, "Options", nb::is_final())
+      .def(nb::init<>())
+      .def("set", [](Options& self, std::string_view name, const nb::bytes& value) {
+        set_option(self, name, view_of(value));
+      });
+  module.def("option_table", [] {
+    nb::list table;
+    for (const OptionDefinition& definition : option_table()) {
+      const OptionText& text = definition.text;
+      table.append(nb::make_tuple(text.name, text.value, text.help, text.when_unset, text.repeats));
+    }
+    return table;
+  });
+}
+
+void bind(nb::module_& module) {
+  // A daemon thread's objects outlive the interpreter.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_in_python);
+  install_fork_handlers();
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function(end_other_calls, nb::call_guard<nb::gil_scoped_release>()));
+
+  module.attr("__version__") = PSIFOS_VERSION;
+  bind_options(module);
+  bind_circuits(module);
+  bind_result(module);
+  module.def("add_module_folder",
+             [](const nb::bytes& path) { machine::add_module_folder(std::string(view_of(path))); });
+  module.def("run", run_circuit, arg("circuit"), arg("options"), arg("observables") = nb::tuple(),
+             arg("rows") = nb::none(), arg("noise") = nb::none(), arg("state") = false,
+             arg("explain") = false, arg("warn") = nb::none(), arg("stop") = nb::none());
+}
+
+}  // namespace
+}  // namespace psifos::python
+
+NB_MODULE(_core, module) {
+  psifos::python::bind(module);
+}

@@ -1,0 +1,97 @@
+"""Keywords: the rows of the native table of options, with `_` for `-`. A test holds these types to it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+
+from psifos import _core
+from psifos.errors import InputError, SimulationWarning
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from qiskit.quantum_info import Pauli, SparsePauliOp
+    from qiskit_aer.noise import NoiseModel
+
+Path: TypeAlias = str | os.PathLike[str]
+PauliSum: TypeAlias = "str | Pauli | SparsePauliOp"
+Engine: TypeAlias = Literal[
+    "auto", "dense", "stabilizer", "sparse", "mps", "cut", "pauli", "density", "trajectory"
+]
+
+
+class RunOptions(TypedDict, total=False):
+    """How to simulate. Every front end takes these; None leaves an option unset."""
+
+    seed: int | None
+    engine: Engine | None
+    backend: Literal["auto", "cpu", "cuda"] | None
+    precision: Literal["double", "single"] | None
+    threads: int | None
+    device: int | None
+    memory_limit: int | str | None
+    time_limit: float | str | None
+    tolerance: float | None
+    limit: Mapping[str, int] | None
+
+
+class JobOptions(RunOptions, total=False):
+    """The keywords of `run` and `explain`, which also say what to compute."""
+
+    shots: int | None
+    probabilities: bool | None
+    state: bool | Path | None
+    observable: PauliSum | Sequence[PauliSum] | None
+    gradient: bool | None
+    param: Mapping[str, float] | None
+    sweep: Mapping[str, ArrayLike] | Path | None
+    noise: Mapping[str, object] | NoiseModel | Path | None
+    mitigate: bool | None
+    machine: Path | None
+
+
+_FLAGS = {name.replace("-", "_"): (name, repeats) for name, _, _, _, repeats in _core.option_table()}
+
+
+def _text(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    text = str(value)
+    # NumPy's truth values are not bools.
+    return text.lower() if text in ("True", "False") and not isinstance(value, str) else text
+
+
+def _texts(keyword: str, value: object, repeats: bool) -> list[str]:
+    if repeats and isinstance(value, Mapping):
+        names = (str(name).replace("_", "-") if keyword == "limit" else name for name in value)
+        return [f"{name}={each}" for name, each in zip(names, value.values(), strict=True)]
+    if repeats and isinstance(value, list | tuple):
+        return [_text(each) for each in value]
+    return [_text(value)]
+
+
+def native_options(keywords: Mapping[str, object]) -> _core.Options:
+    options = _core.Options()
+    for keyword, value in keywords.items():
+        if keyword not in _FLAGS:
+            raise InputError(f"there is no option '{keyword}'; use {', '.join(_FLAGS)}")
+        if value is None:
+            continue
+        flag, repeats = _FLAGS[keyword]
+        for text in _texts(keyword, value, repeats):
+            try:
+                options.set(flag, os.fsencode(text))
+            except InputError as error:
+                raise InputError(str(error).replace(f"--{flag}", keyword, 1)) from None
+    return options
+
+
+def warn(message: str) -> None:
+    """Warns at the nearest line that is outside the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "psifos":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SimulationWarning, stacklevel=level)

@@ -1,0 +1,159 @@
+"""`run` and `explain`. An option that may be given in memory is otherwise passed on as the flag's text."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+
+from psifos import _core
+from psifos._options import JobOptions, native_options, warn
+from psifos._plan import Plan
+from psifos._result import Result
+from psifos.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+    from qiskit import QuantumCircuit
+
+Program: TypeAlias = "str | os.PathLike[str] | QuantumCircuit"
+
+
+def _is_qiskits(value: object, module: str, *classes: str) -> bool:
+    """Without importing Qiskit: whoever holds one of its objects has done so."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and any(isinstance(value, getattr(loaded, name)) for name in classes)
+
+
+def _read(program: Any, options: _core.Options) -> _core.Circuit:
+    if isinstance(program, str) and any(mark in program for mark in ";\n") and not os.path.isfile(program):
+        return _core.Circuit.parse(program.encode(errors="surrogateescape"), "circuit", options)
+    if isinstance(program, str | os.PathLike):
+        return _core.Circuit.read(os.fsencode(program), options)
+    raise InputError(
+        f"the circuit is a {type(program).__name__}, but must be OpenQASM text, a path or a QuantumCircuit"
+    )
+
+
+def _observable(given: Any, circuit: _core.Circuit) -> _core.Observable:
+    if isinstance(given, str):
+        return _core.Observable.parse(given, circuit.num_qubits)
+    if _is_qiskits(given, "qiskit.quantum_info", "Pauli", "SparsePauliOp"):
+        from psifos.qiskit.convert import to_observable
+
+        return to_observable(given)
+    raise InputError(
+        f"an observable is a {type(given).__name__}, but must be text such as '0.5*Z0 Z1 - X3', "
+        "or Qiskit's Pauli or SparsePauliOp"
+    )
+
+
+def _numbers(name: str, given: Any, axes: int) -> NDArray[np.float64]:
+    import numpy as np
+
+    values = np.asarray(given)
+    if values.dtype.kind not in "biuf" or values.ndim != axes:
+        rule = "a sequence of real numbers" if axes else "a real number"
+        raise InputError(f"input '{name}' is given {given!r:.60}, but needs {rule}")
+    return values.astype(np.float64)
+
+
+def _rows(names: list[str], sweep: Mapping[Any, Any], param: Mapping[Any, Any]) -> NDArray[np.float64]:
+    """A column for each of the circuit's inputs. Qiskit's parameters may stand for their names."""
+    import numpy as np
+
+    swept = {str(name): _numbers(name, values, 1) for name, values in sweep.items()}
+    fixed = {str(name): _numbers(name, value, 0) for name, value in param.items()}
+    lengths = sorted({len(values) for values in swept.values()})
+    if len(lengths) != 1 or lengths == [0]:
+        raise InputError(f"the sweep's columns have the lengths {lengths}, but need one length above 0")
+    if both := swept.keys() & fixed.keys():
+        raise InputError(f"input '{min(both)}' is in both sweep and param; keep one")
+    columns = swept | fixed
+    if unknown := columns.keys() - names:
+        raise InputError(f"the circuit has no input named '{min(unknown)}'; its inputs are {names}")
+    if missing := names - columns.keys():
+        raise InputError(f"input '{min(missing)}' has no value; give it in sweep or in param")
+    rows = np.empty((lengths[0], len(names)))
+    for column, name in enumerate(names):
+        rows[:, column] = columns[name]
+    return rows
+
+
+def _plain(value: Any) -> object:
+    """What JSON lacks, in the noise file's forms."""
+    if isinstance(value, complex):
+        return [value.real, value.imag]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise InputError(f"the noise holds a {type(value).__name__}, which a noise file cannot")
+
+
+def _load(program: Any, noise: Any, options: _core.Options) -> tuple[_core.Circuit, _core.NoiseModel | None]:
+    is_aers = _is_qiskits(noise, "qiskit_aer.noise", "NoiseModel")
+    if not is_aers and not isinstance(noise, Mapping | None):
+        raise InputError(
+            f"noise is a {type(noise).__name__}, but must be a noise file's path, its content as a dict, "
+            "or Aer's NoiseModel"
+        )
+    if _is_qiskits(program, "qiskit.circuit", "QuantumCircuit"):
+        from psifos.qiskit.convert import to_native
+
+        circuit, model = to_native(program, noise if is_aers else None)
+    elif is_aers:
+        raise InputError("Aer's NoiseModel needs a QuantumCircuit; load the text with qiskit.qasm3.loads")
+    else:
+        circuit, model = _read(program, options), None
+    if isinstance(noise, Mapping):
+        model = _core.NoiseModel.parse(json.dumps(dict(noise), default=_plain))
+    return circuit, model
+
+
+def _perform(program: Program, keywords: dict[str, Any], explain: bool) -> _core.Result:
+    def take_unless_path(name: str) -> Any:
+        return None if isinstance(keywords.get(name), str | os.PathLike) else keywords.pop(name, None)
+
+    state, sweep, noise = map(take_unless_path, ("state", "sweep", "noise"))
+    if state not in (None, False, True):
+        raise InputError(f"state is {state!r}, but must be True, False or a path")
+    if not isinstance(sweep, Mapping | None):
+        raise InputError(f"sweep is a {type(sweep).__name__}, but must map names to values, or be a path")
+    if not isinstance(keywords.get("param"), Mapping | None):
+        raise InputError(f"param is a {type(keywords['param']).__name__}, but must map names to values")
+    if state and sweep is not None:
+        raise InputError("state gives one state, so it cannot be used with sweep")
+    param = None if sweep is None else keywords.pop("param", None)
+    observables = keywords.pop("observable", None)
+    if not isinstance(observables, list | tuple):
+        observables = [] if observables is None else [observables]
+
+    options = native_options(keywords)
+    circuit, model = _load(program, noise, options)
+    return _core.run(
+        circuit,
+        options,
+        [_observable(each, circuit) for each in observables],
+        None if sweep is None else _rows(circuit.parameters, sweep, param or {}),
+        model,
+        bool(state),
+        explain,
+        warn,
+    )
+
+
+def run(circuit: Program, /, **options: Unpack[JobOptions]) -> Result:
+    """Simulates OpenQASM text, an OpenQASM file or a Qiskit circuit.
+
+    The keywords are the flags of `psifos run`. Beyond what those take, `state=True` returns the state as an
+    array, `param` and `sweep` map names to values, `noise` may be a dict with a noise file's content or
+    Aer's NoiseModel, and `observable` may be a list, and hold Qiskit's operators.
+    """
+    return Result(_perform(circuit, dict(options), explain=False), options.get("sweep") is not None)
+
+
+def explain(circuit: Program, /, **options: Unpack[JobOptions]) -> Plan:
+    """Plans as `run` would, without running."""
+    return Plan(_perform(circuit, dict(options), explain=True))

@@ -1,0 +1,227 @@
+"""What PennyLane asks of a device: preprocessing, execution and derivatives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pennylane as qp
+from pennylane.devices import Device, ExecutionConfig, preprocess
+from pennylane.devices.modifiers import simulator_tracking, single_tape_support
+from pennylane.exceptions import DeviceError
+from pennylane.measurements import (
+    ClassicalShadowMP,
+    ExpectationMP,
+    MeasurementProcess,
+    SampleMeasurement,
+    ShadowExpvalMP,
+)
+from pennylane.operation import Operator
+from pennylane.ops import MidMeasure
+from pennylane.tape import QuantumScript
+
+from psifos._options import RunOptions, native_options
+from psifos._plan import Plan
+from psifos.pennylane.operations import RULES, TABLE_NAMES, is_differentiable, is_supported, is_trainable
+from psifos.pennylane.outcomes import readings_of
+from psifos.pennylane.simulation import (
+    Simulation,
+    has_adjoint_derivative,
+    needs_state,
+    one_or_tuple,
+    postselects,
+)
+
+NAME = "psifos.qubit"
+MID_CIRCUIT_METHODS = (None, "device", "one-shot", "tree-traversal", "deferred")
+# What PennyLane's graph of decompositions aims for, where it is enabled.
+_GATES = {*TABLE_NAMES, *RULES, "Identity", "QubitUnitary", "DiagonalQubitUnitary"}
+TARGET_GATES = {form.format(name) for name in _GATES for form in ("{}", "C({})", "Adjoint({})")}
+TARGET_GATES |= {"Toffoli", "MultiControlledX", "ControlledPhaseShift", "CRX", "CRY", "CRZ", "MidMeasureMP"}
+
+
+def _can_be_sampled(process: MeasurementProcess) -> bool:
+    if not isinstance(process, SampleMeasurement):
+        return isinstance(process, ClassicalShadowMP | ShadowExpvalMP)
+    observable = process.obs
+    if observable is None or (isinstance(process, ExpectationMP) and observable.pauli_rep is not None):
+        return True
+    return all(
+        each.word is not None or each.process.obs.has_diagonalizing_gates for each in readings_of(process)
+    )
+
+
+def _is_supported_for_adjoint(op: Operator) -> bool:
+    return is_supported(op) and (is_differentiable(op) or not is_trainable(op))
+
+
+def _defer_for_state(tape: QuantumScript) -> Any:
+    """Branches have no one state vector, so a measurement that needs one takes more wires instead."""
+    if tape.shots or not any(map(needs_state, tape.measurements)):
+        return (tape,), preprocess.null_postprocessing
+    if postselects(tape):
+        raise DeviceError(f"with postselection, {NAME} supports only expval, var, probs, sample and counts")
+    has_measurement = any(isinstance(op, MidMeasure) for op in tape.operations)
+    return qp.defer_measurements(tape) if has_measurement else ((tape,), preprocess.null_postprocessing)
+
+
+def _decompose(tape: QuantumScript, is_kept: Callable[[Operator], bool], wires: Any) -> Any:
+    # A state that is prepared first is taken whole, unless it is to be differentiated.
+    keeps_state = is_kept is is_supported or not any(map(is_trainable, tape.operations[:1]))
+    return preprocess.decompose(
+        tape,
+        is_kept,
+        skip_initial_state_prep=keeps_state,
+        device_wires=wires,
+        target_gates=TARGET_GATES,
+        name=NAME,
+    )
+
+
+def _nested(jacobian: Any) -> Any:
+    return one_or_tuple([one_or_tuple([np.array(entry) for entry in row]) for row in jacobian])
+
+
+@simulator_tracking
+@single_tape_support
+class PsifosQubit(Device):
+    """Takes the options of `psifos.run` that say how to simulate, such as `backend` and `precision`.
+
+    Without a `seed`, one is drawn from NumPy's global generator, as PennyLane's own devices do.
+    """
+
+    name = NAME
+
+    def __init__(self, wires: Any = None, shots: Any = None, **options: Unpack[RunOptions]) -> None:
+        super().__init__(wires=wires, shots=shots)
+        seed = options.pop("seed", None)
+        self._rng = np.random.default_rng(np.random.randint(2**31) if seed in (None, "global") else seed)
+        self._options = self._checked(dict(options))
+        self.plans: list[Plan] = []
+        """The plan of each native run that the latest batch of tapes took."""
+
+    @staticmethod
+    def _checked(options: dict[str, object]) -> dict[str, object]:
+        if unknown := options.keys() - (RunOptions.__optional_keys__ - {"seed"}):
+            known = ", ".join(RunOptions.__annotations__)
+            raise DeviceError(f"{NAME} has no option '{min(unknown)}'; use wires, {known}")
+        native_options(options)
+        return options
+
+    def setup_execution_config(
+        self, config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
+    ) -> ExecutionConfig:
+        config = config or ExecutionConfig()
+        self._checked(dict(config.device_options))
+        if config.mcm_config.mcm_method not in MID_CIRCUIT_METHODS:
+            raise DeviceError(f"mcm_method {config.mcm_config.mcm_method} is not supported on {NAME}")
+        if config.mcm_config.postselect_mode == "fill-shots":
+            raise DeviceError(f"postselect_mode 'fill-shots' is not supported on {NAME}; use 'hw-like'")
+        is_adjoint = config.gradient_method in ("best", "adjoint", "device")
+        defaults = {
+            "use_device_gradient": is_adjoint,
+            "grad_on_execution": is_adjoint,
+            "use_device_jacobian_product": False,
+        }
+        unset = {name: value for name, value in defaults.items() if getattr(config, name) is None}
+        return replace(config, gradient_method="adjoint" if is_adjoint else config.gradient_method, **unset)
+
+    def preprocess_transforms(self, execution_config: ExecutionConfig | None = None) -> qp.CompilePipeline:
+        config = execution_config or ExecutionConfig()
+        is_adjoint = config.gradient_method == "adjoint"
+        pipeline = qp.CompilePipeline()
+        if config.mcm_config.mcm_method == "deferred":
+            pipeline.add_transform(qp.defer_measurements, allow_postselect=False)
+        is_kept = _is_supported_for_adjoint if is_adjoint else is_supported
+        pipeline.add_transform(qp.transform(_decompose), is_kept, self.wires)
+        pipeline.add_transform(preprocess.device_resolve_dynamic_wires, wires=self.wires)
+        pipeline.add_transform(preprocess.validate_device_wires, self.wires, name=NAME)
+        pipeline.add_transform(
+            preprocess.validate_measurements, sample_measurements=_can_be_sampled, name=NAME
+        )
+        pipeline.add_transform(qp.transform(_defer_for_state))
+        pipeline.add_transform(qp.transforms.broadcast_expand)
+        if is_adjoint:
+            pipeline.add_transform(preprocess.no_sampling, name=f"adjoint on {NAME}")
+            pipeline.add_transform(preprocess.validate_adjoint_trainable_params)
+        return pipeline
+
+    def supports_derivatives(
+        self, execution_config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
+    ) -> bool:
+        if execution_config is None:
+            return True
+        method = execution_config.gradient_method
+        if method not in ("best", "adjoint", "device") or execution_config.derivative_order > 1:
+            return False
+        if circuit is None:
+            return True
+        if (
+            circuit.shots
+            or postselects(circuit)
+            or not all(map(has_adjoint_derivative, circuit.measurements))
+        ):
+            return False
+        # The adjoint method takes observables as constant, which only who names it is warned of.
+        if method == "best" and any(is_trainable(each.obs) for each in circuit.measurements):
+            return False
+        try:
+            _decompose(circuit, _is_supported_for_adjoint, self.wires)
+        except DeviceError:
+            return False
+        return True
+
+    def supports_vjp(
+        self, execution_config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
+    ) -> bool:
+        return self.supports_derivatives(execution_config, circuit)
+
+    def _simulation(self, config: ExecutionConfig | None) -> Simulation:
+        simulation = Simulation(self._options | dict(config.device_options if config else {}), self._rng)
+        self.plans = simulation.plans
+        return simulation
+
+    def execute(
+        self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None
+    ) -> Any:
+        return tuple(map(self._simulation(execution_config).results, circuits))
+
+    def _differentiate(
+        self, circuits: Sequence[QuantumScript], config: ExecutionConfig | None
+    ) -> tuple[Any, Any]:
+        pairs = list(map(self._simulation(config).gradients, circuits))
+        return tuple(one_or_tuple(values) for values, _ in pairs), tuple(_nested(each) for _, each in pairs)
+
+    def execute_and_compute_derivatives(
+        self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None
+    ) -> Any:
+        return self._differentiate(circuits, execution_config)
+
+    def compute_derivatives(
+        self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None
+    ) -> Any:
+        return self._differentiate(circuits, execution_config)[1]
+
+    def compute_vjp(
+        self,
+        circuits: Sequence[QuantumScript],
+        cotangents: Sequence[Any],
+        execution_config: ExecutionConfig | None = None,
+    ) -> Any:
+        simulation = self._simulation(execution_config)
+        products = []
+        for tape, cotangent in zip(circuits, cotangents, strict=True):
+            own = (
+                cotangent
+                if isinstance(cotangent, tuple | list) or len(tape.measurements) > 1
+                else [cotangent]
+            )
+            weights = np.array(np.broadcast_arrays(*own), dtype=float)
+            if weights.ndim == 1:
+                # One backward pass serves all the observables.
+                products.append(tuple(simulation.gradients(tape, weights.tolist())[1][0]))
+            else:
+                products.append(tuple(np.tensordot(simulation.gradients(tape)[1], weights, (0, 0))))
+        return tuple(products)
