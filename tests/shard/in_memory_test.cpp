@@ -1,0 +1,54 @@
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "formats/qasm/qasm.hpp"
+#include "psifos/errors.hpp"
+#include "shard/merge.hpp"
+
+namespace psifos {
+namespace {
+
+class InMemory : public ::testing::Test {
+ protected:
+  InMemory() {
+    options.seed = 5;
+    options.shots = 700;
+    options.backend = Backend::Cpu;
+  }
+
+  Result run_shard(Shard place) const {
+    Options own = options;
+    own.shard = place;
+    return run(circuit, own);
+  }
+
+  Circuit circuit = parse_qasm(
+      "include \"stdgates.inc\"; qubit[3] q; bit[3] c; h q; t q[0]; c[0] = measure q[0];"
+      "if (c[0]) { ry(0.4) q[1]; } cx q[1], q[0]; c[1:2] = measure q[0:1];",
+      "test.qasm");
+  Options options;
+};
+
+TEST_F(InMemory, AMergeKeepsTheOrderOfTheShots) {
+  const std::vector<shard::Named> shards = {
+      {"last", run_shard({2, 3})}, {"first", run_shard({0, 3})}, {"middle", run_shard({1, 3})}};
+
+  const Result merged = shard::merge(shards);
+
+  EXPECT_EQ(num_shots(merged), 700U);
+  EXPECT_TRUE(merged.shots == run(circuit, options).shots);
+  EXPECT_EQ(merged.shard, nullptr);
+}
+
+TEST_F(InMemory, WhatIsNoShardIsRefused) {
+  const std::vector<shard::Named> whole = {{"whole", run(circuit, options)}};
+
+  EXPECT_THROW(shard::merge(whole), InputError);
+  EXPECT_THROW(shard::merge({}), InputError);
+  EXPECT_THROW(run_shard({3, 3}), InputError);
+  EXPECT_THROW(run_shard({0, 0}), InputError);
+}
+
+}  // namespace
+}  // namespace psifos
