@@ -1,0 +1,91 @@
+"""The counterpart of Aer's EstimatorV2."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from psifos.qiskit.jobs import PrimitiveJob
+from psifos.qiskit.observables import Term, terms_of
+from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
+from psifos.qiskit.runner import Run, Runner, Table, over_table
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.primitives import BaseEstimatorV2, DataBin, PubResult
+from qiskit.primitives.containers.estimator_pub import EstimatorPub
+from qiskit.providers import BackendV2
+
+Indices = NDArray[np.intp]
+
+# One plan serves every row with every observable, unless that computes this many values for each one wanted.
+_MOST_WASTE = 16
+
+
+class Estimator(Primitive, BaseEstimatorV2):
+    """Takes expectations. Further keywords, such as `noise_model`, are options of PsifosBackend."""
+
+    def __init__(
+        self,
+        *,
+        default_precision: float | None = None,
+        seed: int | np.random.Generator | None = None,
+        options: Mapping[str, Any] | None = None,
+        backend: BackendV2 | None = None,
+        **backend_options: Any,
+    ) -> None:
+        super().__init__(
+            backend, options, backend_options, default_precision=default_precision, seed_simulator=seed
+        )
+
+    @property
+    def default_precision(self) -> float:
+        return self.options.default_precision
+
+    def run(self, pubs: Iterable[Any], *, precision: float | None = None) -> PrimitiveJob:
+        """Returns when the work is done. A precision above 0 adds Gaussian noise of that deviation."""
+        wanted = self.default_precision if precision is None else precision
+        coerced = [EstimatorPub.coerce(pub, wanted) for pub in pubs]
+        runner = self._runner()
+        generator = np.random.default_rng(runner.seed) if any(pub.precision for pub in coerced) else None
+        return PrimitiveJob([_estimate(runner, pub, generator) for pub in coerced])
+
+
+def _blocks(rows: Indices, columns: Indices, all_values: int) -> list[Indices]:
+    """Splits the wanted pairs of a row and an observable into sets that each take one run."""
+    if all_values <= _MOST_WASTE * len(rows):
+        return [np.arange(len(rows))] if len(rows) else []
+    by_row: dict[int, list[int]] = defaultdict(list)
+    for pair, row in enumerate(rows.tolist()):
+        by_row[row].append(pair)
+    by_columns: dict[bytes, list[int]] = defaultdict(list)
+    for pairs in by_row.values():
+        by_columns[columns[pairs].tobytes()] += pairs
+    return [np.array(pairs) for pairs in by_columns.values()]
+
+
+def _runs(runner: Runner, circuit: QuantumCircuit, table: Table, sums: Sequence[Sequence[Term]]) -> list[Run]:
+    return over_table(circuit, table, lambda bound, rows: runner.estimate(runner.convert(bound), rows, sums))
+
+
+def _estimate(runner: Runner, pub: EstimatorPub, generator: np.random.Generator | None) -> PubResult:
+    table = table_of(pub.circuit, pub.parameter_values)
+    sums = [terms_of(observable) for observable in pub.observables.sparse_observables_array().flat]
+    rows, columns = (
+        np.broadcast_to(np.arange(array.size).reshape(array.shape), pub.shape).ravel()
+        for array in (pub.parameter_values, pub.observables)
+    )
+    values, errors = np.empty(len(rows)), np.empty(len(rows))
+    all_runs = []
+    for pairs in _blocks(rows, columns, len(table) * len(sums)):
+        own_rows, row_places = np.unique(rows[pairs], return_inverse=True)
+        own_columns, column_places = np.unique(columns[pairs], return_inverse=True)
+        runs = _runs(runner, pub.circuit, table[own_rows], [sums[column] for column in own_columns])
+        values[pairs] = np.concatenate([run.result.values() for run in runs])[row_places, column_places]
+        errors[pairs] = np.concatenate([run.result.errors() for run in runs])[row_places, column_places]
+        all_runs += runs
+    if generator is not None and pub.precision:
+        values = generator.normal(values, pub.precision)
+        errors = np.hypot(errors, pub.precision)
+    data = DataBin(evs=values.reshape(pub.shape), stds=errors.reshape(pub.shape), shape=pub.shape)
+    return PubResult(data, pub_metadata(pub.circuit, all_runs, target_precision=pub.precision))

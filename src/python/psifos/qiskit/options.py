@@ -1,0 +1,130 @@
+"""Aer's options and ours, checked and turned into those of a native run."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from psifos.errors import InputError
+
+DEFAULTS: dict[str, Any] = {
+    "shots": 1024,
+    "seed_simulator": None,
+    "memory": False,
+    "noise_model": None,
+    "method": "automatic",
+    "device": None,
+    "precision": "double",
+    "max_parallel_threads": None,
+    "max_memory_mb": None,
+    "engine": None,
+    "threads": None,
+    "memory_limit": None,
+    "time_limit": None,
+    "tolerance": None,
+}
+
+_ENGINES = {
+    "automatic": "auto",
+    "statevector": "dense",
+    "density_matrix": "density",
+    "stabilizer": "stabilizer",
+    "matrix_product_state": "mps",
+    "extended_stabilizer": "auto",
+    "tensor_network": "auto",
+    "unitary": "auto",
+}
+_DEVICES = {None: "auto", "CPU": "cpu", "GPU": "cuda"}
+
+# These steer only how Aer goes about its work, which the planner decides here.
+_TUNING = (
+    "accept_distributed_results",
+    "batched_shots_gpu",
+    "blocking_",
+    "chop_threshold",
+    "chunk_swap_buffer_qubits",
+    "cuStateVec_enable",
+    "enable_truncation",
+    "executor",
+    "extended_stabilizer_",
+    "fusion_",
+    "max_job_size",
+    "max_parallel_experiments",
+    "max_parallel_shots",
+    "max_shot_size",
+    "mps_",
+    "num_threads_per_device",
+    "runtime_parameter_bind_enable",
+    "shot_branching_",
+    "stabilizer_max_snapshot_probabilities",
+    "statevector_parallel_threshold",
+    "statevector_sample_measure_opt",
+    "tensor_network_num_sampling_qubits",
+    "use_cuTensorNet_autotuning",
+    "validation_threshold",
+    "zero_threshold",
+)
+
+# These would change the answer, so only the value that asks for nothing is taken.
+_TRUNCATION = "bound the truncation with tolerance=EPS instead"
+_FIXED: dict[str, tuple[Any, str]] = {
+    "matrix_product_state_max_bond_dimension": (None, _TRUNCATION),
+    "matrix_product_state_truncation_threshold": (1e-16, _TRUNCATION),
+    "meas_level": (2, "results are always bits"),
+    "init_qubits": (True, "every shot starts from |0...0>"),
+}
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that have an effect here. None stands for the default."""
+    kept = {}
+    for name, value in options.items():
+        if name in DEFAULTS:
+            kept[name] = DEFAULTS[name] if value is None else value
+        elif name in _FIXED:
+            if value is not None and value != _FIXED[name][0]:
+                raise InputError(f"{name}={value!r} is not supported: {_FIXED[name][1]}")
+        elif not name.startswith(_TUNING):
+            raise InputError(f"there is no option '{name}'; the options are {', '.join(DEFAULTS)}")
+    for name, choices in (("method", _ENGINES), ("device", _DEVICES)):
+        if name in kept and kept[name] not in choices:
+            raise InputError(f"{name} is {kept[name]!r}, but must be one of {', '.join(map(repr, choices))}")
+    return kept
+
+
+def engine_for(options: Mapping[str, Any], noisy: bool, has_idle_qubits: bool, state: bool) -> str:
+    if options["engine"] is not None:
+        return str(options["engine"])
+    engine = _ENGINES[options["method"]]
+    if engine == "dense" and noisy:
+        return "trajectory"
+    # Aer's methods take these in their stride, and the engines of the same kind do not.
+    unsuited = {"dense": has_idle_qubits, "mps": noisy, "density": state}
+    return "auto" if unsuited.get(engine) else engine
+
+
+def shared_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The native keywords that do not depend on the circuit. To Aer, a limit that is not positive is none."""
+    threads, megabytes = (max(options[name] or 0, 0) for name in ("max_parallel_threads", "max_memory_mb"))
+    keywords = {
+        "backend": _DEVICES[options["device"]],
+        "threads": threads or None,
+        "memory_limit": f"{megabytes}MiB" if megabytes else None,
+    }
+    own = ("precision", "threads", "memory_limit", "time_limit", "tolerance")
+    return keywords | {name: options[name] for name in own if options[name] is not None}
+
+
+def checked_seed(seed: Any) -> int | None:
+    if isinstance(seed, np.random.Generator):
+        return int(seed.integers(1 << 53))
+    if seed is not None and not (isinstance(seed, int | np.integer) and 0 <= seed < 1 << 64):
+        raise InputError(f"the seed is {seed!r}, but must be a whole number from 0 to 2^64 - 1")
+    return None if seed is None else operator.index(seed)
+
+
+def seed_for(seed: int | None, number: int) -> int | None:
+    """Of the runs that share a seed, the first takes it and the others get unrelated ones."""
+    if seed is None or number == 0:
+        return seed
+    return int(np.random.SeedSequence([seed, number]).generate_state(1, np.uint64)[0]) >> 11

@@ -1,0 +1,76 @@
+"""What the Sampler and the Estimator share: a backend, and Aer's ways of setting its options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+from psifos.errors import InputError
+from psifos.qiskit.backend import TARGET_OPTIONS, PsifosBackend
+from psifos.qiskit.options import checked
+from psifos.qiskit.runner import Run, Runner, Table, metadata_of
+
+from qiskit.circuit import QuantumCircuit
+from qiskit.primitives.containers import BindingsArray
+from qiskit.providers import BackendV2
+
+
+@dataclass
+class PrimitiveOptions:
+    """They may be changed between runs."""
+
+    default_shots: int = 1024
+    default_precision: float = 0.0
+    seed_simulator: int | np.random.Generator | None = None
+    backend_options: dict[str, Any] = field(default_factory=dict)
+    run_options: dict[str, Any] = field(default_factory=dict)
+
+
+class Primitive:
+    def __init__(
+        self,
+        backend: BackendV2 | None,
+        options: Mapping[str, Any] | None,
+        backend_options: Mapping[str, Any],
+        **keywords: Any,
+    ) -> None:
+        names = [each.name for each in fields(PrimitiveOptions)]
+        for name in options or ():
+            if name not in names:
+                raise InputError(f"a primitive has no option '{name}'; the options are {', '.join(names)}")
+        given = {name: value for name, value in keywords.items() if value is not None}
+        self.options = PrimitiveOptions(**{**(options or {}), **given})
+        self.options.backend_options = {**self.options.backend_options, **backend_options}
+        if not isinstance(backend, PsifosBackend):
+            own = self.options.backend_options
+            backend = PsifosBackend(**own) if backend is None else PsifosBackend.from_backend(backend, **own)
+        self.backend = backend
+        self._options_of_call()
+
+    @classmethod
+    def from_backend(cls, backend: BackendV2, **options: Any) -> Self:
+        """With the noise of a device, or the options of a simulator."""
+        return cls(backend=backend, **options)
+
+    @property
+    def seed(self) -> int | np.random.Generator | None:
+        return self.options.seed_simulator
+
+    def _options_of_call(self) -> dict[str, Any]:
+        options = self.options.backend_options | self.options.run_options
+        if self.seed is not None:
+            options["seed_simulator"] = self.seed
+        return checked({name: value for name, value in options.items() if name not in TARGET_OPTIONS})
+
+    def _runner(self) -> Runner:
+        return self.backend.runner(self._options_of_call())
+
+
+def table_of(circuit: QuantumCircuit, values: BindingsArray) -> Table:
+    array: Table = values.as_array(circuit.parameters)
+    return array.reshape(values.size, circuit.num_parameters)
+
+
+def pub_metadata(circuit: QuantumCircuit, runs: list[Run], **own: Any) -> dict[str, Any]:
+    metadata = metadata_of(runs)
+    return {**own, **metadata, "circuit_metadata": circuit.metadata, "simulator_metadata": metadata}
