@@ -19,7 +19,8 @@ function(psifos_shell_tests name script)
   list(TRANSFORM cases REPLACE "^test_([a-z0-9_]+).*" "\\1")
   foreach(case IN LISTS cases)
     add_test(NAME ${name}.${case} COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${case})
-    set_tests_properties(${name}.${case} PROPERTIES SKIP_RETURN_CODE 77)
+    set_tests_properties(${name}.${case} PROPERTIES SKIP_RETURN_CODE 77
+                                                    ENVIRONMENT "PSIFOS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/psifos")
   endforeach()
 endfunction()
 

@@ -40,6 +40,7 @@ int run_to_status(int argc, const char* const* argv) {
 }  // namespace psifos::cli
 
 int main(int argc, char** argv) {
+  psifos::cli::reserve_closed_streams();
   psifos::cli::install_signal_handlers();
   return psifos::cli::run_to_status(argc, argv);
 }

@@ -4,6 +4,9 @@
 
 namespace psifos::cli {
 
+/// Keeps a file from taking the number of a standard stream that is closed, and with it that stream's text.
+void reserve_closed_streams();
+
 /// Writes to standard output at once. Throws WriteError.
 void print(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include "machine/machine.hpp"
 #include "machine/module_files.hpp"
 #include "machine/problem_error.hpp"
+#include "machine/room.hpp"
 #include "machine/start.hpp"
 
 namespace psifos::machine {
@@ -45,6 +46,7 @@ kernels::Module& host_module(int threads) {
   const Host resources = host();
   check_threads(threads, resources);
   kernels::Module* linked = linked_modules().host;
+  if (linked == nullptr) require_room_for_pool(pool_size(threads));
   kernels::Module& module = linked != nullptr ? *linked : load_host_module(resources.vector_bits);
   start_module(module, {.threads = pool_size(threads)});
   started = &module;

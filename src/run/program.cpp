@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "psifos/errors.hpp"
@@ -48,6 +49,7 @@ class Flattener {
       add_loop(*loop);
     } else if (const auto* leave = std::get_if<Break>(&operation)) {
       const std::size_t jump = open_jump();
+      ++breaks_;
       exits_.at(exits_.size() - leave->depth).push_back(jump);
     } else {
       code.emplace_back(std::get<Channel>(operation));
@@ -55,21 +57,37 @@ class Flattener {
   }
 
   void add_if(const If& choice) {
+    const std::size_t breaks_before = breaks_;
     const std::size_t to_else = open_jump(choice.condition);
     add_block(choice.then_block);
     const std::size_t to_end = open_jump();
     land(to_else);
     add_block(choice.else_block);
     land(to_end);
+    if (breaks_ > breaks_before) guards_.push_back(to_else);
   }
 
   void add_loop(const Loop& loop) {
     const std::size_t start = code.size();
     exits_.emplace_back();
     add_block(loop.body);
-    code.emplace_back(Repeat{start, loop.place});
+    code.emplace_back(Repeat{start, loop.place, !changes_its_guards(start)});
     for (const std::size_t jump : exits_.back()) land(jump);
     exits_.pop_back();
+  }
+
+  /// Whether the code from `start` on writes a bit that decides if one of its breaks is taken.
+  bool changes_its_guards(std::size_t start) const {
+    std::unordered_set<Bit> tested;
+    for (auto guard = guards_.rbegin(); guard != guards_.rend() && *guard >= start; ++guard) {
+      for (const Bit bit : bits_read(std::get<Jump>(code[*guard]).unless)) tested.insert(bit);
+    }
+    const auto is_tested = [&](Bit bit) { return tested.contains(bit); };
+    return std::ranges::any_of(std::span(code).subspan(start), [&](const Instruction& instruction) {
+      if (const auto* measure = std::get_if<Measure>(&instruction)) return is_tested(measure->bit);
+      const auto* assignment = std::get_if<Assign>(&instruction);
+      return assignment != nullptr && std::ranges::any_of(assignment->bits, is_tested);
+    });
   }
 
   std::size_t open_jump(Expression unless = nullptr) {
@@ -80,6 +98,8 @@ class Flattener {
   void land(std::size_t jump) { std::get<Jump>(code[jump]).target = code.size(); }
 
   std::vector<std::vector<std::size_t>> exits_;  ///< For each open loop, the jumps that leave it.
+  std::size_t breaks_ = 0;
+  std::vector<std::size_t> guards_;  ///< The jumps of the conditions that have a break under them.
 };
 
 }  // namespace
@@ -112,6 +132,10 @@ void Position::take(const Jump& jump, std::span<const double> parameters) {
 }
 
 void Position::take(const Repeat& repeat, std::uint64_t max_turns) {
+  if (repeat.endless) {
+    throw InputError(fmt::format(
+        "{}: this loop never ends: nothing in its body changes the bits that it tests", repeat.place));
+  }
   if (++turns > max_turns) {
     throw InputError(
         fmt::format("{}: this loop has not ended, and the loops of one shot may turn at most {} times; "

@@ -26,6 +26,7 @@ struct Jump {
 struct Repeat {
   std::size_t target = 0;
   std::string place;
+  bool endless = false;  ///< Every turn takes the same way, so a loop that gets here once never ends.
 };
 
 /// Follows a measurement that has a readout error.
@@ -55,7 +56,7 @@ struct Position {
   void take(const Assign& assignment, std::span<const double> parameters);
   void take(const Jump& jump, std::span<const double> parameters);
 
-  /// Throws InputError beyond `max_turns`.
+  /// Throws InputError if the loop is endless, and beyond `max_turns`.
   void take(const Repeat& repeat, std::uint64_t max_turns);
 };
 

@@ -40,6 +40,13 @@ TEST(SweepTable, ReadsWhatSpreadsheetsAndScriptsWrite) {
     EXPECT_EQ(table_of(text).names, (std::vector<std::string>{"b", "a"}));
     EXPECT_EQ(rows_of(text), (Rows{{0.5, -1.25}, {3, 1e-3}}));
   }
+  EXPECT_EQ(rows_of("sep=;\nA\n0,5\n-3π/4\n"), (Rows{{0.5}, {-3 * std::numbers::pi / 4}}));
+  EXPECT_EQ(parse_sweep_table("T,t\n1,2", "t.csv", {"t", "T"}).names, (std::vector<std::string>{"T", "t"}));
+  EXPECT_THAT(
+      [] {
+        parse_sweep_table("PHI\n1", "t.csv", {"phi", "Phi"});
+      },
+      fails_with<InputError>("'phi' or 'Phi'"));
   EXPECT_EQ(rows_of("θ\n1.234\n"), Rows{{1.234}});
   EXPECT_EQ(rows_of("a;b\n1,234;2\n"), (Rows{{1.234, 2}}));
 }

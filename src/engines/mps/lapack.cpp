@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "machine/room.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::mps::lapack {
@@ -20,6 +21,7 @@ using In = const int*;
 using Length = std::size_t;  // Fortran passes the length of each string after the other arguments.
 
 struct Routines {
+  void* library = nullptr;
   void (*zgemm)(const char*, const char*, In, In, In, const Complex*, const Complex*, In, const Complex*, In,
                 const Complex*, Complex*, In, Length, Length) = nullptr;
   void (*zgeqp3)(In, In, Complex*, In, int*, Complex*, Complex*, In, double*, int*) = nullptr;
@@ -60,6 +62,21 @@ bool find(void* library, const char* name, Function*& function) {
   return function != nullptr;
 }
 
+/// OpenBLAS maps a buffer for each thread that is in it at once, and tries for ever if that fails. So the
+/// room is tried beforehand, and the first buffer is taken at once; the library keeps it.
+void claim_openblas_buffer(void* library) {
+  constexpr std::size_t buffer_mebibytes = 128;
+  void* (*take)(int) = nullptr;
+  void (*give_back)(void*) = nullptr;
+  if (!find(library, "blas_memory_alloc", take) || !find(library, "blas_memory_free", give_back)) return;
+  if (!machine::can_map((buffer_mebibytes + 1) << 20)) {
+    throw AllocationError(fmt::format(
+        "OpenBLAS needs {} MiB of address space for each thread, more than ulimit -v or -d leaves",
+        buffer_mebibytes));
+  }
+  give_back(take(0));
+}
+
 Routines load() {
   const OneCpu one_cpu;
   std::string faults;
@@ -69,7 +86,7 @@ Routines load() {
 #endif
            "libopenblas.so.0", "liblapack.so.3"}) {
     void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
-    Routines found;
+    Routines found{.library = library};
     if (library != nullptr && find(library, "zgemm_", found.zgemm) &&
         find(library, "zgeqp3_", found.zgeqp3) && find(library, "zungqr_", found.zungqr) &&
         find(library, "zgesdd_", found.zgesdd) && find(library, "zgesvd_", found.zgesvd)) {
@@ -83,6 +100,9 @@ Routines load() {
 
 const Routines& routines() {
   static const Routines loaded = load();
+  thread_local bool has_buffer = false;
+  if (!has_buffer) claim_openblas_buffer(loaded.library);
+  has_buffer = true;
   return loaded;
 }
 

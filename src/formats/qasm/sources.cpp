@@ -1,6 +1,7 @@
 #include "formats/qasm/sources.hpp"
 
 #include <fmt/core.h>
+#include <pthread.h>
 
 #include <algorithm>
 
@@ -33,6 +34,15 @@ std::string excerpt(std::string_view line, Position at) {
                      "", std::string(before.size() + at.column - first, ' '));
 }
 
+std::size_t stack_bytes() {
+  std::size_t bytes = 0;
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_destroy(&attributes);
+  return bytes;
+}
+
 }  // namespace
 
 std::uint32_t Sources::add_text(std::string_view bytes, const std::string& name) {
@@ -56,6 +66,15 @@ void Sources::fail(Position at, std::string_view rule) const {
       fmt::format("{}: {}\n{}", place(at).text(), rule, excerpt(line_of(text(at.file), at.line), at));
   if (call_site) message += fmt::format("\nin the call at {}", place(*call_site).text());
   throw InputError(message);
+}
+
+void Sources::check_stack(Position at, Integer depth) const {
+  constexpr std::size_t bytes_per_level = 4096;  // Twice what the deepest recursion takes.
+  if (!stack_levels_)
+    stack_levels_ = std::max<std::uint64_t>(stack_bytes() / bytes_per_level, Limits().nesting);
+  if (depth > *stack_levels_)
+    fail(at, fmt::format("the stack has room for only {} levels of nesting; ulimit -s raises that",
+                         *stack_levels_));
 }
 
 std::uint32_t Sources::checked_size(Position at, Limit limit, Integer size) const {

@@ -38,6 +38,7 @@ class Sources {
   [[noreturn]] void fail(Position at, std::string_view rule) const;
   void check_limit(Position at, Limit limit, Integer amount) const {
     if (amount > limits_.*limit) fail(at, past_limit(limits_, limit));
+    if (limit == &Limits::nesting && amount > Limits().nesting) check_stack(at, amount);
   }
   /// The same for a number of qubits or bits, which must also fit an address.
   std::uint32_t checked_size(Position at, Limit limit, Integer size) const;
@@ -51,7 +52,11 @@ class Sources {
     std::string_view text;
   };
 
+  /// A raised limit on nesting must not let the stack overflow.
+  void check_stack(Position at, Integer depth) const;
+
   Limits limits_;
+  mutable std::optional<std::uint64_t> stack_levels_;
   std::deque<File> files_;
   std::deque<std::string> buffers_;
   std::uint64_t total_bytes_ = 0;
