@@ -1,0 +1,242 @@
+// Every engine and strategy that accepts a random circuit must agree with the reference, on every space.
+// tests/differential/long runs it on many more circuits.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "circuit/noise.hpp"
+#include "differential/cases.hpp"
+#include "engines/engine.hpp"
+#include "engines/stopwatch.hpp"
+#include "plan/calibration.hpp"
+#include "plan/jobs.hpp"
+#include "run/in_memory.hpp"
+#include "support/gpu.hpp"
+
+namespace psifos::test {
+namespace {
+
+using ::testing::AssertionFailure;
+using ::testing::AssertionResult;
+using ::testing::AssertionSuccess;
+
+std::uint64_t setting(const char* name, std::uint64_t unset) {
+  return machine::positive_variable(name).value_or(unset);
+}
+
+/// One way of running one case.
+class Attempt {
+ public:
+  Attempt(const Case& drawn, Options options, std::map<std::string, int>& uses)
+      : drawn_(drawn), options_(std::move(options)), uses_(uses) {}
+
+  void check_all() {
+    EXPECT_TRUE(twice_if_unlucky(&Attempt::counts));
+    EXPECT_TRUE(twice_if_unlucky(&Attempt::probabilities));
+    EXPECT_TRUE(twice_if_unlucky(&Attempt::expectations));
+    EXPECT_TRUE(state());
+  }
+
+ private:
+  static constexpr std::uint64_t shots = 1000;
+  static constexpr double deviations = 6;
+
+  /// A long run makes so many comparisons that chance alone fails some. A fault fails again with other draws.
+  AssertionResult twice_if_unlucky(AssertionResult (Attempt::*check)()) {
+    sampled_ = false;
+    AssertionResult first = (this->*check)();
+    if (first || !sampled_) return first;
+    options_.seed = *options_.seed + 1;
+    return (this->*check)() << "; before that, " << first.message();
+  }
+
+  double rounding() const { return options_.precision == Precision::Single ? 2e-4 : 1e-9; }
+
+  /// Nothing if a forced engine refuses the job when it is planned. A later failure is a fault.
+  std::optional<Result> try_run(const Options& options, Inputs inputs = {}) {
+    if (!drawn_.readout.empty()) {
+      noise::Model model;
+      for (Qubit qubit = 0; qubit < drawn_.readout.size(); ++qubit)
+        model.readout.push_back({"the test", {qubit}, drawn_.readout[qubit]});
+      inputs.noise = std::make_shared<noise::Model>(model);
+    }
+    try {
+      Result result = run_with(drawn_.circuit, options, inputs);
+      ++uses_["strategy " + result.plan.strategy];
+      for (const plan::RegionReport& region : result.plan.regions)
+        ++uses_[region.engine + " on " + region.backend];
+      return result;
+    } catch (const LimitError& error) {
+      EXPECT_NE(options.engine, "auto") << error.what();
+      EXPECT_THROW(explain_with(drawn_.circuit, options, inputs), LimitError) << error.what();
+      return std::nullopt;
+    }
+  }
+
+  AssertionResult counts() {
+    Options options = options_;
+    options.shots = shots;
+    options.tolerance = 0;
+    const std::optional<Result> result = try_run(options);
+    if (!result) return AssertionSuccess();
+    const Counts counts = counts_in(*result);
+    // No luck explains an outcome that cannot occur.
+    sampled_ = std::ranges::all_of(
+        counts, [&](const auto& count) { return drawn_.probabilities.contains(count.first); });
+    return counts_agree(counts, drawn_.probabilities);
+  }
+
+  AssertionResult probabilities() {
+    Options options = options_;
+    options.probabilities = true;
+    const std::optional<Result> result = try_run(options);
+    if (!result) return AssertionSuccess();
+    sampled_ = result->sampling_error.has_value();
+    const double sampling = sampled_ ? deviations * (*result->sampling_error + 1.0 / shots) : 0;
+    return probabilities_agree(probabilities_in(*result), drawn_.probabilities,
+                               rounding() + sampling + 2 * truncation_of(*result));
+  }
+
+  AssertionResult expectations() {
+    const std::optional<Result> result =
+        try_run(options_, {.observables = observable_set(drawn_.observables, drawn_.circuit.num_qubits)});
+    if (!result) return AssertionSuccess();
+    for (std::size_t index = 0; index < drawn_.expectations.size(); ++index) {
+      const Expectation& found = result->expectations.at(index);
+      sampled_ = found.error_kind == ErrorKind::StandardError;
+      if (found.error_kind == ErrorKind::Bound && options_.tolerance == 0)
+        return AssertionFailure() << "an exact run was truncated";
+      const double allowed = 10 * rounding() + found.error * (sampled_ ? deviations : 1);
+      if (std::abs(found.value - drawn_.expectations[index]) <= allowed) continue;
+      return AssertionFailure() << fmt::format("observable {} is {} +- {}, expected {}", index, found.value,
+                                               found.error, drawn_.expectations[index]);
+    }
+    return AssertionSuccess();
+  }
+
+  AssertionResult state() {
+    if (!drawn_.state) return AssertionSuccess();
+    StateVector found;
+    const std::optional<Result> result =
+        try_run(options_, {.final_state = [&](State& state) { found = amplitudes_of(state); }});
+    if (!result) return AssertionSuccess();
+    return states_agree(found, *drawn_.state, rounding() + truncation_of(*result));
+  }
+
+  double truncation_of(const Result& result) const {
+    EXPECT_LE(result.truncation_error, options_.tolerance);
+    return result.truncation_error;
+  }
+
+  const Case& drawn_;
+  Options options_;
+  std::map<std::string, int>& uses_;
+  bool sampled_ = false;  ///< Whether the last check rested on random draws.
+};
+
+class Differential : public Planner, public ::testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cpu") return;
+    PSIFOS_NEED_GPU();
+    options.backend = Backend::Cuda;
+    card_ = machine::probe_gpu().card.value_or(machine::Card()).name;
+  }
+
+  void check_case(std::uint64_t seed) {
+    const Case drawn = draw_case(seed, static_cast<std::uint32_t>(setting("PSIFOS_DIFFERENTIAL_QUBITS", 10)));
+    RandomCircuits random(~seed);
+    options.seed = seed;
+    options.threads = 1 + static_cast<int>(random.below(3));
+    options.precision = random.below(4) == 0 ? Precision::Single : Precision::Double;
+    options.tolerance = random.below(5) == 0 ? 0.05 : 0;
+    SCOPED_TRACE(
+        fmt::format("PSIFOS_DIFFERENTIAL_SEED={}: {}, {} qubits, {} threads, {} precision, tolerance {}",
+                    seed, drawn.shape, drawn.circuit.num_qubits, *options.threads,
+                    options.precision == Precision::Single ? "single" : "double", options.tolerance));
+    attempt(drawn, options, "auto");
+    for (const Engine* engine : engines()) {
+      const EngineTraits traits = engine->traits();
+      if (!card_.empty() && !traits.has_kernels) continue;
+      if (is_too_slow(traits.name, drawn)) continue;
+      Options forced = options;
+      forced.engine = traits.name;
+      attempt(drawn, forced, forced.engine);
+    }
+    if (drawn.circuit.num_qubits > drawn.circuit.num_bits) return;  // No state vector holds a widened case.
+    // Under a time limit, the saved rates choose the engines.
+    Options steered = options;
+    steered.time_limit = 1e7;
+    for (const std::uint32_t slow_in_four : {4, 2}) {
+      attempt(drawn, steered, "auto, with " + invent_rates(random, slow_in_four));
+    }
+  }
+
+  /// By "ENGINE on BACKEND" and "strategy NAME".
+  std::map<std::string, int> uses;
+
+ private:
+  /// These two take 4^n on deep circuits, and the reference 2^n.
+  static bool is_too_slow(std::string_view engine, const Case& drawn) {
+    if (engine == "density") return drawn.circuit.num_qubits > 7;
+    const bool stays_small = drawn.shape == "Clifford" || drawn.shape == "shallow";
+    return engine == "pauli" && drawn.circuit.num_bits > 6 && !stays_small;
+  }
+
+  void attempt(const Case& drawn, const Options& given, const std::string& way) {
+    SCOPED_TRACE(way);
+    EXPECT_NO_THROW(Attempt(drawn, given, uses).check_all());
+  }
+
+  /// On slow kernels, a circuit that the reference can follow gets the plans of a large one: hand-overs, cuts
+  /// and light cones. Returns what was slowed.
+  std::string invent_rates(RandomCircuits& random, std::uint32_t slow_in_four) {
+    constexpr double slowdown = 1e5;
+    plan::Calibration calibration{.host = plan::built_in_host_rates(1), .cards = {}, .engine_factors = {}};
+    for (SpaceRates* rates : {&calibration.host.double_precision, &calibration.host.single_precision}) {
+      rates->amplitudes /= slowdown;
+      rates->operations /= slowdown;
+    }
+    if (!card_.empty()) calibration.cards[card_] = calibration.host;
+    std::string slowed = "slow kernels";
+    for (const Engine* engine : engines()) {
+      if (!engine->traits().grows || random.below(4) >= slow_in_four) continue;
+      calibration.engine_factors[std::string(engine->traits().name)] = slowdown * slowdown;
+      slowed += fmt::format(", {}", engine->traits().name);
+    }
+    const std::string key = plan::calibration_key(machine::host(), *options.threads);
+    std::ofstream(plan::writable_calibration_path(key)) << plan::calibration_json(key, calibration);
+    return slowed;
+  }
+
+  std::string card_;  ///< Empty on the CPU.
+};
+
+TEST_P(Differential, EveryEngineAndStrategyAgreesWithTheReference) {
+  constexpr std::uint64_t quick_count = 60;
+  const std::uint64_t first = setting("PSIFOS_DIFFERENTIAL_SEED", 1);
+  const std::uint64_t count = setting("PSIFOS_DIFFERENTIAL_COUNT", quick_count);
+  const auto seconds = static_cast<double>(setting("PSIFOS_DIFFERENTIAL_SECONDS", UINT64_MAX));
+  const Stopwatch stopwatch;
+  std::uint64_t done = 0;
+  for (; done < count && stopwatch.seconds() < seconds; ++done) check_case(first + done);
+  uses["circuits"] = static_cast<int>(done);
+  for (const auto& [what, times] : uses) fmt::print("used\t{}\t{}\n", times, what);
+
+  if (count < quick_count) return;  // A few seeds that are run to reproduce a fault cannot reach everything.
+  for (const Engine* engine : engines()) {
+    const EngineTraits traits = engine->traits();
+    if (GetParam() == "cuda" && !traits.has_kernels) continue;
+    EXPECT_GT(uses[fmt::format("{} on {}", traits.name, GetParam())], 0) << traits.name << " never ran";
+  }
+  for (const std::string strategy : {"single", "staged", "cut", "factorized", "cones"})
+    EXPECT_GT(uses["strategy " + strategy], 0) << "no plan was " << strategy;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Differential, ::testing::Values("cpu", "cuda"),
+                         [](const auto& space) { return space.param; });
+
+}  // namespace
+}  // namespace psifos::test

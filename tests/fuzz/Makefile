@@ -1,0 +1,14 @@
+# For tests/fuzz/build, which sets SOURCES, LIBRARIES and GENERATED.
+flags := -std=c++20 -O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer,address,undefined \
+         -fno-sanitize-recover=all
+includes := -Isrc -Isrc/include -Ikernels/include -Itests -I$(GENERATED)
+objects := $(SOURCES:%.cpp=build/fuzz/%.o)
+
+build/fuzz/psifos-fuzz: $(objects) $(LIBRARIES)
+	clang++ $(flags) -o $@ $(objects) -Wl,--start-group $(LIBRARIES) -Wl,--end-group -Wl,--as-needed -lfmt -lhwloc
+
+build/fuzz/%.o: %.cpp
+	mkdir -p $(@D)
+	clang++ $(flags) $(includes) -DPSIFOS_VERSION='"fuzz"' -MMD -MP -c -o $@ $<
+
+-include $(objects:.o=.d)

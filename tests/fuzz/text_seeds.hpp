@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// Small inputs that between them use each reader's whole grammar.
+namespace psifos::fuzz {
+
+inline std::vector<std::string> circuit_seeds() {
+  return {
+      R"(OPENQASM 2.0;
+include "qelib1.inc";
+qreg q[3]; qreg r[3]; creg c[3]; // registers
+opaque unused(a) x;
+gate pair(a, b) x, y { U(a, b / 2, -pi) x; CX x, y; barrier x, y; rz(sin(a) ^ 2 + ln(2)) y; }
+h q; pair(0.1, 2e-1) q, r; ccx q[0], q[1], r[2]; u3(1, 2, 3) r[0];
+measure q -> c; if (c == 5) x r[1]; reset q[0];
+)",
+      R"(OPENQASM 3.0;
+include "stdgates.inc";
+input float w; input int k; const int n = 3; qubit[n] q; bit[n] c;
+gate g(v) x, y { ctrl @ rx(v ** 2) x, y; h y; gphase(v); }
+let r = q[0:1] ++ q[2]; let d = c[{0, 2}];
+pow(0.5) @ g(1) q[0], q[1]; inv @ negctrl @ g(w * π) r[2], r[0], r[1]; ctrl(2) @ pow(-3) @ t q[0], q[1], q[2];
+rz(exp(w) / sqrt(2)) q[k]; c[0:1] = measure q[1:-1:0];
+)",
+      R"(qubit[2] q; bit[2] c; array[int[8], 2, 2] a = {{1, 2}, {0, 1}};
+def f(qubit x, mutable array[int[8], 2] m) -> bit { m[0] += sizeof(m); return measure x; }
+def depth(int n) -> int { if (n <= 0) return 0; return 1 + depth(n - 1); }
+for int i in [0:1] { c[i] = f(q[i], a[1]); if (c[i] && !c[0]) break; else continue; }
+for uint j in {1, 3} rx(j * depth(2)) q[a[1, 1] % 2];
+while (c != 0) { reset q; measure q -> c; }
+switch (int[2](c)) { case 1, 2 { x q; } default { end; } }
+)",
+      R"(qubit q; bit m = measure q; bit[8] b = "1010_0101"; uint[70] u = 0xff; int[4] i = -8; bool y = true;
+angle[4] t = pi / 2; float[32] f = 1.5e0; complex[float[64]] z = 1 + 2im; duration d = 2ns + 1us;
+b = rotl(b, 3) ^ ~b; u = (u << 65) | popcount(b); i /= -1; t <<= 1; t += t * 3; u[0:3] = b[4:7]; f **= 2;
+if (m) { i = int[4](b[0:3]) % 3; y = i > 1 || f < 0.5; u >>= i; }
+rx(t) q; ry(real(z * z) + floor(f) + d / 1ns) q; rz(u + i) q; stretch s; box [d] { delay[s] q; }
+)",
+      R"(/* hardware */ OPENQASM 3;
+@note anything
+#pragma braket unitary([[0, 1im], [-1im, 0]]) $1
+#pragma braket result state_vector
+cnot $0, $1; bit[2] c; c[0] = measure $1;
+)",
+  };
+}
+
+inline std::vector<std::string> observable_seeds() {
+  return {"0.5*Z0 Z1 - 1.2e-1*X3 + 2\n", "# energy\n-Y2 * I1\n.5 X64Z1 // tail\n",
+          "(0.5+0j) [Z0 Y12] +\n(-1-0j) []"};
+}
+
+inline std::vector<std::string> table_seeds() {
+  return {"a,b\n0.5,-1e-3\n2,+3.\n", "Title;;\nsep=;\n\"A\";θ;\n0,5;\"-1,250\";\n;;\n",
+          "# phi Phi\n1.0e+00  -3*pi/4\n# more\n2 π\n", "b\ta\n1.234\t2\n", "|a|b|\n|1|2|"};
+}
+
+inline std::vector<std::string> noise_seeds() {
+  return {
+      R"({"format": 1, "gates": [{"on": ["cx"], "channel": "depolarizing", "p": 0.01},
+{"on": ["x", "reset"], "qubits": [0], "channel": "amplitude_damping", "p": 0.2},
+{"on": ["measure"], "channel": "bit_flip", "p": 1}, {"on": ["x"], "channel": "phase_damping", "p": 0.5}],
+"readout": [{"p01": 0.01, "p10": 0.02}, {"qubits": [1, 2], "p10": 1}]})",
+      R"({"gates": [{"on": ["cx"], "qubits": [0, 1], "channel": "pauli", "probabilities": {"XZ": 0.1, "IY": 0.2}},
+{"on": ["x"], "channel": "pauli", "px": 0.1, "py": 0, "pz": 0.3}, {"on": ["x"], "channel": "phase_flip", "p": 0}]})",
+      R"({"gates": [{"on": ["x"], "channel": "thermal_relaxation", "t1": 50, "t2": 70, "time": 0.1, "excited_population": 0.1}]})",
+      R"({"gates": [{"on": ["x"], "channel": "kraus", "matrices": [[[1, 0], [0, 0], [0, 0], [0.8, 0]],
+[[[0, 0], [0, 0.6]], [[0, 0], [0, 0]]]]}]})",
+  };
+}
+
+}  // namespace psifos::fuzz
