@@ -16,6 +16,8 @@ project(Psifos VERSION 0.1.0 LANGUAGES CXX)
 
 option(PSIFOS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PSIFOS_BUILD_BENCHMARKS "Build the benchmark drivers" OFF)
+option(PSIFOS_ENABLE_EMBEDDING "Build Psifos::kokkos, for applications that have their own Kokkos" ON)
+set(PSIFOS_ENABLE_TEUCHOS AUTO CACHE STRING "Build Psifos::teuchos and the reader for --params: ON, OFF or AUTO")
 
 include(PsifosTargets)
 include(PsifosKokkos)

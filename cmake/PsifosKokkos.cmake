@@ -8,10 +8,7 @@ if(NOT Kokkos_FOUND)
     FIX "configure with -DKokkos_ROOT=<its installation>. On Debian, env/psifos sets up a Kokkos for the CPU.")
 endif()
 
-# In Debian's Trilinos 13 the target names an include folder that does not exist. The variable is right.
-if(Kokkos_VERSION VERSION_LESS 4 AND Kokkos_INCLUDE_DIRS)
-  set_target_properties(Kokkos::kokkos PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${Kokkos_INCLUDE_DIRS}")
-endif()
+include(MendKokkos)
 
 function(psifos_check_kokkos)
   list(JOIN Kokkos_DEVICES ", " spaces)

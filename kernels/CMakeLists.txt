@@ -48,7 +48,6 @@ add_custom_target(psifos_modules)
 
 add_library(psifos_kernels STATIC EXCLUDE_FROM_ALL linked.cpp)
 target_link_libraries(psifos_kernels PRIVATE $<BUILD_INTERFACE:psifos_common> Kokkos::kokkos)
-target_include_directories(psifos_kernels INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 
 if(PSIFOS_ENABLE_CUDA)
   psifos_module(psifos_module_cuda cuda-sm${PSIFOS_CUDA_SM})

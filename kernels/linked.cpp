@@ -1,4 +1,5 @@
-#include "linked.hpp"
+#include "kernels/module.hpp"
+#include "psifos/linked_modules.hpp"
 
 // Sealing gives each host build of module.cpp one of these names.
 extern "C" const psifos::kernels::Entry* psifos_kernels_entry_host();

@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(psifos
   calibrate.cpp
   commands.cpp
+  deck.cpp
   dispatch.cpp
   doctor.cpp
   doctor_checks.cpp

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "cli/deck.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
@@ -37,6 +38,9 @@ void check_paths(const Arguments& arguments, const Options& options) {
     }
     if (same_file(path, arguments.value("sweep"))) {
       throw InputError(fmt::format("--{} is '{}', which would overwrite the table of --sweep", flag, path));
+    }
+    if (same_file(path, arguments.value("params"))) {
+      throw InputError(fmt::format("--{} is '{}', which would overwrite the deck of --params", flag, path));
     }
     if (same_file(path, options.noise_path)) {
       throw InputError(fmt::format("--{} is '{}', which would overwrite the file of --noise", flag, path));
@@ -88,6 +92,8 @@ void add_output_flags(Command& command) {
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
   Command command{name, summary, {}, run, {"FILE", "", "An OpenQASM 2 or 3 circuit; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
+  command.flags.push_back(
+      {"params", "DECK", "Take options from a Teuchos deck in XML or YAML; flags override it"});
   add_output_flags(command);
   return command;
 }
@@ -115,8 +121,9 @@ void Destination::write(const Result& result, const Writer& write_text, const Wr
   }
 }
 
-int perform(const Job& job, const Arguments& arguments) {
+int perform(const Job& job, const Arguments& given) {
   const Stopwatch stopwatch;
+  const Arguments arguments = with_deck(given);
   const Options options = read_options(arguments);
   check_paths(arguments, options);
   if (options.threads) machine::limit_host_pool(*options.threads);

@@ -26,12 +26,6 @@ void require(bool holds, std::string_view rule) {
   if (!holds) throw InputError(std::string(rule));
 }
 
-void check_length(std::string_view what, std::size_t length, std::uint32_t num_qubits) {
-  if (num_qubits < 64 && length == std::uint64_t{1} << num_qubits) return;
-  throw InputError(fmt::format("{0} has {1} amplitudes, but a circuit of {2} qubits needs 2^{2}", what,
-                               length, num_qubits));
-}
-
 void check_string(PauliString& string, std::size_t observable, std::uint32_t num_qubits) {
   std::ranges::sort(string);
   if (!string.empty() && string.back().qubit >= num_qubits) {
@@ -150,14 +144,24 @@ std::shared_ptr<const SweepTable> sweep_table(std::vector<std::string> names,
   return table;
 }
 
+void check_length(std::string_view what, std::size_t length, std::uint32_t num_qubits) {
+  if (num_qubits < 64 && length == std::uint64_t{1} << num_qubits) return;
+  throw InputError(fmt::format("{0} has {1} amplitudes, but a circuit of {2} qubits needs 2^{2}", what,
+                               length, num_qubits));
+}
+
+void check_initial_norm(double norm) {
+  if (!(std::abs(norm - 1) <= norm_tolerance))
+    throw InputError(fmt::format("the initial state has norm {:.9g}, but must have norm 1", norm));
+}
+
 InitialState start_from(std::span<const Complex> amplitudes, std::uint32_t num_qubits) {
   check_length("the initial state", amplitudes.size(), num_qubits);
   long double squares = 0;
   for (const Complex& amplitude : amplitudes)
     squares += amplitude.real() * amplitude.real() + amplitude.imag() * amplitude.imag();
   const double norm = std::sqrt(static_cast<double>(squares));
-  if (!(std::abs(norm - 1) <= norm_tolerance))
-    throw InputError(fmt::format("the initial state has norm {:.9g}, but must have norm 1", norm));
+  check_initial_norm(norm);
 
   return [amplitudes, norm](std::uint32_t qubits, const StateContext& context) -> std::unique_ptr<State> {
     return dense::make_state(qubits, context, [&](const AmplitudeSink& sink) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "circuit/pauli.hpp"
@@ -19,6 +20,9 @@ std::shared_ptr<const ObservableSet> observable_set(std::vector<Observable> obse
 
 /// `values` holds row after row, each with a value for each name.
 std::shared_ptr<const SweepTable> sweep_table(std::vector<std::string> names, std::span<const double> values);
+
+void check_length(std::string_view what, std::size_t length, std::uint32_t num_qubits);
+void check_initial_norm(double norm);
 
 /// The amplitudes must have norm 1, and outlive the run. They are scaled to make up for rounding.
 InitialState start_from(std::span<const Complex> amplitudes, std::uint32_t num_qubits);

@@ -1,5 +1,5 @@
 #include "dense/spaces.hpp"
-#include "linked.hpp"
+#include "psifos/linked_modules.hpp"
 
 namespace psifos::test {
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "kernels/module.hpp"
-
-/// The modules in psifos_kernels, which run on the Kokkos of the program that links them.
+/// The kernels in Psifos::kokkos, which run on the Kokkos of the program that links them. Not part of the
+/// API.
 namespace psifos::kernels {
+
+class Module;
 
 /// For Kokkos's default host space, with the widest vectors that this CPU has.
 Module& linked_host_module();

@@ -1,0 +1,202 @@
+#include "psifos/v1/embedding.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <utility>
+
+#include "api/bridge.hpp"
+#include "embedded/lent_state.hpp"
+#include "plan/spaces.hpp"
+#include "psifos/errors.hpp"
+#include "run/in_memory.hpp"
+
+namespace psifos::v1::detail {
+namespace {
+
+std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
+  return a + std::min(b, UINT64_MAX - a);
+}
+
+/// Kokkos's types differ between builds of it, so the kernels could not even copy the instance.
+void check_same_kokkos(const Spaces& spaces) {
+  const kernels::ModuleInfo& built = spaces.host_module->info();
+  const bool lacks_cuda = spaces.cuda_instance != nullptr && spaces.cuda_module == nullptr;
+  if (built.kokkos_version == spaces.kokkos_version && built.space == spaces.host_name && !lacks_cuda) return;
+  throw DeviceError(fmt::format(
+      "Psifos::kokkos was built on Kokkos {} with {}{}, but the application on Kokkos {} with {}; "
+      "build Psifos against the application's Kokkos",
+      built.kokkos_version, built.space, lacks_cuda ? " and no CUDA" : "", spaces.kokkos_version,
+      spaces.host_name));
+}
+
+void check_vector(const Vector& vector, const Circuit& circuit, const Request& request) {
+  check_length("the View", vector.size, circuit.num_qubits());
+  if (vector.data == nullptr) throw InputError("the View has no memory");
+  if (vector.size > 1 && vector.stride != 1)
+    throw InputError(fmt::format("the View has stride {}, but must be contiguous", vector.stride));
+  if (request.initial_state)
+    throw InputError("the request has an initial state, but the View takes its place");
+}
+
+void check_in_place(const Options& options, const Request& request) {
+  if (request.final_state) throw InputError("the request has a final state, but the View takes its place");
+  if (options.gradient)
+    throw InputError("a gradient runs the circuit again, so it cannot work in the View; use run or run_from");
+}
+
+bool asks_for_outcomes(const Options& options, const Request& request) {
+  return options.shots || options.probabilities || options.mitigate || !options.observables.empty() ||
+         !request.observables.empty();
+}
+
+}  // namespace
+
+/// The application's share of the node, as the planner takes it.
+class Embedding::Node {
+ public:
+  explicit Node(const Spaces& spaces) : threads_(spaces.threads) {
+    check_same_kokkos(spaces);
+    host_ = spaces.host_module->on_instance(spaces.host_instance);
+    if (spaces.cuda_instance == nullptr) return;
+    cuda_ = spaces.cuda_module->on_instance(spaces.cuda_instance);
+    card_ = {
+        .device = spaces.device, .name = spaces.card_name, .sm = spaces.sm, .total_bytes = spaces.card_bytes};
+  }
+
+  bool on_gpu() const { return cuda_ != nullptr; }
+
+  /// `lent_bytes` on the execution space are already allocated, for a state that the plan will count again.
+  plan::Hardware hardware(const Options& options, std::uint64_t lent_bytes = 0) const {
+    plan::Hardware node{.host = machine::host(),
+                        .probe_gpu = [this, lent_bytes] { return gpu(lent_bytes); },
+                        .start_gpu = [this]() -> kernels::Module& { return *cuda_; },
+                        .start_host = [this](int /*threads*/) -> kernels::Module& { return *host_; },
+                        .gpu_started = true};
+    // OpenMP may have bound the calling thread to one core, so its affinity mask tells nothing.
+    node.host.cores = node.host.hardware_threads = node.host.threads = threads_;
+    node.host.threads_source = "the execution space";
+    if (options.memory_limit && *options.memory_limit < node.host.memory_bytes) {
+      node.host.memory_bytes = *options.memory_limit;
+      node.host.memory_source = "--memory-limit";
+    }
+    if (!on_gpu()) node.host.memory_bytes = saturating_sum(node.host.memory_bytes, lent_bytes);
+    return node;
+  }
+
+  Options fit(Options options) const {
+    options.threads = std::min(options.threads.value_or(threads_), threads_);
+    if (on_gpu() && options.device.value_or(card_.device) != card_.device) {
+      throw InputError(fmt::format("--device is {}, but the execution space instance is on device {}",
+                                   *options.device, card_.device));
+    }
+    return options;
+  }
+
+  /// The kernels must run where the vector is.
+  Options fit(Options options, const Vector& vector) const {
+    if (on_gpu() && options.backend == Backend::Cpu)
+      throw InputError("--backend is 'cpu', but the View is for a Cuda execution space");
+    if (options.backend == Backend::Auto) options.backend = on_gpu() ? Backend::Cuda : Backend::Cpu;
+    options.precision = vector.precision;
+    return fit(std::move(options));
+  }
+
+ private:
+  machine::Gpu gpu(std::uint64_t lent_bytes) const {
+    if (!on_gpu()) {
+      return {.card = {},
+              .problem = {.code = {},
+                          .cause = "the simulator was given a host execution space",
+                          .fix = "give it an instance of Kokkos::Cuda to use a GPU"}};
+    }
+    machine::Card card = card_;
+    card.free_bytes = cuda_->free_device_bytes() + lent_bytes;
+    return {.card = card, .problem = {}};
+  }
+
+  int threads_;
+  std::unique_ptr<kernels::Module> host_;
+  std::unique_ptr<kernels::Module> cuda_;
+  machine::Card card_;
+};
+
+Embedding::Embedding(const Spaces& spaces) : node_(std::make_shared<const Node>(spaces)) {}
+
+Result Embedding::run(const Simulator& simulator, const Circuit& circuit, const Request& request) const {
+  const plan::Hardware hardware = node_->hardware(simulator.options());
+  return Bridge::run(Simulator(node_->fit(simulator.options()), simulator.callbacks()), circuit,
+                     {.hardware = &hardware}, request);
+}
+
+Plan Embedding::explain(const Simulator& simulator, const Circuit& circuit, const Request& request) const {
+  const Options& options = simulator.options();
+  plan::Hardware hardware = node_->hardware(options);
+  if (options.machine_path.empty()) {
+    return Bridge::explain(Simulator(node_->fit(options), simulator.callbacks()), circuit,
+                           {.hardware = &hardware}, request);
+  }
+  plan::Hardware described = plan::hardware_for(options);
+  described.start_host = hardware.start_host;
+  return Bridge::explain(simulator, circuit, {.hardware = &described}, request);
+}
+
+Result Embedding::run_in(const Simulator& simulator, const Circuit& circuit, const Vector& vector, Use use,
+                         const Request& request) const {
+  check_vector(vector, circuit, request);
+  Options options = node_->fit(simulator.options(), vector);
+  check_in_place(options, request);
+  const std::uint32_t num_qubits = circuit.num_qubits();
+  const auto bytes = static_cast<std::uint64_t>(dense::state_bytes(num_qubits, vector.precision));
+  const plan::Hardware hardware = node_->hardware(options, bytes);
+  if (options.memory_limit && use != Use::FillOwn)
+    options.memory_limit = saturating_sum(*options.memory_limit, bytes);
+
+  std::optional<StateContext> place;
+  const auto begin = [&](std::uint32_t /*num_qubits*/,
+                         const StateContext& context) -> std::unique_ptr<State> {
+    if (std::exchange(place, context)) throw std::logic_error("a run in a View was begun twice");
+    auto state = embedded::state_in(vector.data, use == Use::Update, num_qubits, context);
+    if (use == Use::Update && asks_for_outcomes(options, request)) embedded::require_unit_norm(*state);
+    return state;
+  };
+  const auto end = [&](State& state) {
+    embedded::give_back(dynamic_cast<dense::StateVector&>(state), vector.data, num_qubits, place.value());
+  };
+  return Bridge::run(Simulator(options, simulator.callbacks()), circuit,
+                     {.initial_state = begin, .final_state = end, .hardware = &hardware}, request);
+}
+
+Result Embedding::run_from(const Simulator& simulator, const Circuit& circuit, const Vector& vector,
+                           const Request& request) const {
+  check_vector(vector, circuit, request);
+  const Options options = node_->fit(simulator.options(), vector);
+  const plan::Hardware hardware = node_->hardware(options);
+  std::atomic<bool> checked = false;
+  const auto copy = [&](std::uint32_t num_qubits, const StateContext& context) {
+    const auto original = embedded::state_in(vector.data, true, num_qubits, context);
+    if (!checked.exchange(true)) embedded::require_unit_norm(*original);
+    return original->clone();
+  };
+  return Bridge::run(Simulator(options, simulator.callbacks()), circuit,
+                     {.initial_state = copy, .hardware = &hardware}, request);
+}
+
+std::size_t Embedding::reserve(const Simulator& simulator, const Circuit& circuit,
+                               Precision precision) const {
+  const Options& options = simulator.options();
+  const plan::Hardware hardware = node_->hardware(options);
+  const std::optional<machine::Card> card = hardware.probe_gpu().card;
+  const std::uint64_t room = std::min(card ? card->free_bytes : hardware.host.memory_bytes,
+                                      options.memory_limit.value_or(UINT64_MAX));
+  const double bytes = dense::state_bytes(circuit.num_qubits(), precision);
+  if (bytes <= static_cast<double>(room)) return std::size_t{1} << circuit.num_qubits();
+  const std::string source = card ? "free on " + card->name : hardware.host.memory_source;
+  throw LimitError(fmt::format("a View of {} qubits needs {}, and {} is available ({})", circuit.num_qubits(),
+                               machine::format_bytes(bytes), machine::format_bytes(static_cast<double>(room)),
+                               room == options.memory_limit ? "--memory-limit" : source));
+}
+
+}  // namespace psifos::v1::detail
