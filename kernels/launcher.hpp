@@ -18,15 +18,26 @@ inline std::mutex host_launch_mutex;
 
 constexpr std::size_t scratch_alignment = 128;
 
-/// Splits items first to end - 1 evenly among a number of workers. A host space gets one work item per
-/// worker, which is how one call is kept to fewer threads than Kokkos's pool has.
+/// Items first to end - 1, and the workers that share them. A GPU has one for each item. A host space gets
+/// one work item per thread, which is how one call is kept to fewer threads than Kokkos's pool has.
 struct Share {
   std::int64_t first;
   std::int64_t end;
   std::int64_t workers;
+  std::int64_t* claimed;  ///< On the host: how many items have been taken.
 
-  KOKKOS_INLINE_FUNCTION std::int64_t start(std::int64_t worker) const {
-    return first + (end - first) * worker / workers;
+  /// Host threads take a few items at a time, so that none waits for a slower core.
+  template <class ExecSpace, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void for_items_of([[maybe_unused]] std::int64_t worker,
+                                                const Body& body) const {
+    if constexpr (is_gpu<ExecSpace>) {
+      body(first + worker);
+    } else {
+      const std::int64_t few = (end - first) / (16 * workers) + 1;
+      for (std::int64_t item = 0; (item = first + Kokkos::atomic_fetch_add(claimed, few)) < end;) {
+        for (const std::int64_t stop = item + few < end ? item + few : end; item < stop; ++item) body(item);
+      }
+    }
   }
 };
 
@@ -36,12 +47,7 @@ struct ItemLaunch {
   Share share;
 
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t worker) const {
-    if constexpr (is_gpu<ExecSpace>) {
-      kernel(share.first + worker);
-    } else {
-      const std::int64_t end = share.start(worker + 1);
-      for (std::int64_t item = share.start(worker); item < end; ++item) kernel(item);
-    }
+    share.for_items_of<ExecSpace>(worker, kernel);
   }
 };
 
@@ -61,12 +67,8 @@ struct TeamLaunch {
   KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, std::int64_t worker, void* unaligned) const {
     void* scratch =
         static_cast<char*>(unaligned) + (0 - reinterpret_cast<std::uintptr_t>(unaligned)) % scratch_alignment;
-    if constexpr (is_gpu<ExecSpace>) {
-      kernel(team, share.first + worker, scratch);
-    } else {
-      const std::int64_t end = share.start(worker + 1);
-      for (std::int64_t item = share.start(worker); item < end; ++item) kernel(team, item, scratch);
-    }
+    share.for_items_of<ExecSpace>(worker,
+                                  [&](std::int64_t item) PSIFOS_INLINED { kernel(team, item, scratch); });
   }
 };
 
@@ -140,7 +142,8 @@ class Launcher {
         threads * static_cast<std::int64_t>(std::clamp(range_cost / job.item_cost, 1.0, most_teams));
     for (std::int64_t first = 0; first < job.items; first += range) {
       const std::int64_t count = std::min(range, job.items - first);
-      launch(Share{first, first + count, gpu ? count : std::min(count, threads)});
+      alignas(scratch_alignment) std::int64_t claimed = 0;
+      launch(Share{first, first + count, gpu ? count : std::min(count, threads), &claimed});
       if (poll) poll(static_cast<double>(count) / static_cast<double>(job.items));
     }
   }

@@ -29,6 +29,7 @@ struct MarginalKernel {
     const Real* first = state.data() + 2 * (skip_bits(item * width, summed | fixed.mask) | fixed.value);
     double sum[width] = {};
     std::uint64_t at = 0;
+    PSIFOS_LOAD_AHEAD
     for (std::uint64_t term = 0; term < terms; ++term) {
       for (int i = 0; i < width; ++i) sum[i] += squared_modulus(first + 2 * (at + i));
       at = (at - summed) & summed;
@@ -48,7 +49,7 @@ struct SearchKernel {
 
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t item) const {
     // Loading a batch before looking at it keeps several scattered reads in flight.
-    constexpr int batch = 1 << marginal_low_bits;
+    constexpr int batch = is_gpu<ExecSpace> ? 1 << fewest_search_toggles : 8;
     const SearchBlock block = blocks[item];
     std::uint64_t shot = block.first_shot;
     std::uint64_t at = block.base;

@@ -24,6 +24,8 @@ struct Subspace {
 /// Marginals always keep this many of the lowest bits, so that they read whole cache lines.
 constexpr int marginal_low_bits = 3;
 
+constexpr int fewest_search_toggles = 5;
+
 /// A run of amplitudes in which to find some shots.
 struct SearchBlock {
   std::uint64_t base = 0;  ///< The index of its first amplitude.
@@ -53,7 +55,7 @@ class Amplitudes {
                         const Poll& poll) = 0;
 
   /// For each shot, the step of the walk from its block's base at which the running sum of squared moduli
-  /// passes its threshold. Thresholds ascend within a block; there are at least marginal_low_bits toggles.
+  /// passes its threshold. Thresholds ascend within a block.
   virtual void search(std::span<const std::uint64_t> toggles, std::span<const SearchBlock> blocks,
                       std::span<const double> thresholds, std::span<std::uint64_t> steps,
                       const Poll& poll) = 0;

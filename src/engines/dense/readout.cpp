@@ -100,8 +100,9 @@ std::vector<double> Readout::marginal(std::span<const int> positions, kernels::S
   // One thread takes each sum, so finer sums than were asked for give every thread some.
   const bool on_gpu = amplitudes.geometry().on_gpu;
   const int enough = std::min(bits - 6, on_gpu ? 18 : std::max(12, bits - 18));
-  for (int position = bits - 1; position >= 0 && std::popcount(kept) < enough; --position) {
-    kept |= bit(position) & ~fixed.mask;
+  // A GPU's neighbouring threads should read neighbouring amplitudes, and a CPU's threads long runs.
+  for (int i = 0; i < bits && std::popcount(kept) < enough; ++i) {
+    kept |= bit(on_gpu ? i : bits - 1 - i) & ~fixed.mask;
   }
   std::vector<double> fine(bit(std::popcount(kept)));
   amplitudes.marginal(bits, kept, fixed, fine, poll);
@@ -123,7 +124,8 @@ std::vector<double> Readout::marginal(std::span<const int> positions, kernels::S
 
 std::vector<Mask> Readout::sample(std::span<const int> order, std::span<const double> uniforms) const {
   // A small state is its own table. In a larger one, a kernel searches each shot's block.
-  const auto inner = order.first(bits <= 11 ? 0 : std::max(6, bits - widest_marginal));
+  const auto inner =
+      order.first(bits <= 11 ? 0 : std::max(kernels::fewest_search_toggles + 1, bits - widest_marginal));
   const auto outer = order.subspan(inner.size());
   std::vector<double> cumulative = marginal(outer);
   std::partial_sum(cumulative.begin(), cumulative.end(), cumulative.begin());
