@@ -14,19 +14,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from psifos.qiskit import Estimator
 from qiskit.circuit.library import efficient_su2, qaoa_ansatz
 from qiskit.quantum_info import SparsePauliOp, random_pauli_list
 from qiskit_aer.primitives import EstimatorV2
+
+from psifos.qiskit import Estimator
 
 Pub = tuple[Any, ...]
 SWEEP_ROWS = 10
 AER_SETTINGS: list[dict[str, Any]] = [
     {},
-    {"method": "statevector", "fusion_enable": False},
-    {"method": "statevector", "fusion_threshold": 8},
-    {"method": "statevector", "runtime_parameter_bind_enable": True},
-    {"method": "statevector", "max_parallel_experiments": 0},
+    {"method": "statevector", "shots": 1, "fusion_enable": False},
+    {"method": "statevector", "shots": 1, "fusion_threshold": 8},
+    {"method": "statevector", "shots": 1, "runtime_parameter_bind_enable": True},
+    {"method": "statevector", "shots": 1, "max_parallel_experiments": 0},
 ]
 
 

@@ -1,9 +1,10 @@
 """Circuits and comparisons that the tests of psifos.qiskit share."""
 
 import numpy as np
-import psifos
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Statevector
+
+import psifos
 
 
 def scrambled(num_qubits, num_clbits=0, seed=0):

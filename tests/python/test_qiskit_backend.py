@@ -7,15 +7,17 @@ import sys
 
 import numpy as np
 import pytest
-from psifos.errors import InputError, LimitError
-from psifos.qiskit import PsifosBackend, instructions
+from manual import run_examples
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter, library
 from qiskit.primitives import BackendEstimatorV2, BackendSamplerV2
 from qiskit.providers import JobStatus
 from qiskit.quantum_info import DensityMatrix, Operator, SparsePauliOp, Statevector, random_statevector
-from qiskit_aer import AerSimulator
+from qiskit_aer import AerSimulator, noise
 from qiskit_support import assert_counts_follow, scrambled
+
+from psifos.errors import InputError, LimitError
+from psifos.qiskit import PsifosBackend, instructions
 
 OBSERVABLE = SparsePauliOp(["XZ", "YI", "II"], [0.5, -1.2, 2])
 
@@ -66,6 +68,20 @@ def test_a_seed_repeats_the_shots_and_gives_each_circuit_its_own():
     assert memories(seed_simulator=3, max_parallel_threads=1)[:2] == (first, second)
     assert memories(seed_simulator=4)[0] not in (first, second)
     assert memories(seed_simulator=seed)[0] == second
+
+
+def test_none_in_a_call_keeps_the_backends_option_but_removes_its_noise():
+    model = noise.NoiseModel()
+    model.add_all_qubit_readout_error([[0, 1], [1, 0]])
+    backend = PsifosBackend(shots=5.0, seed_simulator=4, noise_model=model)
+    circuit = measured(QuantumCircuit(1))
+    assert backend.run(circuit).result().get_counts() == {"1": 5}
+    result = backend.run(circuit, shots=None, seed_simulator=None, noise_model=None).result()
+    assert result.get_counts() == {"0": 5} and result.results[0].seed_simulator == 4
+
+
+def test_the_manual_is_right(monkeypatch):
+    run_examples("docs/qiskit.md", monkeypatch)
 
 
 def test_parameter_binds_make_an_experiment_for_each_value():

@@ -3,16 +3,17 @@
 import operator
 
 import numpy as np
-import psifos
 import pytest
-from psifos.errors import InputError
-from psifos.qiskit import PsifosBackend, Sampler
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import Clbit, Parameter, library
 from qiskit.circuit.classical import expr, types
 from qiskit.quantum_info import Pauli
 from qiskit_aer import AerSimulator
 from qiskit_support import assert_counts_follow, assert_same_state, scrambled
+
+import psifos
+from psifos.errors import InputError
+from psifos.qiskit import PsifosBackend, Sampler
 
 
 def counts_of(circuit, shots=64):

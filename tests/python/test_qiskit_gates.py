@@ -3,10 +3,7 @@
 import operator
 
 import numpy as np
-import psifos
 import pytest
-from psifos.errors import InputError, SimulationWarning
-from psifos.qiskit import Estimator
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
@@ -31,6 +28,10 @@ from qiskit.quantum_info import (
 )
 from qiskit.synthesis import SuzukiTrotter
 from qiskit_support import applied, assert_same_state, scrambled
+
+import psifos
+from psifos.errors import InputError, SimulationWarning
+from psifos.qiskit import Estimator
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
 
@@ -283,6 +284,11 @@ def test_gradients_reach_the_parameters_of_a_qiskit_circuit():
     circuit.ry(3 * Parameter("a"), 0)
     result = psifos.run(circuit, observable=[Pauli("Z")], gradient=True, param={"a": 0.2})
     assert np.ravel(result.gradients) == pytest.approx([-3 * np.sin(0.6)])
+
+
+def test_an_observable_must_be_as_wide_as_the_circuit():
+    with pytest.raises(InputError, match="has 2 qubits, but the circuit has 3"):
+        psifos.run(scrambled(3), observable=Pauli("ZZ"))
 
 
 @pytest.mark.parametrize(

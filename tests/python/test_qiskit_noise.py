@@ -1,11 +1,7 @@
 """Aer's noise models, against Aer's own density matrices and shots."""
 
 import numpy as np
-import psifos
 import pytest
-from psifos.errors import InputError
-from psifos.qiskit import Estimator, PsifosBackend, Sampler
-from psifos.qiskit.channels import parts_of
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import AnnotatedOperation, ControlModifier, Parameter, library
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -20,6 +16,11 @@ from qiskit.quantum_info import (
 from qiskit_aer import AerSimulator, noise
 from qiskit_aer.primitives import EstimatorV2
 from qiskit_support import assert_counts_follow, scrambled
+
+import psifos
+from psifos.errors import InputError
+from psifos.qiskit import Estimator, PsifosBackend, Sampler
+from psifos.qiskit.channels import parts_of
 
 RELAXATION = noise.thermal_relaxation_error(50, 70, 10)
 HOT = noise.thermal_relaxation_error(50, 30, 10, excited_state_population=0.2)
@@ -218,13 +219,22 @@ def test_transpiling_for_a_noisy_backend_gives_the_gates_that_have_errors():
 def test_a_noise_file_matches_the_names_of_a_qiskit_circuit(tmp_path):
     path = tmp_path / "noise.json"
     path.write_text('{"gates": [{"on": ["mcx"], "channel": "bit_flip", "p": 1}]}')
-    circuit = QuantumCircuit(6)
-    circuit.mcx([0, 1, 2], 3)
-    circuit.mcx([0, 1, 2, 3], 4)
-    assert psifos.run(circuit, noise=path, shots=3).counts == {"000000": 3}
-    circuit.x(range(3))
-    circuit.mcx([0, 1, 2], 5)
-    assert psifos.run(circuit, noise=path, shots=3).counts == {"000000": 3}
+    circuit = QuantumCircuit(5)
+    circuit.mcx([0, 1, 2], 3, ctrl_state=7)
+    circuit.x(4)
+    assert psifos.run(circuit, noise=path, shots=3).counts == {"11111": 3}
+
+
+def test_from_backend_takes_the_noise_of_a_simulator():
+    circuit = QuantumCircuit(1)
+    circuit.z(0)
+    circuit.measure_all()
+    model = model_with(noise.pauli_error([("X", 1)]), "z")
+    for simulator in (AerSimulator(noise_model=model), PsifosBackend(noise_model=model)):
+        assert PsifosBackend.from_backend(simulator).run(circuit, shots=2).result().get_counts() == {"1": 2}
+        assert Sampler.from_backend(simulator).run([circuit]).result()[0].data.meas.get_counts() == {
+            "1": 1024
+        }
 
 
 def test_noise_that_would_be_lost_is_refused(device):

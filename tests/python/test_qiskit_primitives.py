@@ -2,15 +2,16 @@
 
 import numpy as np
 import pytest
-from psifos import _core
-from psifos.errors import InputError, SimulationWarning
-from psifos.qiskit import Estimator, PsifosBackend, Sampler
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter, library
 from qiskit.primitives import StatevectorEstimator, StatevectorSampler
 from qiskit.primitives.containers import BindingsArray
 from qiskit.quantum_info import SparseObservable, SparsePauliOp, Statevector, random_pauli_list
 from qiskit_support import assert_counts_follow, scrambled
+
+from psifos import _core
+from psifos.errors import InputError, SimulationWarning
+from psifos.qiskit import Estimator, PsifosBackend, Sampler
 
 ANSATZ = library.efficient_su2(3, reps=1)
 

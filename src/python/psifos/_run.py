@@ -42,9 +42,9 @@ def _observable(given: Any, circuit: _core.Circuit) -> _core.Observable:
     if isinstance(given, str):
         return _core.Observable.parse(given, circuit.num_qubits)
     if _is_qiskits(given, "qiskit.quantum_info", "Pauli", "SparsePauliOp"):
-        from psifos.qiskit.convert import to_observable
+        from psifos.qiskit.observables import to_observable
 
-        return to_observable(given)
+        return to_observable(given, circuit.num_qubits)
     raise InputError(
         f"an observable is a {type(given).__name__}, but must be text such as '0.5*Z0 Z1 - X3', "
         "or Qiskit's Pauli or SparsePauliOp"

@@ -8,20 +8,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from psifos import _core
-from psifos.errors import InputError
-from psifos.qiskit.convert import has_saves, registers_of
-from psifos.qiskit.jobs import BackendJob
-from psifos.qiskit.options import DEFAULTS, checked
-from psifos.qiskit.runner import Runner, Table, metadata_of, rows_of
-from psifos.qiskit.saves import numbers_of, saved_data
-from psifos.qiskit.target import make_target
-
 from qiskit.circuit import QuantumCircuit
 from qiskit.providers import BackendV2, Options
 from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit.transpiler import Target
+
+from psifos import _core
+from psifos.errors import InputError
+from psifos.qiskit.convert import has_saves, registers_of
+from psifos.qiskit.jobs import BackendJob
+from psifos.qiskit.options import DEFAULTS, checked, overrides
+from psifos.qiskit.runner import Runner, Table, metadata_of, rows_of
+from psifos.qiskit.saves import numbers_of, saved_data
+from psifos.qiskit.target import make_target
 
 TARGET_OPTIONS = ("basis_gates", "coupling_map", "n_qubits")
 
@@ -34,6 +34,9 @@ class PsifosBackend(BackendV2):
         self._device = self._target = target
         self._layout: dict[str, Any] = dict.fromkeys(TARGET_OPTIONS)
         self.set_options(**options)
+
+    def __repr__(self) -> str:
+        return f"PsifosBackend({self.name!r})"
 
     @classmethod
     def from_backend(cls, backend: BackendV2, **options: Any) -> "PsifosBackend":
@@ -92,7 +95,7 @@ class PsifosBackend(BackendV2):
 
     def runner(self, options: Mapping[str, Any]) -> Runner:
         """For one call, whose options override the backend's."""
-        return Runner({**checked(self.options), **checked(options)}, self._device)
+        return Runner({**checked(self.options), **overrides(options)}, self._device)
 
     def run(
         self,

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from psifos import _core
-from psifos.errors import InputError
-
 from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import Kraus, Operator, SuperOp
+
+from psifos import _core
+from psifos.errors import InputError
 
 Matrices = NDArray[np.complex128]
 Part = tuple[_core.Channel, Sequence[int]]

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
+from qiskit.circuit import CASE_DEFAULT, Parameter, QuantumCircuit, Store
+from qiskit.circuit.classical import expr
+
 from psifos._core import Expression
 from psifos.errors import InputError
 from psifos.qiskit.expressions import whole_number
 from psifos.qiskit.frame import Frame, Wires
-
-from qiskit.circuit import CASE_DEFAULT, Parameter, QuantumCircuit, Store
-from qiskit.circuit.classical import expr
 
 if TYPE_CHECKING:
     from psifos.qiskit.convert import Converter

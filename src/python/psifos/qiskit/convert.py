@@ -4,6 +4,10 @@ from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from qiskit.circuit import CircuitInstruction, ControlFlowOp, QuantumCircuit, Store
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.exceptions import QiskitError
+
 from psifos import _core
 from psifos._options import warn
 from psifos.errors import InputError
@@ -14,13 +18,7 @@ from psifos.qiskit.expressions import Angle, Angles, Memory
 from psifos.qiskit.frame import Frame, NeedsValuesError, Wires
 from psifos.qiskit.gates import is_symbolic, lowering_of
 from psifos.qiskit.noise import Noise
-from psifos.qiskit.observables import Term, to_observable
-
-from qiskit.circuit import CircuitInstruction, ControlFlowOp, QuantumCircuit, Store
-from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.exceptions import QiskitError
-
-__all__ = ["Converter", "has_saves", "is_save", "registers_of", "to_native", "to_observable"]
+from psifos.qiskit.observables import Term
 
 _TABLE_NAMES = {"global_phase": "gphase", "mcx": "c3x", "c3sx": "c3sqrtx", "rcccx": "rc3x"}
 

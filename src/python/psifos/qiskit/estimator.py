@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from psifos.qiskit.jobs import PrimitiveJob
-from psifos.qiskit.observables import Term, terms_of
-from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
-from psifos.qiskit.runner import Run, Runner, Table, over_table
-
 from qiskit.circuit import QuantumCircuit
 from qiskit.primitives import BaseEstimatorV2, DataBin, PubResult
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.providers import BackendV2
+
+from psifos.qiskit.jobs import PrimitiveJob
+from psifos.qiskit.observables import Term, terms_of
+from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
+from psifos.qiskit.runner import Run, Runner, Table, over_table
 
 Indices = NDArray[np.intp]
 

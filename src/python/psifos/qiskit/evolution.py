@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
+
 from psifos._core import Expression
 from psifos.qiskit.expressions import Angle, scaled
 from psifos.qiskit.frame import Frame, Wires
 from psifos.qiskit.observables import Term, terms_of
-
-from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
 if TYPE_CHECKING:
     from psifos.qiskit.convert import Converter

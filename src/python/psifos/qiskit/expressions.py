@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 from uuid import UUID
 
+from qiskit.circuit import Clbit, Parameter, ParameterExpression
+from qiskit.circuit.classical import expr, types
+
 from psifos import _core
 from psifos._core import Expression
 from psifos.errors import InputError
-
-from qiskit.circuit import Clbit, Parameter, ParameterExpression
-from qiskit.circuit.classical import expr, types
 
 Angle = float | Expression
 Clbits = Mapping[Clbit, int]

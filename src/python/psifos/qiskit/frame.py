@@ -4,9 +4,9 @@ from collections import ChainMap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from psifos.errors import InputError
-
 from qiskit.circuit import Clbit, QuantumCircuit, Qubit
+
+from psifos.errors import InputError
 
 Wires = Sequence[int]
 

@@ -4,10 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from psifos.errors import InputError
-from psifos.qiskit.evolution import WIDEST_MATRIX, add_evolution
-from psifos.qiskit.frame import Frame, NeedsValuesError, Wires
-
 from qiskit.circuit import (
     AnnotatedOperation,
     CircuitInstruction,
@@ -30,6 +26,10 @@ from qiskit.circuit.library import (
     WeightedSumGate,
 )
 from qiskit.quantum_info import Operator
+
+from psifos.errors import InputError
+from psifos.qiskit.evolution import WIDEST_MATRIX, add_evolution
+from psifos.qiskit.frame import Frame, NeedsValuesError, Wires
 
 if TYPE_CHECKING:
     from psifos.qiskit.convert import Converter

@@ -6,10 +6,10 @@ The instructions have the names, labels and parameters of Aer's, so one reader s
 from collections.abc import Sequence
 from typing import Any
 
-from psifos.errors import InputError
-
 from qiskit.circuit import Instruction, InstructionSet, QuantumCircuit
 from qiskit.quantum_info import Operator, Pauli, SparsePauliOp, Statevector
+
+from psifos.errors import InputError
 
 
 class Directive(Instruction):

@@ -7,20 +7,21 @@ out the noise of delays. So this reads its members, and looks only at the errors
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from qiskit.circuit import Delay
+from qiskit.transpiler import Target
+
 from psifos import _core
 from psifos.errors import InputError
 from psifos.qiskit.channels import Part, parts_of
 from psifos.qiskit.frame import NeedsValuesError, Wires
 from psifos.qiskit.gates import is_symbolic
 
-from qiskit.circuit import Delay
-from qiskit.transpiler import Target
-
 # Aer runs these as they stand, like the standard gates, so no noise arises inside them.
 _GATES = {"unitary", "pauli", "delay", "cu2", "mcx_gray", "mcphase", "mcswap", "mcsx"} | {
     "mc" + base for base in ("p", "r", "rx", "ry", "rz", "u", "u1", "u2", "u3", "x", "y", "z")
 }
-_INSTRUCTIONS = {"initialize", "diagonal", "multiplexer", "set_statevector"}
+_PREPARATIONS = {"initialize", "set_statevector"}
+_INSTRUCTIONS = {"diagonal", "multiplexer", *_PREPARATIONS}
 
 
 class Noise:
@@ -85,7 +86,7 @@ class Noise:
 
     def after_gate(self, name: str, key: str, wires: Wires) -> Sequence[Part]:
         parts = self.at(key, wires)
-        if parts or not wires or self._device is None or name in _INSTRUCTIONS:
+        if parts or not wires or self._device is None or name in _PREPARATIONS:
             return parts
         if not self._device.instruction_supported(name, tuple(wires)):
             raise InputError(

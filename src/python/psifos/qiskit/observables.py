@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from psifos import _core
-from psifos.errors import InputError
-
 from qiskit.primitives.containers import ObservablesArray
 from qiskit.quantum_info import SparseObservable
+
+from psifos import _core
+from psifos.errors import InputError
 
 Term = tuple[str, list[int], float]
 """Letters, their qubits and a coefficient."""
@@ -28,10 +28,15 @@ def terms_of(observable: SparseObservable) -> list[Term]:
     return [(letters, qubits, weight.real) for letters, qubits, weight in terms]
 
 
-def to_observable(observable: Any) -> _core.Observable:
+def to_observable(observable: Any, num_qubits: int) -> _core.Observable:
     """From whatever an Estimator takes as one observable."""
     try:
         coerced = ObservablesArray.coerce_observable(observable)
     except (TypeError, ValueError) as error:
         raise InputError(str(error)) from error
+    if coerced.num_qubits != num_qubits:
+        raise InputError(
+            f"an observable has {coerced.num_qubits} qubits, but the circuit has {num_qubits}; "
+            "a transpiled circuit needs apply_layout"
+        )
     return _core.Observable.from_terms(terms_of(coerced))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+
 from psifos.errors import InputError
 
 DEFAULTS: dict[str, Any] = {
@@ -89,7 +90,18 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for name, choices in (("method", _ENGINES), ("device", _DEVICES)):
         if name in kept and kept[name] not in choices:
             raise InputError(f"{name} is {kept[name]!r}, but must be one of {', '.join(map(repr, choices))}")
+    if isinstance(kept.get("shots"), float) and kept["shots"].is_integer():
+        kept["shots"] = int(kept["shots"])
     return kept
+
+
+def overrides(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Of one call. As in Aer, None keeps the backend's value, but takes its noise away."""
+    return {
+        name: value
+        for name, value in checked(options).items()
+        if options[name] is not None or name == "noise_model"
+    }
 
 
 def engine_for(options: Mapping[str, Any], noisy: bool, has_idle_qubits: bool, state: bool) -> str:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
-from psifos.errors import InputError
-from psifos.qiskit.backend import TARGET_OPTIONS, PsifosBackend
-from psifos.qiskit.options import checked
-from psifos.qiskit.runner import Run, Runner, Table, metadata_of
-
 from qiskit.circuit import QuantumCircuit
 from qiskit.primitives.containers import BindingsArray
 from qiskit.providers import BackendV2
+
+from psifos.errors import InputError
+from psifos.qiskit.backend import TARGET_OPTIONS, PsifosBackend
+from psifos.qiskit.options import overrides
+from psifos.qiskit.runner import Run, Runner, Table, metadata_of
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Primitive:
         options = self.options.backend_options | self.options.run_options
         if self.seed is not None:
             options["seed_simulator"] = self.seed
-        return checked({name: value for name, value in options.items() if name not in TARGET_OPTIONS})
+        return overrides({name: value for name, value in options.items() if name not in TARGET_OPTIONS})
 
     def _runner(self) -> Runner:
         return self.backend.runner(self._options_of_call())

@@ -6,6 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from qiskit.circuit import QuantumCircuit
+from qiskit.transpiler import Target
+
 from psifos import Plan, _core
 from psifos._options import native_options, warn
 from psifos.qiskit import options as option_rules
@@ -13,9 +16,6 @@ from psifos.qiskit.convert import Converter
 from psifos.qiskit.frame import NeedsValuesError
 from psifos.qiskit.noise import Noise
 from psifos.qiskit.observables import Term
-
-from qiskit.circuit import QuantumCircuit
-from qiskit.transpiler import Target
 
 Table = NDArray[np.float64]
 """A row for each set of values, and a column for each of `circuit.parameters`."""

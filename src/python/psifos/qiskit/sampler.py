@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, SamplerPubResult
+from qiskit.primitives.containers.sampler_pub import SamplerPub
+from qiskit.providers import BackendV2
+
 from psifos._options import warn
 from psifos.qiskit.jobs import PrimitiveJob
 from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
 from psifos.qiskit.runner import Runner, rows_of
-
-from qiskit.primitives import BaseSamplerV2, BitArray, DataBin, SamplerPubResult
-from qiskit.primitives.containers.sampler_pub import SamplerPub
-from qiskit.providers import BackendV2
 
 
 class Sampler(Primitive, BaseSamplerV2):

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from qiskit.circuit import QuantumCircuit
+from qiskit.quantum_info import DensityMatrix, Operator, SparsePauliOp, Statevector
+from qiskit.result import ProbDistribution
+
 from psifos.errors import InputError
 from psifos.qiskit.convert import Converter, has_saves, is_save
 from psifos.qiskit.frame import NeedsValuesError
 from psifos.qiskit.observables import Term
 from psifos.qiskit.runner import Run, Runner, Table, over_table, rows_of
-
-from qiskit.circuit import QuantumCircuit
-from qiskit.quantum_info import DensityMatrix, Operator, SparsePauliOp, Statevector
-from qiskit.result import ProbDistribution
 
 Saved = tuple[Run, list[Any]]
 """A run, and the data of each of its rows."""

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from typing import Any
 
-from psifos.qiskit.saves import READERS
-
 from qiskit.circuit import Instruction, Store
 from qiskit.circuit.controlflow import get_control_flow_name_mapping
 from qiskit.circuit.library import (
@@ -16,6 +14,8 @@ from qiskit.circuit.library import (
     get_standard_gate_name_mapping,
 )
 from qiskit.transpiler import CouplingMap, Target
+
+from psifos.qiskit.saves import READERS
 
 _OF_ANY_WIDTH = {"unitary": UnitaryGate, "diagonal": DiagonalGate, "mcx": MCXGate, "mcphase": MCPhaseGate}
 _NOT_GATES = {
