@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-add_library(psifos_api SHARED circuit.cpp installation.cpp result.cpp simulator.cpp)
+add_library(psifos_api SHARED circuit.cpp installation.cpp result.cpp shards.cpp simulator.cpp)
 target_include_directories(psifos_api PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/include>"
                                              $<INSTALL_INTERFACE:include>)
 target_compile_features(psifos_api INTERFACE cxx_std_17)

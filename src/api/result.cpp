@@ -84,13 +84,11 @@ Outputs::Outputs(std::shared_ptr<const Data> data, std::optional<std::size_t> ro
     : data_(std::move(data)), row_(row) {}
 
 std::uint64_t Outputs::shots() const {
-  const std::optional<ShotTable>& table = Bridge::row(*this).shots;
-  return table ? table->shots() : 0;
+  return num_shots(Bridge::row(*this)).value_or(0);
 }
 
 std::map<std::string, std::uint64_t> Outputs::counts() const {
-  if (shots() == 0) return {};
-  return by_key<std::uint64_t>(count(*Bridge::row(*this).shots), data_->result);
+  return by_key<std::uint64_t>(counts_of(Bridge::row(*this)).value_or(Distribution()), data_->result);
 }
 
 std::map<std::string, double> Outputs::probabilities() const {

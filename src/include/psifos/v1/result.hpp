@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "psifos/limits.hpp"
+
 namespace psifos::v1 {
 
 enum class ErrorKind : std::uint8_t {
@@ -104,8 +106,9 @@ class Outputs {
 class Result : public Outputs {
  public:
   /// Gives a shard's result back, for `merge`, from its JSON or from a file that holds that.
-  static Result parse_shard(std::string_view json, const std::string& name = "<text>");
-  static Result read_shard(const std::string& path);
+  static Result parse_shard(std::string_view json, const std::string& name = "<text>",
+                            const Limits& limits = {});
+  static Result read_shard(const std::string& path, const Limits& limits = {});
 
   std::uint64_t seed() const;
 
