@@ -159,10 +159,13 @@ def test_a_whole_power_of_a_wide_gate_repeats_it():
     assert_same_state(applied(AnnotatedOperation(block(6), PowerModifier(-3))))
 
 
-def test_a_gate_that_only_borrows_a_standard_name_goes_by_its_definition():
+@pytest.mark.parametrize(
+    "name", ["x", "barrier", "delay", "measure", "reset", "kraus", "break_loop", "save_it", "set_statevector"]
+)
+def test_a_gate_that_only_borrows_a_known_name_goes_by_its_definition(name):
     circuit = scrambled(1)
-    circuit.name = "x"
-    assert_same_state(applied(circuit.to_gate()))
+    circuit.name = name
+    assert_same_state(applied(circuit.to_gate()), applied(scrambled(1).to_gate()))
 
 
 def test_a_controlled_custom_gate_sees_values_bound_later():

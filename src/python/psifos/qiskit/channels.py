@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from qiskit.circuit import QuantumCircuit
+from qiskit.circuit import QuantumCircuit, Reset
+from qiskit.circuit.library import PauliGate
 from qiskit.quantum_info import Kraus, Operator, SuperOp
 
 from psifos import _core
@@ -40,7 +41,7 @@ _Mixture = dict[tuple[_Step, ...], float]
 
 
 def kraus_of(operation: Any) -> Matrices:
-    if operation.name == "reset":
+    if isinstance(operation, Reset):
         return _RESET
     if operation.name == "kraus":
         return np.asarray(operation.params, dtype=complex)
@@ -53,9 +54,9 @@ def _steps_of(circuit: QuantumCircuit) -> tuple[_Step, ...]:
     places = {qubit: place for place, qubit in enumerate(circuit.qubits)}
     for instruction in circuit.data:
         qubits = tuple(places[qubit] for qubit in instruction.qubits)
-        if instruction.name in _LETTERS:
+        if instruction.name in _LETTERS and instruction.is_standard_gate():
             steps.append(_Step(qubits, _LETTERS[instruction.name]))
-        elif instruction.name == "pauli":
+        elif isinstance(instruction.operation, PauliGate):
             steps.append(_Step(qubits, instruction.params[0][::-1]))
         else:
             steps.append(_Step(qubits, kraus=kraus_of(instruction.operation).tobytes()))

@@ -4,7 +4,18 @@ from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from qiskit.circuit import CircuitInstruction, ControlFlowOp, QuantumCircuit, Store
+from qiskit.circuit import (
+    Barrier,
+    BreakLoopOp,
+    CircuitInstruction,
+    ContinueLoopOp,
+    ControlFlowOp,
+    Delay,
+    Measure,
+    QuantumCircuit,
+    Reset,
+    Store,
+)
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.exceptions import QiskitError
 
@@ -23,12 +34,13 @@ from psifos.qiskit.observables import Term
 _TABLE_NAMES = {"global_phase": "gphase", "mcx": "c3x", "c3sx": "c3sqrtx", "rcccx": "rc3x"}
 
 
-def is_save(name: str) -> bool:
-    return name.startswith("save_")
+def is_save(instruction: CircuitInstruction) -> bool:
+    return bool(instruction.is_directive() and instruction.name.startswith("save_"))
 
 
 def has_saves(circuit: QuantumCircuit) -> bool:
-    return any(map(is_save, circuit.count_ops()))
+    # Counting is native, and spares most circuits the walk.
+    return any(name.startswith("save_") for name in circuit.count_ops()) and any(map(is_save, circuit.data))
 
 
 def registers_of(circuit: QuantumCircuit) -> list[tuple[str, int]]:
@@ -72,7 +84,7 @@ class Converter:
         """Adds the circuit's instructions before `end`. Those that save change nothing, and are left out."""
         data = self.circuit.data
         if end is not None or has_saves(self.circuit):
-            data = [instruction for instruction in data[:end] if not is_save(instruction.name)]
+            data = [instruction for instruction in data[:end] if not is_save(instruction)]
         self._add_phase(self.circuit, self.top)
         self._add_instructions(data, self.top)
         for message in sorted(self.approximations):
@@ -191,7 +203,7 @@ class Converter:
 
     def _add_other(self, operation: Any, wires: Wires, bits: Wires, frame: Frame) -> None:
         name = operation.name
-        if name == "barrier" or self._add_special(operation, wires, bits, frame):
+        if isinstance(operation, Barrier) or self._add_special(operation, wires, bits, frame):
             return
         if frame.noisy and self.noise.reaches_inside(operation):
             if isinstance(operation, PauliEvolutionGate):
@@ -200,7 +212,7 @@ class Converter:
                 self.add_definition(operation, wires, bits, frame)
         elif (lower := lowering_of(operation)) is not None:
             lower(self, operation, wires, frame.quiet())
-        elif name != "delay":
+        elif not isinstance(operation, Delay):
             self.add_definition(
                 operation, wires, bits, frame.quiet() if self.noise.attaches_to(operation) else frame
             )
@@ -208,16 +220,16 @@ class Converter:
             self.native.end_call(name, wires)
             if self.noise.attaches_to(operation):
                 self.add_channels(self.noise.after_gate(name, self.noise.key_of(operation), wires), wires)
-            if name == "delay":
+            if isinstance(operation, Delay):
                 self.add_channels(self.noise.during(operation, wires[0]), wires)
 
     def _add_special(self, operation: Any, wires: Wires, bits: Wires, frame: Frame) -> bool:
-        """Adds what is not made of gates, and returns False for anything else."""
+        """Adds what is not made of gates, or returns False. A user's subcircuit may have any name."""
         name = operation.name
-        if name == "measure":
+        if isinstance(operation, Measure):
             self._require_plain(name, frame)
             self._add_measurement(wires[0], bits[0], frame)
-        elif name == "reset":
+        elif isinstance(operation, Reset):
             self.add_reset(wires[0], frame)
             if frame.noisy:
                 self.add_channels(self.noise.at(name, wires), wires)
@@ -225,13 +237,13 @@ class Converter:
             self._control.add(operation, wires, bits, frame)
         elif isinstance(operation, Store):
             self._control.store(operation, frame)
-        elif name in JUMP_DEPTHS:
+        elif isinstance(operation, BreakLoopOp | ContinueLoopOp):
             self.native.leave(JUMP_DEPTHS[name])
-        elif name == "quantum_channel":
+        elif hasattr(operation, "_quantum_error"):
             self.add_channels(self.noise.parts(operation._quantum_error), wires)
-        elif name in ("kraus", "superop"):
+        elif name in ("kraus", "superop") and operation.definition is None:
             self.add_channels([(_core.Channel.kraus(kraus_of(operation)), range(len(wires)))], wires)
-        elif is_save(name):
+        elif is_save(CircuitInstruction(operation)):
             raise InputError(
                 f"'{name}' stands in a block or a definition, but must stand in the circuit itself"
             )

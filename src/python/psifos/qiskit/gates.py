@@ -199,7 +199,7 @@ def lowering_of(operation: Any) -> Lowering | None:
     for ancestor in type(operation).__mro__:
         if ancestor in _BY_CLASS:
             return _BY_CLASS[ancestor]
-    if operation.name == "set_statevector":
+    if operation.name == "set_statevector" and operation.definition is None:
         return _add_initialize
     # Like qiskit.quantum_info, go by a user's matrix, whose global phase a definition often lacks.
     if hasattr(operation, "__array__") and not type(operation).__module__.startswith("qiskit."):

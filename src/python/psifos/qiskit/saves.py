@@ -229,7 +229,7 @@ def saved_data(
     if not has_saves(circuit):
         return runs, data
     for position, instruction in enumerate(circuit.data):
-        if not is_save(instruction.name):
+        if not is_save(instruction):
             continue
         name, label = _name_and_label(instruction.operation, runner.options["method"])
         if label in data or label in ("counts", "memory"):
