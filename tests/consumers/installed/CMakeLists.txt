@@ -17,7 +17,7 @@ find_package(Psifos 0.1 REQUIRED)
 # Each header compiles alone, without a warning, and does not raise the standard.
 get_target_property(include Psifos::psifos INTERFACE_INCLUDE_DIRECTORIES)
 file(GLOB headers RELATIVE "${include}" "${include}/psifos/v1/*.hpp")
-list(REMOVE_ITEM headers psifos/v1/kokkos.hpp psifos/v1/teuchos.hpp)
+list(REMOVE_ITEM headers psifos/v1/deck.hpp) # It needs Teuchos.
 add_executable(app library.cpp)
 foreach(header IN LISTS headers ITEMS psifos/errors.hpp psifos/options.hpp)
   set(source "${PROJECT_BINARY_DIR}/${header}.cpp")
