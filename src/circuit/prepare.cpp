@@ -1,6 +1,7 @@
 #include "circuit/prepare.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "circuit/parameters.hpp"
@@ -85,7 +86,7 @@ class Marks {
   std::vector<std::uint8_t> marks_;
 };
 
-bool has_measurement(const Block& block) {
+bool has_measurement(std::span<const Operation> block) {
   return std::ranges::any_of(block, [](const Operation& operation) {
     if (const auto* choice = std::get_if<If>(&operation)) {
       return has_measurement(choice->then_block) || has_measurement(choice->else_block);
@@ -106,8 +107,22 @@ class Settler {
 
   /// `certain` is false in a block that may run any number of times. Whatever such a block changes has
   /// been given up beforehand, and nothing is learnt in it.
-  void settle(const Block& block, bool certain, Block& out) {
+  void settle(std::span<const Operation> block, bool certain, Block& out) {
     for (const Operation& operation : block) settle(operation, certain, out);
+  }
+
+  /// Most circuits are gates until their last measurements, and nothing that follows can move those. They go
+  /// straight to `out`, and the rest of the block is returned.
+  std::span<const Operation> settle_opening(std::span<const Operation> block, std::vector<Gate>& out) {
+    out.reserve(block.size());
+    for (; !block.empty(); block = block.subspan(1)) {
+      if (const auto* gate = std::get_if<Gate>(&block.front())) {
+        settle_gate(out.emplace_back(*gate));
+      } else if (!std::holds_alternative<CallEnd>(block.front())) {
+        break;
+      }
+    }
+    return block;
   }
 
  private:
@@ -127,7 +142,8 @@ class Settler {
 
   void settle(const Operation& operation, bool certain, Block& out) {
     if (std::holds_alternative<CallEnd>(operation)) return;
-    if (const auto* gate = std::get_if<Gate>(&operation)) return settle_gate(*gate, out);
+    if (std::holds_alternative<Gate>(operation))
+      return settle_gate(std::get<Gate>(out.emplace_back(operation)));
     if (const auto* reset = std::get_if<Reset>(&operation)) {
       if (excited_[reset->qubit]) out.push_back(operation);
       if (certain) excited_.set(reset->qubit, false);
@@ -151,11 +167,10 @@ class Settler {
     }
   }
 
-  void settle_gate(Gate gate, Block& out) {
+  void settle_gate(Gate& gate) {
     if (!is_diagonal(gate.kind)) excited_.set(gate.targets, true);
     const auto can_bind = [&](const Angle& angle) { return !angle.expression || known(angle.expression); };
     if (std::ranges::all_of(gate.angles, can_bind)) bind_angles(gate, {parameters_, memory_});
-    out.emplace_back(std::move(gate));
   }
 
   void learn(const Assign& assignment, Block& out) {
@@ -241,7 +256,6 @@ class Deferrer {
 void split(Block operations, const Marks& stays, PreparedCircuit& prepared) {
   Marks waiting(prepared.num_qubits);
   Footprint footprint;
-  prepared.gates.reserve(operations.size());
   for (std::uint32_t index = 0; index < operations.size(); ++index) {
     if (!stays[index]) continue;
     Operation& operation = operations[index];
@@ -268,9 +282,11 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   prepared.parameters = parameter_values(circuit.parameters, parameters);
 
   Block operations;
-  operations.reserve(circuit.operations.size() + circuit.num_qubits);
-  Settler(circuit, prepared.parameters, from_zero).settle(circuit.operations, true, operations);
-  if (circuit.num_qubits > 0 && (circuit.registers.empty() || !has_measurement(circuit.operations))) {
+  Settler settler(circuit, prepared.parameters, from_zero);
+  const std::span<const Operation> rest = settler.settle_opening(circuit.operations, prepared.gates);
+  operations.reserve(rest.size() + circuit.num_qubits);
+  settler.settle(rest, true, operations);
+  if (circuit.num_qubits > 0 && (circuit.registers.empty() || !has_measurement(rest))) {
     prepared.registers = {{"meas", circuit.num_bits, circuit.num_qubits}};
     for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) {
       operations.emplace_back(Measure{qubit, prepared.num_bits++});

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/dense_rates.hpp"
@@ -22,6 +24,51 @@ constexpr double seconds_to_report_outcome = 5e-8;
 double seconds_for(const Work& work, const SpaceRates& rates) {
   return work.passes * rates.pass_seconds +
          std::hypot(work.amplitudes_moved / rates.amplitudes, work.operations / rates.operations);
+}
+
+/// Up to this width, scheduling the gates to price them would take about as long as running them.
+constexpr std::uint32_t most_qubits_counted = 17;
+
+/// Counts what fusion leaves: a rotation for each run on one qubit, and at most a general gate for each run
+/// on two.
+Work count_work(std::uint32_t num_qubits, std::span<const Gate> gates) {
+  constexpr double rotation = 7;
+  constexpr double link = 3;
+  constexpr double general = 22;
+  constexpr double operations_per_pass = 400;
+  struct Wire {
+    bool rotated = false;
+    Qubit partner = 0;
+    double run = 0;
+  };
+  std::array<Wire, most_qubits_counted> wires{};
+  double operations = 0;
+  for (const Gate& gate : gates) {
+    const std::size_t operands = gate.targets.size() + gate.controls.size();
+    if (gate.targets.empty()) continue;
+    Wire& first = wires[gate.targets[0]];
+    if (operands == 1) {
+      first.rotated = first.rotated || may_branch(gate);
+    } else if (operands == 2) {
+      const Qubit other = gate.controls.empty() ? gate.targets[1] : gate.controls[0].qubit;
+      Wire& second = wires[other];
+      const double before = first.partner == other && second.partner == gate.targets[0] ? first.run : 0;
+      const double added = (may_branch(gate) ? general : link) + (first.rotated ? rotation : 0) +
+                           (second.rotated ? rotation : 0);
+      const double run = std::min(general, before + added);
+      operations += run - before;
+      first = {.partner = other, .run = run};
+      second = {.partner = gate.targets[0], .run = run};
+    } else {
+      // A matrix on several targets takes a kernel without SIMD.
+      operations += gate.kind == GateKind::Matrix && gate.targets.size() > 1
+                        ? 64 * std::exp2(gate.targets.size())
+                        : 2 * rotation;
+    }
+  }
+  for (const Wire& wire : wires) operations += wire.rotated ? rotation : 0;
+  const double passes = std::ceil(operations / operations_per_pass);
+  return {passes * std::exp2(num_qubits), operations * std::exp2(num_qubits), passes};
 }
 
 class DenseEngine final : public Engine {
@@ -43,8 +90,10 @@ class DenseEngine final : public Engine {
     const double sweep = rates.pass_seconds + amplitudes / rates.amplitudes;
     const auto applying = [&](std::span<const Gate> gates, bool from_zero) {
       if (gates.empty()) return 0.0;
-      return seconds_for(estimate_work(region.num_qubits, gates, pricing.on_gpu, from_zero), rates) +
-             static_cast<double>(gates.size()) * seconds_to_schedule_gate;
+      const Work work = region.num_qubits <= most_qubits_counted
+                            ? count_work(region.num_qubits, gates)
+                            : estimate_work(region.num_qubits, gates, pricing.on_gpu, from_zero);
+      return seconds_for(work, rates) + static_cast<double>(gates.size()) * seconds_to_schedule_gate;
     };
 
     double seconds = seconds_to_make_state + bytes / rates.allocated_bytes;

@@ -6,7 +6,9 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <utility>
 
 #include "machine/cgroup.hpp"
 #include "machine/environment.hpp"
@@ -48,7 +50,36 @@ std::uint64_t available_memory(const std::string& root) {
   return static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
-void limit_memory(Host& host, const CgroupLimits& cgroup, const SlurmLimits& slurm, const std::string& root) {
+/// What is read from files.
+struct Reading {
+  CgroupLimits cgroup;
+  std::uint64_t available_bytes = 0;
+  std::uint64_t resident_bytes = 0;
+  std::uint64_t mapped_bytes = 0;
+};
+
+Reading read_files(const std::string& root) {
+  const std::string status = read_text(root + "/proc/self/status");
+  return {.cgroup = read_cgroup_limits(root),
+          .available_bytes = available_memory(root),
+          .resident_bytes = table_value(status, "VmRSS").value_or(0) * kibibyte,
+          .mapped_bytes = table_value(status, "VmSize").value_or(0) * kibibyte};
+}
+
+/// The files take several times as long to read as a small circuit does to run.
+const Reading& recent_reading() {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds shelf_life{10};
+  thread_local Reading reading;
+  thread_local Clock::time_point expiry;
+  if (const Clock::time_point now = Clock::now(); now >= expiry) {
+    reading = read_files("");
+    expiry = now + shelf_life;
+  }
+  return reading;
+}
+
+void limit_memory(Host& host, const Reading& reading, const SlurmLimits& slurm) {
   const auto tighten = [&host](std::optional<std::uint64_t> limit, std::uint64_t used, const char* source) {
     if (!limit) return;
     const std::uint64_t unused = *limit - std::min(used, *limit);
@@ -56,30 +87,32 @@ void limit_memory(Host& host, const CgroupLimits& cgroup, const SlurmLimits& slu
     host.memory_bytes = unused;
     host.memory_source = source;
   };
-  const std::string status = read_text(root + "/proc/self/status");
-  host.memory_bytes = available_memory(root);
+  host.memory_bytes = reading.available_bytes;
   host.memory_source = "the node's available memory";
-  tighten(cgroup.unused_memory_bytes, 0, "the cgroup's memory limit");
-  tighten(slurm.memory_bytes, table_value(status, "VmRSS").value_or(0) * kibibyte, "the Slurm job's memory");
+  tighten(reading.cgroup.unused_memory_bytes, 0, "the cgroup's memory limit");
+  tighten(slurm.memory_bytes, reading.resident_bytes, "the Slurm job's memory");
   rlimit address_space{};
   if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY) {
-    tighten(address_space.rlim_cur, table_value(status, "VmSize").value_or(0) * kibibyte, "ulimit -v");
+    tighten(address_space.rlim_cur, reading.mapped_bytes, "ulimit -v");
   }
+}
+
+Host limited(Host topology, const Reading& reading) {
+  const SlurmLimits slurm = read_slurm_limits();
+  limit_threads(topology, reading.cgroup, slurm);
+  limit_memory(topology, reading, slurm);
+  return topology;
 }
 
 }  // namespace
 
 Host apply_limits(Host topology, const std::string& root) {
-  const CgroupLimits cgroup = read_cgroup_limits(root);
-  const SlurmLimits slurm = read_slurm_limits();
-  limit_threads(topology, cgroup, slurm);
-  limit_memory(topology, cgroup, slurm, root);
-  return topology;
+  return limited(std::move(topology), read_files(root));
 }
 
 Host host() {
   static const Host topology = read_topology();
-  return apply_limits(topology);
+  return limited(topology, recent_reading());
 }
 
 std::string format_bytes(double bytes) {

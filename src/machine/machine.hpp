@@ -54,7 +54,7 @@ struct Node {
   Gpu gpu;
 };
 
-/// Loads no module and no driver. The memory figure is read anew by each call, in under a millisecond.
+/// Loads no module and no driver. The memory figure is at most 10 ms old.
 Host host();
 
 /// Loads the driver and makes a context on the card, which takes about 0.3 s the first time: do not call

@@ -1,16 +1,17 @@
 #include "plan/calibration.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <utility>
 
 #include "formats/atomic_file.hpp"
 #include "machine/environment.hpp"
+#include "machine/system_files.hpp"
 #include "psifos/errors.hpp"
 #include "psifos_build_info.hpp"
 
@@ -83,6 +84,17 @@ Calibration read_calibration(const Json& json, const std::string& key) {
   return calibration;
 }
 
+std::optional<std::string> calibration_path(const std::string& key) {
+  constexpr std::pair<const char*, const char*> folders[] = {
+      {"PSIFOS_CALIBRATION_DIR", ""}, {"XDG_CACHE_HOME", "/psifos"}, {"HOME", "/.cache/psifos"}};
+  for (const auto& [variable, below] : folders) {
+    const std::string folder = machine::variable(variable).value_or("");
+    if (folder.empty()) continue;
+    return fmt::format("{}{}/calibration-{:016x}.json", folder, below, digest(key));
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 RatesByPrecision built_in_host_rates(int threads) {
@@ -108,33 +120,31 @@ RatesByPrecision built_in_gpu_rates() {
 }
 
 std::string calibration_key(const machine::Host& host, int threads) {
-  std::string build;
-  for (const build_info::Fact& fact : build_info::facts) build += fact.value;
+  static const std::uint64_t build = [] {
+    std::string facts;
+    for (const build_info::Fact& fact : build_info::facts) facts += fact.value;
+    return digest(facts) >> 32;
+  }();
   return fmt::format("{}, {}-bit vectors, {} threads, Psifos {} build {:08x}", host.cpu_model,
-                     host.vector_bits, threads, PSIFOS_VERSION, digest(build) >> 32);
-}
-
-std::optional<std::filesystem::path> calibration_path(const std::string& key) {
-  constexpr std::pair<const char*, const char*> folders[] = {
-      {"PSIFOS_CALIBRATION_DIR", ""}, {"XDG_CACHE_HOME", "psifos"}, {"HOME", ".cache/psifos"}};
-  for (const auto& [variable, below] : folders) {
-    const std::string folder = machine::variable(variable).value_or("");
-    if (folder.empty()) continue;
-    return std::filesystem::path(folder) / below / fmt::format("calibration-{:016x}.json", digest(key));
-  }
-  return std::nullopt;
+                     host.vector_bits, threads, PSIFOS_VERSION, build);
 }
 
 std::optional<Calibration> load_calibration(const std::string& key,
                                             const std::function<void(const std::string&)>& warn) {
-  const std::optional<std::filesystem::path> path = calibration_path(key);
-  if (!path) return std::nullopt;
-  std::ifstream file(*path);
-  if (!file) return std::nullopt;
+  const std::optional<std::string> path = calibration_path(key);
+  if (!path || access(path->c_str(), R_OK) != 0) return std::nullopt;
+  // Parsing takes longer than a small run, so it is done again only when the text changes.
+  thread_local std::string known_text;
+  thread_local Calibration known;
   try {
-    return read_calibration(Json::parse(file), key);
+    const std::string text = machine::read_text(*path);
+    if (known_text != key + text) {
+      known = read_calibration(Json::parse(text), key);
+      known_text = key + text;
+    }
+    return known;
   } catch (const std::exception& error) {
-    warn(fmt::format("ignoring {}: {}; psifos calibrate replaces it", path->string(), error.what()));
+    warn(fmt::format("ignoring {}: {}; psifos calibrate replaces it", *path, error.what()));
     return std::nullopt;
   }
 }

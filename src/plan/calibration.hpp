@@ -36,15 +36,13 @@ RatesByPrecision built_in_gpu_rates();
 /// What a calibration is valid for.
 std::string calibration_key(const machine::Host& host, int threads);
 
-/// A file for each key, so that jobs on different nodes never write the same one. It is in the first of
-/// $PSIFOS_CALIBRATION_DIR, $XDG_CACHE_HOME/psifos and $HOME/.cache/psifos that is set.
-std::optional<std::filesystem::path> calibration_path(const std::string& key);
-
 /// Nothing if there is no file. A file that cannot be used is reported to `warn`, and otherwise ignored.
 std::optional<Calibration> load_calibration(const std::string& key,
                                             const std::function<void(const std::string&)>& warn);
 
-/// The same, with its folder made. Throws WriteError, with the way out, if it cannot be written.
+/// A file for each key, so that jobs on different nodes never write the same one. It is in the first of
+/// $PSIFOS_CALIBRATION_DIR, $XDG_CACHE_HOME/psifos and $HOME/.cache/psifos that is set.
+/// Its folder is made. Throws WriteError, with the way out, if it cannot be written.
 std::filesystem::path writable_calibration_path(const std::string& key);
 
 /// Replaces the file in one step, so that a reader sees the old rates or the new. Throws WriteError.

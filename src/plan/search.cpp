@@ -7,6 +7,7 @@
 #include <cmath>
 #include <deque>
 #include <limits>
+#include <utility>
 
 #include "circuit/nesting.hpp"
 #include "plan/split.hpp"
@@ -44,6 +45,7 @@ struct Way {
   std::string after = {};
   double input_seconds = 0;
   std::optional<std::string> refusal = {};
+  bool put_off = false;  ///< Not yet asked whether it accepts the part.
 
   double seconds = never;  ///< What is still to do, on the better space.
   bool on_gpu = false;
@@ -103,7 +105,7 @@ class Search {
   void price(Way& way) const {
     way.seconds = never;
     way.on_gpu = false;
-    if (way.refusal || way.untried()) return;
+    if (way.refusal || way.put_off || way.untried()) return;
     const auto seconds_on = [&](bool on_gpu) {
       const Estimate estimate = quote(way.stage, on_gpu, purpose_, spaces_);
       if (obstacle(way.stage, estimate, on_gpu, spaces_)) return never;
@@ -155,6 +157,9 @@ class Search {
   void explore() {
     const auto gates = static_cast<double>(part_->num_gates());
     if (firm_seconds() <= search_seconds + search_seconds_per_gate * gates) return;
+    for (Way& way : ways_) {
+      if (std::exchange(way.put_off, false)) examine(way);
+    }
     if (adopter_ != nullptr) {
       for (const Engine* engine : engines()) add_prefix(*engine);
       add_groups_apart();
@@ -169,6 +174,15 @@ class Search {
 
   void add_direct(const Engine& engine) {
     Way& way = ways_.emplace_back(Way{.stage = stage_for(engine)});
+    // An engine that builds on the adopter's kernels has to search for how, even to refuse.
+    const EngineTraits traits = engine.traits();
+    way.put_off =
+        automatic_ && !noisy_ && traits.has_kernels && !traits.adopts && !excluded_.contains(&engine);
+    if (!way.put_off) examine(way);
+  }
+
+  void examine(Way& way) {
+    const Engine& engine = *way.stage.engine;
     const auto excluded = excluded_.find(&engine);
     if (excluded != excluded_.end()) {
       way.refusal = excluded->second;
@@ -356,6 +370,7 @@ class Search {
     Way* chosen = winner();
     for (Way& way : ways_) {
       if (way.untried()) way.refusal = "not tried, since a trial would cost more than it could save";
+      if (way.put_off) way.refusal = "not priced, since that would cost more than it could save";
       choice.candidates.push_back(describe(way));
     }
     if (chosen == nullptr) return choice;

@@ -18,7 +18,8 @@ namespace {
 
 /// Below 2^53, so that any JSON reader gets it back.
 std::uint64_t random_seed() {
-  std::random_device source;
+  // Opening a source asks the processor what it can do, which in a virtual machine outlasts a small run.
+  thread_local std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(0, (std::uint64_t{1} << 53) - 1)(source);
 }
 

@@ -52,4 +52,7 @@ struct Work {
 /// |0...0>, or to a full state if `from_zero` is false.
 Work estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, bool on_gpu, bool from_zero);
 
+/// The passes that this thread has run since its last call, with their gates' nominal multiply-adds.
+Work take_work_done();
+
 }  // namespace psifos::dense

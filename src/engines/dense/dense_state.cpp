@@ -14,6 +14,8 @@
 namespace psifos::dense {
 namespace {
 
+thread_local Work work_done;
+
 /// A state vector with gates waiting to run. Gates wait until something is read, so that the scheduler sees
 /// as many as possible; phases wait even then, unless amplitudes are read.
 class DenseState final : public StateVector {
@@ -225,6 +227,9 @@ class DenseState final : public StateVector {
       schedule(graph, shape_, layout_, [&](const PassPlan& plan) {
         memory_->run_pass(encode(plan, shape_, graph, gain_),
                           [&](double share) { context_.tick(share * gates * plan.cost / cost); });
+        const double size = std::ldexp(1.0, plan.after.bits());
+        work_done = {work_done.amplitudes_moved + size, work_done.operations + size * plan.cost,
+                     work_done.passes + 1};
         return true;
       });
       graph.drop_applied();
@@ -305,6 +310,10 @@ class DenseState final : public StateVector {
 };
 
 }  // namespace
+
+Work take_work_done() {
+  return std::exchange(work_done, {});
+}
 
 double state_bytes(std::uint32_t num_qubits, Precision precision) {
   return std::ldexp(precision == Precision::Single ? 8.0 : 16.0,
