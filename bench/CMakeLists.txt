@@ -2,5 +2,10 @@ add_executable(bench_timed_run timed_run.cpp)
 target_link_libraries(bench_timed_run PRIVATE psifos_run psifos_qasm)
 add_dependencies(bench_timed_run psifos_modules)
 
-add_executable(bench_plain_sweep plain_sweep.cpp)
-target_link_libraries(bench_plain_sweep PRIVATE Kokkos::kokkos)
+add_executable(bench_host_limits host_limits.cpp)
+target_link_libraries(bench_host_limits PRIVATE psifos_machine)
+target_compile_options(bench_host_limits PRIVATE -ffp-contract=fast)
+add_dependencies(bench_host_limits psifos_modules)
+
+add_executable(bench_device_limits device_limits.cpp)
+target_link_libraries(bench_device_limits PRIVATE Kokkos::kokkos)

@@ -1,34 +1,85 @@
-// Times one circuit from memory to 1,000 shots on the dense engine, and prints the seconds.
+// Times calls of the library on one circuit, from memory to shots, and prints JSON for bench/race.py.
 // Parsing and starting the process or the device are left out; planning, allocation and sampling count.
 
 #include <fmt/core.h>
 
-#include <chrono>
+#include <algorithm>
+#include <cstdint>
 #include <exception>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "engines/dense/dense.hpp"
+#include "engines/stopwatch.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "run/option_table.hpp"
 #include "run/run.hpp"
+
+namespace {
+
+using namespace psifos;
+
+Options options_from(std::span<const std::string> flags) {
+  Options options;
+  for (const std::string_view flag : flags) {
+    const std::size_t equals = flag.find('=');
+    set_option(options, flag.substr(2, equals - 2), flag.substr(equals + 1));
+  }
+  return options;
+}
+
+void append(std::string& list, const std::string& item) {
+  list += (list.empty() ? "" : ", ") + item;
+}
+
+std::string first_shots_in_hex(const ShotTable& shots) {
+  constexpr std::size_t most = 2000;
+  std::string list;
+  for (std::size_t shot = 0; shot < std::min(shots.shots(), most); ++shot) {
+    std::string digits;
+    for (const std::uint64_t word : shots.row(shot)) digits.insert(0, fmt::format("{:016x}", word));
+    append(list, '"' + digits + '"');
+  }
+  return list;
+}
+
+std::string regions_of(const plan::Report& report) {
+  std::string list;
+  for (const plan::RegionReport& region : report.regions) {
+    append(list, fmt::format(R"({{"engine": "{}", "backend": "{}"}})", region.engine, region.backend));
+  }
+  return list;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() != 4) {
-    fmt::print(stderr, "usage: bench_timed_run FILE cpu|cuda single|double THREADS\n");
+  if (arguments.size() < 2) {
+    fmt::print(stderr, "usage: bench_timed_run FILE CALLS [--OPTION=VALUE]...\n");
     return 2;
   }
-  psifos::Options options;
-  options.shots = 1000;
-  options.engine = "dense";
-  options.backend = arguments[1] == "cuda" ? psifos::Backend::Cuda : psifos::Backend::Cpu;
-  options.precision = arguments[2] == "single" ? psifos::Precision::Single : psifos::Precision::Double;
-  options.threads = std::stoi(arguments[3]);
-  const psifos::Circuit circuit = psifos::read_qasm_file(arguments[0]);
-  psifos::run(psifos::parse_qasm("OPENQASM 3; qubit q; U(1, 2, 3) q;", "warm-up"), options);
+  const Options options = options_from(std::span(arguments).subspan(2));
+  const Circuit circuit = read_qasm_file(arguments[0]);
+  run(parse_qasm("OPENQASM 3; qubit q; U(1, 2, 3) q;", "warm-up"), options);
 
-  const auto start = std::chrono::steady_clock::now();
-  psifos::run(circuit, options);
-  fmt::print("{}\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  std::string seconds;
+  Result result;
+  dense::Work work;
+  for (int calls = std::stoi(arguments[1]); calls > 0; --calls) {
+    dense::take_work_done();
+    const Stopwatch stopwatch;
+    result = run(circuit, options);
+    append(seconds, fmt::format("{}", stopwatch.seconds()));
+    work = dense::take_work_done();
+  }
+  fmt::print(R"({{"seconds": [{}], "shots": [{}], "plan": {{"strategy": "{}", "regions": [{}]}}, )", seconds,
+             result.shots ? first_shots_in_hex(*result.shots) : "", result.plan.strategy,
+             regions_of(result.plan));
+  fmt::print("\"work\": {{\"passes\": {}, \"amplitudes_moved\": {}, \"multiply_adds\": {}}}}}\n", work.passes,
+             work.amplitudes_moved, work.operations);
   return 0;
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());

@@ -1,0 +1,1 @@
+"""The parts of bench/race.py. docs/performance.md gives the method."""

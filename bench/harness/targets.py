@@ -1,0 +1,87 @@
+"""Holds the results against the project's targets."""
+
+import statistics
+from collections.abc import Iterator, Sequence
+
+from .figures import Ratio, estimate_error, mean, ratios, shares_of_limits, sweep_seconds, within_bound
+from .task import Row
+
+# The work, the target, what was measured, and whether that meets it.
+Line = tuple[str, str, str, str]
+
+
+def verdict(met: bool) -> str:
+    return "yes" if met else "**no**"
+
+
+def at_least(work: str, goal: str, target: float, values: Sequence[Ratio]) -> Iterator[Line]:
+    """Each of the values must reach the target."""
+    if values:
+        short = [value for value in values if value.value < target]
+        met = "not shown" if short and all(value.lower_bound for value in short) else verdict(not short)
+        yield work, goal.format(target), str(min(values)), met
+
+
+def in_mean(work: str, rows: Sequence[Row], target: float, *names: str) -> Iterator[Line]:
+    rival = names[0] if len(names) == 1 else "the faster of " + " and ".join(names)
+    if average := mean(ratios(rows, *names)):
+        yield from at_least(work, f"{{:g}}x {rival} in geometric mean", target, [average])
+
+
+def widths(rows: Sequence[Row]) -> str:
+    low, high = min(row["qubits"] for row in rows), max(row["qubits"] for row in rows)
+    return f"{low} qubits" if low == high else f"{low} to {high} qubits"
+
+
+def dense_lines(results: Row) -> Iterator[Line]:
+    if rows := results.get("single", {}).get("rows"):
+        yield from in_mean(f"Dense, {widths(rows)}, single", rows, 3, "qsim")
+        yield from at_least("", "slower on none", 1, ratios(rows, "qsim"))
+    if rows := results.get("double", {}).get("rows"):
+        yield from in_mean(f"Dense, {widths(rows)}, double", rows, 5, "Aer", "Qulacs")
+    if rows := results.get("unfused", {}).get("rows"):
+        yield from in_mean(f"Dense, {widths(rows)}, double", rows, 10, "Lightning-Kokkos")
+        yield from in_mean("", rows, 10, "MENOS")
+    if rows := results.get("gpu", {}).get("rows"):
+        work = f"Dense, {widths(rows)}, double, GPU"
+        if average := mean(ratios(rows, "Baseline")):
+            yield from at_least(work, "{:g}x the baseline, a model, in geometric mean", 2.5, [average])
+        volume = [row for row in rows if row["circuit"].startswith("qv")]
+        yield from at_least("", "{:g}x on qv", 1.3, ratios(volume, "Baseline"))
+        if gain := mean([Ratio(row["seconds"] / row["single_seconds"]) for row in rows]):
+            yield from at_least("", "single {:g}x faster than double", 1.7, [gain])
+    for row in results.get("shots", {}).get("rows", []):
+        sweeps = row["seconds"] / sweep_seconds(row["qubits"], row["limits"])
+        yield f"A million shots, {widths([row])}", "10 sweeps' time", f"{sweeps:.1f}", verdict(sweeps <= 10)
+    if len(rows := results.get("scaling", {}).get("rows", [])) > 1:
+        one, many = rows[-2:]
+        speedup = Ratio(one["seconds"] / many["seconds"])
+        memory = shares_of_limits(many, many["limits"])[0]
+        work = f"{many['circuit']}, {many['threads']} threads against 1"
+        measured = f"{speedup}, at {memory:.0%} of that limit"
+        yield work, "10x, or the memory's limit", measured, verdict(speedup.value >= 10 or memory >= 0.9)
+
+
+def other_lines(results: Row) -> Iterator[Line]:
+    if small := results.get("small"):
+        work = f"Repeated calls, {widths(small['rows'])}"
+        yield from at_least(work, "no slower than Qulacs on any", 1, ratios(small["rows"], "Qulacs"))
+        bell = 1e3 * small["bell_seconds"]
+        yield "The command on a Bell pair", "20 ms", f"{bell:.1f} ms", verdict(bell <= 20)
+    if rows := results.get("clifford", {}).get("rows"):
+        yield from at_least("Clifford circuits", "no slower than Stim on any", 1, ratios(rows, "Stim"))
+    if rows := results.get("structured", {}).get("rows"):
+        work = "Other structured circuits"
+        yield from at_least(work, "{:g}x Aer's best method on each", 10, ratios(rows, "Aer"))
+        yield from at_least("", "ahead of MENOS on each", 1, ratios(rows, "MENOS"))
+    for name, choice in (("planner", "engine"), ("spaces", "space")):
+        if rows := results.get(name, {}).get("rows"):
+            within = sum(map(within_bound, rows))
+            goal = "within 1.25x + 20 ms of the best forced"
+            yield f"The choice of {choice}", goal, f"{within} of {len(rows)}", verdict(within == len(rows))
+            error = statistics.median(map(estimate_error, rows))
+            yield "", "median error of the estimate under 1.3x", f"{error:.2f}x", verdict(error < 1.3)
+
+
+def target_lines(results: Row) -> list[Line]:
+    return [*dense_lines(results), *other_lines(results)]

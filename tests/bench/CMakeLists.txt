@@ -1,0 +1,5 @@
+find_program(PSIFOS_PYTHON3 python3)
+if(PSIFOS_BUILD_BENCHMARKS AND PSIFOS_PYTHON3)
+  add_test(NAME bench.race COMMAND "${PSIFOS_PYTHON3}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_race.py")
+  set_tests_properties(bench.race PROPERTIES ENVIRONMENT "PSIFOS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()
