@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <Teuchos_TimeMonitor.hpp>
+#include <Teuchos_TwoDArray.hpp>
 #include <Teuchos_XMLParameterListCoreHelpers.hpp>
 #include <Teuchos_YamlParameterListCoreHelpers.hpp>
 
@@ -72,7 +73,9 @@ TEST(Acceptor, ReadsOnlyItsSublistAndEachListDescribesAllOptions) {
 }
 
 TEST(Acceptor, RefusesWithTeuchosExceptionsAndKeepsItsOptions) {
-  TeuchosSimulator simulator(Kokkos::DefaultExecutionSpace(), Options{.shots = 4});
+  Options options;
+  options.shots = 4;
+  TeuchosSimulator simulator(Kokkos::DefaultExecutionSpace(), options);
   const auto setting = [&](const char* yaml) {
     return [&simulator, yaml] { simulator.setParameterList(parse_deck(yaml)); };
   };
