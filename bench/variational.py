@@ -95,23 +95,31 @@ def psifos(args: argparse.Namespace, problem: Problem, points: list[list[float]]
     return seconds, answers
 
 
-def lightning(problem: Problem, angles: list[float], sparse: bool) -> Runner:
-    """Calls the device directly, which leaves out the cost of a QNode and of automatic differentiation."""
+def pennylane_gates(problem: Problem, angles: Any) -> list[Any]:
     qml = importlib.import_module("pennylane")
     gates: list[Any] = []
     problem.build(
         lambda gate, index, qubit: gates.append(getattr(qml, gate.upper())(angles[index], qubit)),
         lambda control, target: gates.append(qml.CNOT([control, target])),
     )
+    return gates
+
+
+def pennylane_energy(problem: Problem, sparse: bool) -> Any:
+    qml = importlib.import_module("pennylane")
     words = {
         qml.pauli.PauliWord(dict(zip(qubits, axes, strict=True))): weight
         for axes, qubits, weight in problem.terms()
     }
     wires = range(problem.qubits)
     sentence = qml.pauli.PauliSentence(words)
-    hamiltonian = (
-        qml.SparseHamiltonian(sentence.to_mat(wires, "csr"), wires) if sparse else sentence.operation()
-    )
+    return qml.SparseHamiltonian(sentence.to_mat(wires, "csr"), wires) if sparse else sentence.operation()
+
+
+def lightning(problem: Problem, angles: list[float], sparse: bool) -> Runner:
+    """Calls the device directly, which leaves out the cost of a QNode and of automatic differentiation."""
+    qml = importlib.import_module("pennylane")
+    gates, hamiltonian = pennylane_gates(problem, angles), pennylane_energy(problem, sparse)
     tape = qml.tape.QuantumScript(gates, [qml.expval(hamiltonian)], trainable_params=range(len(angles)))
     device = qml.device("lightning.qubit", wires=problem.qubits)
     config = device.setup_execution_config(qml.devices.ExecutionConfig(gradient_method="adjoint"))

@@ -32,7 +32,7 @@ configure() {
     [[ -n $kokkos ]] || kokkos=$(provide_kokkos) || name_requirements
     arguments=(-DPSIFOS_BUILD_TESTS=OFF "$@" "$kokkos")
     if type ccache >/dev/null 2>&1; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
-    rm -rf "$build"/{build.ninja,CMakeCache.txt,CMakeFiles,command.stamp}
+    rm -rf "$build"/{build.ninja,CMakeCache.txt,CMakeFiles,*.stamp}
   elif (($# == 0)); then
     return
   fi
@@ -46,19 +46,26 @@ build_targets() {
   CCACHE_BASEDIR=${CCACHE_BASEDIR:-$root} cmake --build "$build" --target "$@" || die "the build failed"
 }
 
-# The stamp bears the time at which the last finished build began. A folder changes when a file leaves it.
-command_is_current() {
-  [[ -f $command_stamp && -x $build/bin/psifos && -f $build/lib/psifos/psifos-host.so ]] && is_configured &&
-    [[ -z $(find "$root"/{CMakeLists.txt,cmake,kernels,src} -cnewer "$command_stamp" -print -quit) ]]
+# build_with_stamp STAMP TARGET... leaves a stamp that bears the time at which the last finished build began.
+build_with_stamp() {
+  touch "$1.new"
+  build_targets "${@:2}"
+  mv "$1.new" "$1"
 }
+
+# A folder changes when a file leaves it.
+is_built_since() {
+  [[ -f $1 && -x $build/bin/psifos && -f $build/lib/psifos/psifos-host.so ]] && is_configured &&
+    [[ -z $(find "$root"/{CMakeLists.txt,cmake,kernels,src} -cnewer "$1" -print -quit) ]]
+}
+
+command_is_current() { is_built_since "$command_stamp"; }
 
 build_command() {
   command_is_current && return
   offer_packages "${command_packages[@]}"
   configure
-  touch "$command_stamp.new"
-  build_targets psifos psifos_modules
-  mv "$command_stamp.new" "$command_stamp"
+  build_with_stamp "$command_stamp" psifos psifos_modules
 }
 
 build_everything() {

@@ -18,6 +18,8 @@
 #include "run/in_memory.hpp"
 #include "run/option_table.hpp"
 #include "run/outcomes.hpp"
+#include "shard/merge.hpp"
+#include "shard/reader.hpp"
 
 namespace psifos::python {
 namespace {
@@ -30,11 +32,14 @@ struct Rows {
   std::vector<double> parameters;  ///< Of a run without a sweep.
   nb::object state = nb::none();
 
-  std::size_t size() const { return std::max<std::size_t>(result.points.size(), 1); }
+  bool is_sweep = false;  ///< A shard's share of one may have no points.
+
+  std::size_t size() const { return is_sweep ? result.points.size() : 1; }
+  std::size_t num_observables() const { return size() == 0 ? 0 : at(0).expectations.size(); }
 
   const Outputs& at(std::size_t row) const {
     if (row >= size()) throw nb::index_error("the result has no such row");
-    if (result.points.empty()) return result;
+    if (!is_sweep) return result;
     return result.points[row];
   }
 };
@@ -56,8 +61,7 @@ nb::object view(const Rows& owner, const Element* first, std::initializer_list<s
 /// By row and observable.
 nb::object table_of(const Rows& rows, double Expectation::*member) {
   std::span<double> entries;
-  nb::object array =
-      new_array(nb::make_tuple(rows.size(), rows.at(0).expectations.size()), "float64", entries);
+  nb::object array = new_array(nb::make_tuple(rows.size(), rows.num_observables()), "float64", entries);
   auto next = entries.begin();
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const Expectation& each : rows.at(row).expectations) *next++ = each.*member;
@@ -71,7 +75,7 @@ nb::object table_of(const Rows& rows, std::vector<double> Expectation::*member) 
   const std::size_t width = rows.result.parameters.size();
   std::span<double> entries;
   nb::object array =
-      new_array(nb::make_tuple(rows.size(), rows.at(0).expectations.size(), width), "float64", entries);
+      new_array(nb::make_tuple(rows.size(), rows.num_observables(), width), "float64", entries);
   std::ranges::fill(entries, 0.0);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const Expectation& each : rows.at(row).expectations) {
@@ -89,13 +93,12 @@ nb::str key_of(std::span<const std::uint64_t> outcome, const Result& result, std
 }
 
 nb::object counts_in(const Rows& rows, std::size_t row) {
-  const std::optional<ShotTable>& shots = rows.at(row).shots;
-  if (!shots) return nb::none();
-  const Distribution table = count(*shots);
+  const std::optional<Distribution> table = counts_of(rows.at(row));
+  if (!table) return nb::none();
   nb::dict counts;
   std::string text;
-  for (std::size_t k = 0; k < table.size(); ++k)
-    counts[key_of(table.outcome(k), rows.result, text)] = static_cast<std::uint64_t>(table.weight(k));
+  for (std::size_t k = 0; k < table->size(); ++k)
+    counts[key_of(table->outcome(k), rows.result, text)] = static_cast<std::uint64_t>(table->weight(k));
   return counts;
 }
 
@@ -137,6 +140,7 @@ nb::str written(const Rows& rows, void (*write)(const Result&, const TextSink&))
 void bind_result(nb::module_& module) {
   nb::class_<Rows>(module, "Result", nb::is_final())
       .def_prop_ro("seed", [](const Rows& self) { return self.result.seed; })
+      .def_ro("is_sweep", &Rows::is_sweep)
       .def_prop_ro("num_rows", &Rows::size)
       .def_prop_ro("registers",
                    [](const Rows& self) {
@@ -169,7 +173,7 @@ void bind_result(nb::module_& module) {
       .def("gradient_errors", [](const Rows& self) { return table_of(self, &Expectation::gradient_errors); })
       .def("row_parameters",
            [](const Rows& self, std::size_t row) {
-             return self.result.points.empty() ? self.parameters : self.result.points.at(row).parameters;
+             return self.is_sweep ? self.result.points.at(row).parameters : self.parameters;
            })
       .def("error",
            [](const Rows& self, std::size_t row) {
@@ -217,6 +221,28 @@ class Poller {
   std::exception_ptr reason_;
 };
 
+/// Does the work without the interpreter's lock, and then gives its warnings.
+template <class Work>
+Result attended(nb::handle warn, nb::handle stop, const Work& work) {
+  const Call call;
+  Poller poller(stop);
+  std::vector<std::string> warnings;
+  Callbacks callbacks;
+  callbacks.progress = [&](double) { poller.poll(); };
+  callbacks.warning = [&](const std::string& message) { warnings.push_back(message); };
+  Result result;
+  try {
+    const nb::gil_scoped_release release;
+    result = work(callbacks);
+  } catch (const Cancelled&) {
+    poller.throw_reason();
+  }
+  for (const std::string& message : warnings) {
+    if (!warn.is_none()) warn(lenient_text(message));
+  }
+  return result;
+}
+
 void set_rows(const Array<double, 2>& rows, const Circuit& circuit, Options& options, Inputs& inputs) {
   const std::vector<std::string>& names = circuit.parameters;
   if (rows.shape(0) == 0 || rows.shape(1) != names.size()) {
@@ -255,7 +281,8 @@ nb::object state_array(std::uint32_t num_qubits, bool fills, Inputs& inputs) {
 
 Rows run_circuit(const Builder& builder, Options options, const std::vector<const PauliSum*>& observables,
                  const std::optional<Array<double, 2>>& values, const noise::Model* model, bool state,
-                 bool explains, nb::handle warn, nb::handle stop) {
+                 bool explains, nb::handle warn, nb::handle stop,
+                 const std::optional<Array<Complex, 1>>& initial) {
   const Call call;
   const Stopwatch stopwatch;
   const Circuit& circuit = builder.finished();
@@ -266,31 +293,41 @@ Rows run_circuit(const Builder& builder, Options options, const std::vector<cons
   }
   Inputs inputs{.observables = observable_set(std::move(sums), circuit.num_qubits)};
   if (model != nullptr) inputs.noise = std::make_shared<const noise::Model>(*model);
+  if (initial) inputs.initial_state = start_from(entries_of(*initial), circuit.num_qubits);
   if (values) set_rows(*values, circuit, options, inputs);
   Rows rows;
+  rows.is_sweep = inputs.sweep || !options.sweep_path.empty();
   if (state) {
     const auto make = options.precision == Precision::Single ? state_array<float> : state_array<double>;
     rows.state = make(circuit.num_qubits, !explains, inputs);
   }
 
-  Poller poller(stop);
-  std::vector<std::string> warnings;
-  const Callbacks callbacks{[&](double) { poller.poll(); },
-                            [&](const std::string& message) { warnings.push_back(message); }};
-  try {
-    const nb::gil_scoped_release release;
-    rows.result = (explains ? explain_with : run_with)(circuit, options, std::move(inputs), callbacks);
-  } catch (const Cancelled&) {
-    poller.throw_reason();
-  }
+  rows.result = attended(warn, stop, [&](const Callbacks& callbacks) {
+    return (explains ? explain_with : run_with)(circuit, options, std::move(inputs), callbacks);
+  });
   for (const std::string& name : circuit.parameters) {
     if (const auto given = options.parameters.find(name); given != options.parameters.end())
       rows.parameters.push_back(given->second);
   }
   rows.result.seconds.total = stopwatch.seconds();
-  for (const std::string& message : warnings) {
-    if (!warn.is_none()) warn(lenient_text(message));
-  }
+  return rows;
+}
+
+/// Each shard has a name, and its JSON unless the name is its file's.
+Rows merge_shards(const std::vector<std::tuple<nb::bytes, std::optional<std::string>>>& given,
+                  nb::handle warn) {
+  std::vector<shard::Named> shards;
+  shards.reserve(given.size());
+  for (const auto& each : given) shards.push_back({std::string(view_of(std::get<0>(each))), {}});
+  Rows rows;
+  rows.result = attended(warn, nb::none(), [&](const Callbacks& callbacks) {
+    for (std::size_t k = 0; k < shards.size(); ++k) {
+      const std::optional<std::string>& json = std::get<1>(given[k]);
+      shards[k].result = json ? shard::parse(*json, shards[k].name) : shard::read_file(shards[k].name);
+    }
+    return shard::merge(shards, callbacks);
+  });
+  rows.is_sweep = !rows.result.points.empty();
   return rows;
 }
 
@@ -350,9 +387,11 @@ void bind(nb::module_& module) {
   bind_result(module);
   module.def("add_module_folder",
              [](const nb::bytes& path) { machine::add_module_folder(std::string(view_of(path))); });
+  module.def("merge", merge_shards);
   module.def("run", run_circuit, arg("circuit"), arg("options"), arg("observables") = nb::tuple(),
              arg("rows") = nb::none(), arg("noise") = nb::none(), arg("state") = false,
-             arg("explain") = false, arg("warn") = nb::none(), arg("stop") = nb::none());
+             arg("explain") = false, arg("warn") = nb::none(), arg("stop") = nb::none(),
+             arg("initial") = nb::none());
 }
 
 }  // namespace

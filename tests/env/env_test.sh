@@ -33,7 +33,7 @@ touch apt.log
 unset CMAKE_PREFIX_PATH SPACK_ENV
 kokkos mine
 export PATH=$here/stand-ins:$PATH PSIFOS_OS_RELEASE=$scratch/os-release XDG_CACHE_HOME=$scratch/cache \
-  APT_LOG=$scratch/apt.log Kokkos_ROOT=$scratch/mine
+  APT_LOG=$scratch/apt.log Kokkos_ROOT=$scratch/mine PSIFOS_BUILD_PYTHON=OFF
 
 test_installs_builds_and_runs() {
   MISSING="libfmt-dev libgtest-dev" succeeds "$psifos" run "a b"

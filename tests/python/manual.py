@@ -8,9 +8,16 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 
 
 def run_examples(page, monkeypatch):
-    """The page's `pycon` blocks, which share their names."""
+    """The page's `python` and `pycon` blocks run in order, and share their names."""
     monkeypatch.chdir(REPOSITORY)
-    blocks = re.findall(r"^```pycon\n(.*?)^```", (REPOSITORY / page).read_text(), re.MULTILINE | re.DOTALL)
-    examples = doctest.DocTestParser().get_doctest("\n".join(blocks), {}, page, page, 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
-    assert attempted > 0 and failed == 0
+    blocks = re.findall(r"^```(python|pycon)\n(.*?)^```", Path(page).read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks
+    names = {}
+    for kind, text in blocks:
+        if kind == "python":
+            exec(compile(text, page, "exec"), names)
+            continue
+        session = doctest.DocTestParser().get_doctest(text, names, page, page, 0)
+        runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
+        assert runner.run(session, clear_globs=False).failed == 0
+        names = session.globs

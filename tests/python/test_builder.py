@@ -95,7 +95,7 @@ def test_a_loop_counts_until_it_is_left():
     circuit.assign(turns, Expression.load(turns).binary("+", Expression.integer(1)).cast("uint", 2))
     circuit.end()
     circuit.end()
-    result = psifos.Result(run(circuit, native_options({"probabilities": True})), False)
+    result = psifos.Result(run(circuit, native_options({"probabilities": True})))
     assert result.probabilities == pytest.approx({"00": 0.5, "01": 0.25, "10": 0.125, "11": 0.125})
 
 

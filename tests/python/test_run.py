@@ -135,6 +135,20 @@ def test_explain_plans_without_running():
     assert json.loads(json.dumps(plan)) == plan
 
 
+@pytest.mark.parametrize("asked", [{"param": {"a": 1, "b": 2}}, {"sweep": {"a": [1, 2], "b": [3, 4]}}])
+def test_shards_merge_into_the_whole_job(asked, tmp_path):
+    whole = psifos.run(PAIR, shots=100, seed=4, **asked)
+    shards = [psifos.run(PAIR, shots=100, seed=4, shard=(index, 3), **asked) for index in range(3)]
+    (tmp_path / "last.json").write_text(shards[2].to_json())
+    merged = psifos.merge([pickle.loads(pickle.dumps(shards[1])), shards[0], tmp_path / "last.json"])
+    assert [each.counts for each in merged.points or [merged]] == [
+        each.counts for each in whole.points or [whole]
+    ]
+    assert all(shard._repr_html_() for shard in shards)
+    with pytest.raises(psifos.InputError, match="missing"):
+        psifos.merge(shards[:2])
+
+
 def test_results_survive_pickling():
     result = psifos.run(PAIR, sweep={"a": [1, 2], "b": [3, 4]}, observable="X0", gradient=True, shots=9)
     for other in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):
@@ -218,7 +232,7 @@ def test_names_stay_text():
     options = _options.native_options({"gradient": True, "shots": 5})
     observables = [_core.Observable.parse("Z0", 1)]
     for rows in ([[0.1]], [[0.1], [0.2]]):
-        result = psifos.Result(_core.run(circuit, options, observables, np.array(rows)), len(rows) > 1)
+        result = psifos.Result(_core.run(circuit, options, observables, np.array(rows)))
         assert "<script" not in result._repr_html_()
         assert any(name in text for text in texts(result._repr_html_()))
         assert json.dumps(name) in result.to_json()

@@ -6,7 +6,7 @@ from psifos import _core
 from psifos._options import JobOptions, RunOptions
 from psifos._plan import Plan
 from psifos._result import Outputs, Result
-from psifos._run import explain, run
+from psifos._run import explain, merge, run
 from psifos.errors import (
     Cancelled,
     DeviceError,
@@ -33,6 +33,7 @@ __all__ = [
     "Stopped",
     "WriteError",
     "explain",
+    "merge",
     "run",
 ]
 __version__: str = _core.__version__

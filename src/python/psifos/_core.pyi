@@ -203,6 +203,10 @@ class Result:
     @property
     def seed(self) -> int: ...
     @property
+    def is_sweep(self) -> bool:
+        """False for a single row of parameters."""
+
+    @property
     def num_rows(self) -> int: ...
     @property
     def registers(self) -> list[tuple[str, int]]:
@@ -242,6 +246,9 @@ class Result:
     def keys(self, outcomes: NDArray[np.uint64]) -> list[str]:
         """Outcomes as the keys of `counts`."""
 
+def merge(shards: Sequence[tuple[bytes, str | None]], warn: Callable[[str], None]) -> Result:
+    """Each shard has a name, and its JSON unless the name is its file's."""
+
 def run(
     circuit: Circuit,
     options: Options,
@@ -252,9 +259,11 @@ def run(
     explain: bool = False,
     warn: Callable[[str], None] | None = None,
     stop: Callable[[], bool] | None = None,
+    initial: _Matrix | None = None,
 ) -> Result:
     """Runs without the GIL, on any thread. On the main thread, Ctrl-C raises KeyboardInterrupt.
 
     `rows` has shape (rows, parameters), with columns in the order of `circuit.parameters`. `warn` is given
     each warning after the run. `stop` is asked several times a second, and true raises psifos.Cancelled.
+    An `initial` state of all qubits needs the dense engine, and makes gradients go by parameter shift.
     """

@@ -50,6 +50,9 @@ class JobOptions(RunOptions, total=False):
     sweep: Mapping[str, ArrayLike] | Path | None
     noise: Mapping[str, object] | NoiseModel | Path | None
     mitigate: bool | None
+    shard: tuple[int, int] | str | None
+    checkpoint: Path | None
+    checkpoint_interval: float | str | None
     machine: Path | None
 
 
@@ -70,6 +73,8 @@ def _texts(keyword: str, value: object, repeats: bool) -> list[str]:
         return [f"{name}={each}" for name, each in zip(names, value.values(), strict=True)]
     if repeats and isinstance(value, list | tuple):
         return [_text(each) for each in value]
+    if keyword == "shard" and isinstance(value, tuple):
+        return ["/".join(map(str, value))]
     return [_text(value)]
 
 

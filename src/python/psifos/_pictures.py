@@ -133,7 +133,7 @@ def outputs_picture(outputs: Outputs) -> str:
         ]
         header = ["observable", "expectation", "error", *(f"d/d{name}" for name in names)]
         parts += _table(header, rows, total, "observables")
-    return _element("div", *(parts or [repr(outputs)]), *_exactness(outputs))
+    return _element("div", *(parts or [_element("p", repr(outputs))]), *_exactness(outputs))
 
 
 def sweep_picture(points: Sequence[Outputs]) -> str:

@@ -63,15 +63,16 @@ class Outputs(Lazy):
 
     @cached_property
     def params(self) -> dict[str, float]:
-        """The inputs' values; empty for a whole sweep."""
+        """The inputs' values; empty for a whole sweep, and for a merge of shots."""
         if self._row is None:
             return {}
-        return dict(zip(self.parameters, self._native.row_parameters(self._row), strict=True))
+        return dict(zip(self.parameters, self._native.row_parameters(self._row), strict=False))
 
     @cached_property
     def _uncertainty(self) -> tuple[float, ErrorKind | None]:
         rows = range(self._native.num_rows) if self._row is None else [self._row]
-        return max(map(self._native.error, rows), key=lambda error: (error[0], error[1] or ""))
+        errors = [self._native.error(row) for row in rows]
+        return max(errors, key=lambda error: (error[0], error[1] or ""), default=(0.0, None))
 
     @property
     def exact(self) -> bool:
@@ -123,6 +124,8 @@ class Outputs(Lazy):
     @property
     def packed_shots(self) -> NDArray[np.uint64]:
         """A read-only view, with a row of words a shot: the registers side by side, the first lowest."""
+        if self._shots is None and self._counts is not None:
+            raise InputError("merged shards keep their counts, but not each shot")
         if self._shots is None:
             raise self._lacks("shots", "shots=N")
         return self._shots
@@ -170,11 +173,14 @@ class Outputs(Lazy):
 class Result(Outputs):
     """A run's outputs, seed, plan and times. A sweep's outcomes are in its `points`."""
 
-    def __init__(self, native: _core.Result, is_sweep: bool) -> None:
-        super().__init__(native, _Tables(native), None if is_sweep else 0)
+    def __init__(self, native: _core.Result, is_sweep: bool = False) -> None:
+        super().__init__(native, _Tables(native), None if is_sweep or native.is_sweep else 0)
         self.seed: int = native.seed
-        self.plan = Plan(native)
         self.seconds: dict[str, float] = native.seconds
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self._native)
 
     @cached_property
     def points(self) -> list[Outputs]:

@@ -1,15 +1,15 @@
-"""`run` and `explain`. An option that may be given in memory is otherwise passed on as the flag's text."""
+"""`run`, `explain` and `merge`. An option that is not given in memory is passed on as its flag's text."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from psifos import _core
-from psifos._options import JobOptions, native_options, warn
+from psifos._options import JobOptions, Path, native_options, warn
 from psifos._plan import Plan
 from psifos._result import Result
 from psifos.errors import InputError
@@ -157,3 +157,14 @@ def run(circuit: Program, /, **options: Unpack[JobOptions]) -> Result:
 def explain(circuit: Program, /, **options: Unpack[JobOptions]) -> Plan:
     """Plans as `run` would, without running."""
     return Plan(_perform(circuit, dict(options), explain=True))
+
+
+def merge(shards: Iterable[Result | Path]) -> Result:
+    """What one job gives, from the results of all its shards, or from the command's files of them."""
+    named = [
+        (f"shards[{number}]".encode(), each.to_json())
+        if isinstance(each, Result)
+        else (os.fsencode(each), None)
+        for number, each in enumerate(shards)
+    ]
+    return Result(_core.merge(named, warn))

@@ -96,7 +96,7 @@ class PsifosQubit(Device):
 
     def __init__(self, wires: Any = None, shots: Any = None, **options: Unpack[RunOptions]) -> None:
         super().__init__(wires=wires, shots=shots)
-        seed = options.pop("seed", None)
+        seed: Any = options.pop("seed", None)
         self._rng = np.random.default_rng(np.random.randint(2**31) if seed in (None, "global") else seed)
         self._options = self._checked(dict(options))
         self.plans: list[Plan] = []
@@ -192,7 +192,9 @@ class PsifosQubit(Device):
         self, circuits: Sequence[QuantumScript], config: ExecutionConfig | None
     ) -> tuple[Any, Any]:
         pairs = list(map(self._simulation(config).gradients, circuits))
-        return tuple(one_or_tuple(values) for values, _ in pairs), tuple(_nested(each) for _, each in pairs)
+        return tuple(one_or_tuple(list(values)) for values, _ in pairs), tuple(
+            _nested(each) for _, each in pairs
+        )
 
     def execute_and_compute_derivatives(
         self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None

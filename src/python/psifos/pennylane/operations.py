@@ -50,6 +50,8 @@ IDLE = {"Identity", "Barrier", "Snapshot", "WireCut"}
 # A wider matrix is slower than the gates of its decomposition, and hides their structure from the planner.
 WIDEST_PREFERRED_MATRIX = 2
 MOST_OUTCOMES_IN_CONDITION = 16
+# A state is prepared by about as many gates as it has amplitudes.
+MOST_PREPARED_AMPLITUDES = 4096
 
 
 class Modifiers(NamedTuple):
@@ -153,13 +155,17 @@ def _condition(truths: NDArray[np.bool_], bits: Sequence[int]) -> Expression:
 class Translation:
     """A tape's operations, on wires 0 to n - 1. Wire 0 is the highest qubit, as in PennyLane's states.
 
-    The parameters numbered in `trainable` become the circuit's inputs, whose values are in `inputs`.
+    The parameters numbered in `trainable` become the circuit's inputs, whose values are in `inputs`. If
+    `may_load`, a large state that is prepared first is left in `initial` rather than made by gates.
     """
 
-    def __init__(self, tape: qp.tape.QuantumScript, trainable: Iterable[int] = ()) -> None:
+    def __init__(
+        self, tape: qp.tape.QuantumScript, trainable: Iterable[int] = (), may_load: bool = False
+    ) -> None:
         self.num_wires = max(tape.num_wires, 1)
         self.circuit = _core.Circuit(self.num_wires)
         self.inputs: list[float] = []
+        self.initial: NDArray[np.complex128] | None = None  # What the run starts from, if not |0...0>.
         self.mid_measures = [op for op in tape.operations if isinstance(op, MidMeasure)]
         self.bit_of = {op: bit for bit, op in enumerate(self.mid_measures)}
         self.has_state = not self.mid_measures
@@ -168,7 +174,7 @@ class Translation:
         self.circuit.add_register("mid", len(self.mid_measures))
         for number, op in enumerate(tape.operations):
             if number == 0 and isinstance(op, qp.operation.StatePrepBase):
-                self._prepare(op)
+                self._prepare(op, may_load)
             else:
                 self._add(op, Modifiers())
 
@@ -192,14 +198,21 @@ class Translation:
         if not self._trainable.isdisjoint(range(first, self._next_parameter)):
             raise DeviceError(f"psifos.qubit cannot differentiate {op.name}; use diff_method='finite-diff'")
 
-    def _prepare(self, op: Operator) -> None:
+    def _prepare(self, op: Operator, may_load: bool) -> None:
         self._pass_over(op)
         if isinstance(op, qp.BasisState):
             for qubit, value in zip(self.qubits(op.wires), op.data[0], strict=True):
                 if value:
                     self.circuit.gate("x", [qubit])
             return
-        self.circuit.prepare(_dense(op.state_vector()).reshape(-1), self.qubits(op.wires)[::-1])
+        amplitudes = _dense(op.state_vector()).reshape(-1)
+        is_whole = len(op.wires) == self.num_wires
+        if may_load and is_whole and np.count_nonzero(amplitudes) > MOST_PREPARED_AMPLITUDES:
+            self.initial = _dense(op.state_vector(wire_order=qp.wires.Wires(range(self.num_wires)))).reshape(
+                -1
+            )
+        else:
+            self.circuit.prepare(amplitudes, self.qubits(op.wires)[::-1])
 
     def _add(self, op: Operator, how: Modifiers) -> None:
         name = op.name

@@ -55,7 +55,9 @@ class Simulation:
     def results(self, tape: QuantumScript) -> Any:
         """In the form that Device.execute returns for a tape."""
         tape = _with_wires(tape)
-        translation = Translation(tape)
+        is_noisy = any(isinstance(op, qp.operation.Channel) for op in tape.operations)
+        is_dense = not is_noisy and self._options.get("engine") in (None, "auto", "dense")
+        translation = Translation(tape, may_load=is_dense)
         if not tape.shots:
             return one_or_tuple(self._exact(translation, tape.measurements))
         bins = [one_or_tuple(each) for each in self._sampled(translation, tape.measurements, tape.shots)]
@@ -95,7 +97,7 @@ class Simulation:
     def _state(self, translation: Translation, process: MeasurementProcess) -> NDArray[np.complexfloating]:
         if not translation.has_state:
             raise DeviceError(f"{process} needs a state vector, and a noisy or dynamic circuit has none")
-        state = self._run(translation.circuit, {}, state=True).state
+        state = self._run(translation.circuit, {}, state=True, initial=translation.initial).state
         assert state is not None
         return state.reshape((2,) * translation.num_wires)
 
@@ -137,7 +139,9 @@ class Simulation:
         if not sums:
             return {}
         observables = [native_observable(each, translation) for each in sums]
-        values = self._run(translation.circuit, {}, observables=observables).values()[0]
+        values = self._run(
+            translation.circuit, {}, observables=observables, initial=translation.initial
+        ).values()[0]
         return {
             number: values[at + 1] - values[at] ** 2
             if isinstance(processes[number], VarianceMP)
@@ -174,7 +178,7 @@ class Simulation:
         parts: list[dict[int, Any]] = [{} for _ in spans]
         for basis in bases_for([reading for own in readings for reading in own]):
             options = {"shots": shots.total_shots} if shots else {"probabilities": True}
-            result = self._run(basis.measured(translation), options)
+            result = self._run(basis.measured(translation), options, initial=translation.initial)
             words, weights = result.probabilities(0) or (result.shots(0), None)
             assert words is not None
             bits = unpack(words, sum(size for _, size in result.registers))
