@@ -144,8 +144,9 @@ TEST(PairFactors, NearlyEveryGeneralPairInAChainFactorsAndNoOtherMatrixDoes) {
   std::array after{dense::identity2, dense::identity2};
   int factored = 0;
   for (int i = 0; i < 1000; ++i) {
-    dense::Matrix4 matrix;
-    std::ranges::copy(random.unitary(2).entries(), matrix.begin());
+    dense::Matrix4 matrix{};
+    // Half of the draws are permutations with phases.
+    while (matrix[0] * matrix[1] == 0.0) std::ranges::copy(random.unitary(2).entries(), matrix.begin());
     matrix = dense::product(matrix, dense::kronecker(after[0], after[1]));
     if (const auto pair = dense::factor_pair(matrix)) {
       ++factored;
