@@ -38,7 +38,13 @@ class CallQueue {
 
 struct DrainKernel {
   CallQueue* queue;
-  void operator()(std::int64_t /*worker*/) const { queue->drain(); }
+
+  /// It runs only on the host, but nvcc compiles every kernel for the device too.
+  KOKKOS_INLINE_FUNCTION void operator()(std::int64_t /*worker*/) const {
+#ifndef __CUDA_ARCH__
+    queue->drain();
+#endif
+  }
 };
 
 }  // namespace psifos::kernels

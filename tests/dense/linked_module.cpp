@@ -13,4 +13,10 @@ kernels::Module& started_module(const std::string& name) {
   return name == "cuda" ? machine::cuda_module() : machine::host_module(most_threads);
 }
 
+TEST(LinkedKernels, HaveTheWidestVectorsOfThisCpu) {
+  const int bits = kernels::linked_cuda_module() != nullptr ? 128 : machine::host().vector_bits;
+  EXPECT_STREQ(kernels::linked_host_module().info().name,
+               bits == 512 ? "host-avx512" : (bits == 256 ? "host-avx2" : "host"));
+}
+
 }  // namespace psifos::test

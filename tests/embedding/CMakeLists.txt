@@ -28,6 +28,11 @@ add_test(NAME embedding.TheExampleFindsTheKnownSpectrum COMMAND wave_packet)
 add_test(NAME embedding.NoMpiFunctionIsCalled COMMAND sh -c [[symbols=$("$@") && ! echo "$symbols" | grep MPI_]] sh
          "${CMAKE_NM}" --undefined-only $<TARGET_FILE:psifos_api> $<TARGET_FILE:psifos_kernels>)
 
+# Any other global function in them could take the place of the application's copy, and need a newer CPU.
+add_test(NAME embedding.WideKernelsExportOnlyTheirEntryPoints COMMAND sh -c
+         [[symbols=$("$@") && ! echo "$symbols" | grep -v -e ^psifos_kernels_ -e linked_ | grep '| *FUNC|']] sh
+         "${CMAKE_NM}" --defined-only --extern-only --format=sysv $<TARGET_FILE:psifos_kernels>)
+
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND AND MPIEXEC_EXECUTABLE)
   add_executable(embedded_ranks ranks.cpp)

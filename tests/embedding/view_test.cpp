@@ -165,6 +165,11 @@ TEST(Views, AreOnlyReadByDynamicCircuitsAndGradients) {
     EXPECT_NEAR(simulator.run_from(dynamic, state).probabilities()["00"], (1 + mean_z(task.state, 0)) / 2,
                 1e-12);
 
+    simulator.set_options({.shots = 4000, .seed = 1});
+    Circuit plain(width);
+    plain.measure(0, plain.add_register("c", 1)[0]);
+    EXPECT_NEAR(simulator.run_from(plain, state).counts()["0"], 2000 * (1 + mean_z(task.state, 0)), 160);
+
     Circuit turn(width);
     turn.gate("rx", {0}, {parameter("t")});
     simulator.set_options({.observables = {"Y0"}, .gradient = true, .parameters = {{"t", 0}}});

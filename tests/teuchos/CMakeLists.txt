@@ -6,4 +6,11 @@ endif()
 
 if(TARGET Psifos::teuchos)
   psifos_test(teuchos SOURCES acceptor_test.cpp LINK Psifos::teuchos psifos_internal)
+  # Trilinos may install an old GoogleTest among its headers, which would hide a system-wide one.
+  if(EXISTS "${PSIFOS_TEUCHOS_INCLUDE_DIR}/gtest")
+    get_target_property(headers GTest::gtest INTERFACE_INCLUDE_DIRECTORIES)
+    list(GET headers 0 headers)
+    file(CREATE_LINK "${headers}/gtest" "${CMAKE_CURRENT_BINARY_DIR}/gtest" SYMBOLIC)
+    target_include_directories(test_teuchos BEFORE PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+  endif()
 endif()
