@@ -10,14 +10,15 @@
 #include "circuit/observable_set.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/dense_rates.hpp"
+#include "engines/tiny_circuits.hpp"
 
 namespace psifos::dense {
 namespace {
 
 /// Host work that no space speeds up.
 constexpr double seconds_to_make_state = 2e-5;
-constexpr double seconds_to_schedule_gate = 1e-6;
-constexpr double seconds_to_draw_shot = 3e-7;
+constexpr double seconds_to_schedule_gate = 7e-7;
+constexpr double seconds_to_draw_shot = 1.5e-7;
 constexpr double seconds_to_report_outcome = 5e-8;
 
 /// Memory traffic and arithmetic overlap in part: the time lies between their maximum and their sum.
@@ -133,6 +134,13 @@ class DenseEngine final : public Engine {
   std::unique_ptr<State> adopt(std::uint32_t num_qubits, const StateContext& context,
                                const AmplitudeSource& source) const override {
     return dense::make_state(num_qubits, context, source);
+  }
+
+  bool runs_whole(const Region& region) const override { return is_tiny(region); }
+
+  ShotTable run_whole(const Region& region, const StateContext& context, const RandomStream& random,
+                      std::uint64_t first, std::uint64_t count) const override {
+    return sample_tiny(region, context, random, first, count);
   }
 
   std::optional<SpaceRates> measure_rates(const StateContext& context) const override {
