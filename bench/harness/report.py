@@ -162,7 +162,8 @@ def section_text(name: str, section: Row) -> str:
     own = {"planner": regret_table, "spaces": regret_table, "scaling": scaling_table, "shots": shots_table}
     machine = section["machine"]
     card = f"; {machine['gpu']}" if machine.get("gpu") and name != "scaling" else ""
-    about = f"{machine['cpu']}, {machine['threads']} thread{'s' * (machine['threads'] > 1)}{card}; {section['date']}."
+    threads = "1 thread" if machine["threads"] == 1 else f"{machine['threads']} threads"
+    about = f"{machine['cpu']}, {threads}{card}; {section['date']}."
     parts = [about, own.get(name, race_table)(section["rows"])]
     if name == "gpu":
         parts.append(precision_table(section))

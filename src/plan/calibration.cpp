@@ -102,8 +102,8 @@ RatesByPrecision built_in_host_rates(int threads) {
   const double memory_threads = std::pow(threads, 0.6);
   return with_single_precision({.start_seconds = 0,
                                 .pass_seconds = 2e-6,
-                                .amplitudes = 5e8 * memory_threads,
-                                .operations = 1.9e10 * std::pow(threads, 0.85),
+                                .amplitudes = 7e8 * memory_threads,
+                                .operations = 2.7e10 * std::pow(threads, 0.85),
                                 .allocated_bytes = 4e9 * memory_threads,
                                 .copied_bytes = 2.5e9},
                                2);

@@ -24,15 +24,18 @@ bool permutes_basis(const Gate& gate) {
   return is_flip(gate) || (gate.kind == GateKind::Swap && std::abs(gate.power) == 1);
 }
 
-/// Keeps the elements for which `keep` holds, asking from the last to the first.
-template <class Element, class Keep>
-std::size_t filter_backwards(std::vector<Element>& elements, Keep&& keep) {
-  std::size_t first = elements.size();
-  for (std::size_t index = elements.size(); index-- > 0;) {
-    if (keep(elements[index]) && --first != index) elements[first] = std::move(elements[index]);
+/// Keeps the elements for which `keep` holds, asking from the last to the first, and all that are left once
+/// `keep_rest` holds.
+template <class Element, class Keep, class KeepRest>
+std::size_t filter_backwards(std::vector<Element>& elements, const Keep& keep, const KeepRest& keep_rest) {
+  auto asked = elements.end();
+  auto kept = elements.end();
+  while (asked != elements.begin() && !keep_rest()) {
+    if (keep(*--asked) && --kept != asked) *kept = std::move(*asked);
   }
-  elements.erase(elements.begin(), elements.begin() + static_cast<std::ptrdiff_t>(first));
-  return first;
+  const auto dropped = static_cast<std::size_t>(kept - asked);
+  elements.erase(asked, kept);
+  return dropped;
 }
 
 /// What the output can still see, moving from the end of a circuit to its start.
@@ -51,6 +54,9 @@ class Observer {
     }
   }
 
+  /// Then no earlier gate on a qubit is hidden.
+  bool sees_everything() const { return fully_seen_ == qubits_.size(); }
+
   bool sees(const Gate& gate) {
     Sight targets = Sight::Nothing;
     Sight all = Sight::Nothing;
@@ -68,14 +74,14 @@ class Observer {
   bool sees(const Measure& measure) {
     if (!bits_[measure.bit] && qubits_[measure.qubit] != Sight::Everything) return false;
     bits_[measure.bit] = false;
-    qubits_[measure.qubit] = Sight::Value;
+    set(measure.qubit, Sight::Value);
     return true;
   }
 
   bool sees(const Operation& operation) {
     if (const auto* measure = std::get_if<Measure>(&operation)) return sees(*measure);
     if (const auto* reset = std::get_if<Reset>(&operation)) {
-      return std::exchange(qubits_[reset->qubit], Sight::Nothing) != Sight::Nothing;
+      return set(reset->qubit, Sight::Nothing) != Sight::Nothing;
     }
     const Footprint touched = footprint(operation);
     if (const auto* channel = std::get_if<Channel>(&operation)) {
@@ -97,7 +103,14 @@ class Observer {
   /// With Value, all that is observed commutes with Z on the qubit, so its phases do not matter.
   enum class Sight : std::uint8_t { Nothing, Value, Everything };
 
-  void raise(Qubit qubit, Sight sight) { qubits_[qubit] = std::max(qubits_[qubit], sight); }
+  /// Returns what it was before.
+  Sight set(Qubit qubit, Sight sight) {
+    if (qubits_[qubit] == Sight::Everything) --fully_seen_;
+    if (sight == Sight::Everything) ++fully_seen_;
+    return std::exchange(qubits_[qubit], sight);
+  }
+
+  void raise(Qubit qubit, Sight sight) { set(qubit, std::max(qubits_[qubit], sight)); }
 
   bool sees_any(const Footprint& touched) const {
     return std::ranges::any_of(touched.qubits, [&](Qubit q) { return qubits_[q] != Sight::Nothing; }) ||
@@ -106,36 +119,41 @@ class Observer {
 
   std::vector<Sight> qubits_;
   std::vector<bool> bits_;
+  std::size_t fully_seen_ = 0;
 };
 
 }  // namespace
 
 std::size_t settle_known_controls(Part& part) {
   std::vector<std::optional<bool>> values(part.num_qubits(), false);
-  std::size_t kept = 0;
-  for (Gate& gate : part.gates) {
+  std::size_t known = values.size();
+  auto kept = part.gates.begin();
+  auto next = part.gates.begin();
+  while (next != part.gates.end() && known > 0) {
+    Gate& gate = *next++;
     if (std::ranges::any_of(gate.controls, [&](Control c) { return values[c.qubit] == !c.value; })) continue;
     std::erase_if(gate.controls, [&](Control control) { return values[control.qubit].has_value(); });
     if (!is_diagonal(gate)) {
       const bool flips = is_flip(gate) && gate.controls.empty();
       for (const Qubit target : gate.targets) {
         std::optional<bool>& value = values[target];
+        if (value && !flips) --known;
         value = flips && value ? std::optional(!*value) : std::nullopt;
       }
     }
-    if (&gate != &part.gates[kept]) part.gates[kept] = std::move(gate);
+    if (&gate != &*kept) *kept = std::move(gate);
     ++kept;
   }
-  const std::size_t dropped = part.gates.size() - kept;
-  part.gates.resize(kept);
+  const auto dropped = static_cast<std::size_t>(next - kept);
+  part.gates.erase(kept, next);
   return dropped;
 }
 
 std::size_t drop_unobserved(Part& part, std::span<const Register> registers) {
   Observer observer(part, registers);
   const auto seen = [&](const auto& operation) { return observer.sees(operation); };
-  const std::size_t dropped = filter_backwards(part.dynamic, seen);
-  return dropped + filter_backwards(part.gates, seen);
+  const std::size_t dropped = filter_backwards(part.dynamic, seen, [] { return false; });
+  return dropped + filter_backwards(part.gates, seen, [&] { return observer.sees_everything(); });
 }
 
 }  // namespace psifos::plan

@@ -45,9 +45,12 @@ class Ties {
       for (const Bit bit : footprints.emplace_back(footprint(operation)).writes) written[bit] = true;
     }
     for (const Gate& gate : part.gates) {
-      begin_operation();
+      // Most circuits join all their qubits early on.
+      if (num_qubits_ > 0 && used_[0] && sets_.size_of_root(sets_.find(0)) == num_qubits_) break;
+      anchors_.assign(1, std::nullopt);
       for_each_qubit(gate, [&](Qubit qubit) { tie(qubit); });
     }
+    anchors_.clear();
     for (const Footprint& touched : footprints) {
       begin_operation();
       for (const Qubit qubit : touched.qubits) tie(qubit);
@@ -67,7 +70,7 @@ class Ties {
   bool used(Qubit qubit) const { return used_[qubit]; }
   std::size_t root(std::size_t node) { return sets_.find(node); }
 
-  /// A node of the n-th operation, counting gates, dynamic operations and measurements, if it has one.
+  /// A node of the n-th operation, counting dynamic operations and then measurements, if it has one.
   std::optional<std::size_t> anchor(std::size_t operation) const { return anchors_[operation]; }
 
  private:
@@ -114,18 +117,23 @@ std::vector<Part> split_into_groups(Part whole, bool apart) {
   }
   if (groups.empty()) groups.emplace_back().qubits = {whole.qubits.front()};
 
-  std::size_t position = 0;
-  const auto next_group = [&]() -> Part& {
-    const std::optional<std::size_t> anchor = ties.anchor(position++);
-    return groups[anchor ? group_of_root[ties.root(*anchor)].value_or(0) : 0];
+  const auto group_of = [&](std::optional<std::size_t> node) -> Part& {
+    return groups[node ? group_of_root[ties.root(*node)].value_or(0) : 0];
   };
+  std::size_t position = 0;
+  const auto next_group = [&]() -> Part& { return group_of(ties.anchor(position++)); };
   const auto total_gates = static_cast<double>(whole.gates.size() + whole.dynamic.size());
-  for (Gate& gate : whole.gates) renumber(gate, numbers);
   if (groups.size() == 1) {
-    position = whole.gates.size();
+    if (groups[0].num_qubits() < whole.num_qubits()) {
+      for (Gate& gate : whole.gates) renumber(gate, numbers);
+    }
     groups[0].gates = std::move(whole.gates);
   } else {
-    for (Gate& gate : whole.gates) next_group().gates.push_back(std::move(gate));
+    for (Gate& gate : whole.gates) {
+      std::optional<std::size_t> node;
+      for_each_qubit(gate, [&](Qubit qubit) { node = qubit; });
+      renumber(group_of(node).gates.emplace_back(std::move(gate)), numbers);
+    }
   }
   for (Operation& op : whole.dynamic) renumber(next_group().dynamic.emplace_back(std::move(op)), numbers);
   for (const Measure& m : whole.measurements) next_group().measurements.push_back({numbers[m.qubit], m.bit});

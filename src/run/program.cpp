@@ -158,6 +158,7 @@ void Ending::draw(State& state, const ShotRequest& request, std::span<const std:
                   std::uint64_t first_shot, ShotTable& rows) const {
   // Batches bound what an engine holds beside the rows.
   constexpr std::size_t batch = 1 << 20;
+  const bool blank = std::ranges::all_of(memory, [](std::uint64_t word) { return word == 0; });
   for (std::size_t first = 0; first < request.shots.size(); first += batch) {
     const auto shots = request.shots.subspan(first, std::min(batch, request.shots.size() - first));
     const ShotTable drawn = qubits.empty()
@@ -165,7 +166,7 @@ void Ending::draw(State& state, const ShotRequest& request, std::span<const std:
                                 : state.sample(qubits, {request.random, shots, request.first_draw});
     for (std::size_t index = 0; index < shots.size(); ++index) {
       const auto row = rows.row(shots[index] - first_shot);
-      std::ranges::copy(memory, row.begin());
+      if (!blank) std::ranges::copy(memory, row.begin());
       to_memory.copy(drawn.row(index), row);
     }
   }

@@ -15,6 +15,9 @@ using mps::Link;
 
 constexpr std::size_t starts_tried = 6;
 
+/// A wider one takes longer to factor than to apply, and seldom has few terms.
+constexpr std::size_t widest_crossing_matrix = 5;
+
 /// Smaller parts cost next to nothing already.
 constexpr std::size_t smallest_part_to_divide = 10;
 
@@ -107,6 +110,9 @@ std::optional<double> size_of_work(const Partition& partition, std::span<const m
   for (const mps::Fusion& fusion : runs) {
     for (const mps::GateBlock& block : fusion.blocks()) {
       if (!crosses(block, partition)) continue;
+      const std::size_t targets =
+          block.wide ? fusion.gate_on_wires(block.gates.front()).targets.size() : block.wires.size();
+      if (targets > widest_crossing_matrix) return std::nullopt;
       const Step step = decompose(fusion, block, partition);
       const auto rank = static_cast<double>(step.front().choices.size());
       for (const Stage& stage : step) states[stage.part] *= rank;

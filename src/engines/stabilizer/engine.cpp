@@ -16,9 +16,14 @@ namespace psifos::stabilizer {
 namespace {
 
 /// A bound on the random bits in all outcomes: a gate that branches adds at most one for each target.
-double most_coin_flips(std::span<const Gate> gates) {
+double most_coin_flips(const Region& region) {
+  const auto most_used = static_cast<std::size_t>(region.num_qubits + region.collapses);
   std::size_t flips = 0;
-  for (const Gate& gate : gates) flips += may_branch(gate) ? gate.targets.size() : 0;
+  for (const std::span<const Gate> gates : {region.gates, region.dynamic_gates}) {
+    for (auto gate = gates.begin(); gate != gates.end() && flips < most_used; ++gate) {
+      if (may_branch(*gate)) flips += gate->targets.size();
+    }
+  }
   return static_cast<double>(flips);
 }
 
@@ -31,7 +36,7 @@ class Costs {
         qubits_(region.num_qubits),
         words_(static_cast<double>(words_for(region.num_qubits))),
         measured_(static_cast<double>(region.measurements.size())),
-        coin_flips_(most_coin_flips(region.gates) + most_coin_flips(region.dynamic_gates)),
+        coin_flips_(most_coin_flips(region)),
         free_bits_(std::min({qubits_, measured_, coin_flips_})),
         shots_(static_cast<double>(region.demand.shots)) {
     for_each_of<Channel>(region.dynamic, [&](const Channel& channel) {
