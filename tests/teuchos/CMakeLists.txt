@@ -14,3 +14,10 @@ if(TARGET Psifos::teuchos)
     target_include_directories(test_teuchos BEFORE PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
   endif()
 endif()
+
+# Never built: it tells clang-tidy how to compile the sources that only a build on Trilinos's Kokkos has.
+if(TARGET Psifos::teuchos_all AND NOT TARGET Psifos::teuchos)
+  add_library(teuchos_sources OBJECT EXCLUDE_FROM_ALL acceptor_test.cpp "${PROJECT_SOURCE_DIR}/src/teuchos/timers.cpp"
+                                                      "${PROJECT_SOURCE_DIR}/examples/trilinos/ising.cpp")
+  target_link_libraries(teuchos_sources PRIVATE psifos_internal Kokkos::kokkos Psifos::teuchos_all GTest::gmock)
+endif()

@@ -105,6 +105,14 @@ test_our_list_may_be_the_whole_deck() {
   succeeds "$PSIFOS" explain circuit --params deck
 }
 
+test_the_manuals_deck_runs() {
+  # shellcheck disable=SC2016 # The backquotes are Markdown's.
+  sed -n '/^```yaml/,/^```$/{/```/!p}' "$repository/docs/trilinos.md" >deck
+  echo 'OPENQASM 3; include "stdgates.inc"; input float theta; qubit[4] q; rx(theta) q[0];' >circuit
+  succeeds "$PSIFOS" run circuit --params deck --json
+  holds stdout '"shots": 1000000,' '"value": 0.9689124'
+}
+
 test_a_wrong_key_or_value_is_named_with_the_valid_ones() {
   refused 'A:\n  Psifos:\n    Shotz: 1\n' "'Shotz'" "Shots, Seed" "Memory Limit"
   refused 'Shotz: 1\nParam: {a: 1}\n' "'Shotz'"
