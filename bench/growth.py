@@ -60,6 +60,13 @@ def separate_pairs(qubits: int) -> Lines:
     yield from (f"cx q[{k}],q[{k + 1}];" for k in range(0, qubits - 1, 2))
 
 
+def pairs_with_feedback(qubits: int) -> Lines:
+    yield f"qreg q[{qubits}]; h q;"
+    for k in range(0, qubits - 1, 2):
+        yield f"creg a{k}[1]; creg b{k}[1]; measure q[{k}] -> a{k}[0]; if (a{k} == 1) z q[{k + 1}];"
+        yield f"h q[{k + 1}]; measure q[{k + 1}] -> b{k}[0];"
+
+
 def shallow_chain(qubits: int) -> Lines:
     yield f"qreg q[{qubits}];"
     for layer in range(4):
@@ -93,6 +100,7 @@ JOBS = [
     Job("gates", "reversible, 200 qubits", reversible_gates),
     Job("qubits", "GHZ", ghz),
     Job("qubits", "separate pairs", separate_pairs),
+    Job("qubits", "separate pairs, with feedback", pairs_with_feedback),
     Job("qubits", "shallow chain", shallow_chain),
     Job("qubits", "shallow chain, Z on each", shallow_chain, observed=True),
     Job("qubits", "carry chain", carry_chain),

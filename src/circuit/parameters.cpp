@@ -2,16 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
+#include <string_view>
+#include <unordered_set>
 
 #include "psifos/errors.hpp"
 
 namespace psifos {
 
 void check_parameters(const std::vector<std::string>& names, const std::map<std::string, double>& given) {
+  const std::unordered_set<std::string_view> known(names.begin(), names.end());
   for (const auto& [name, value] : given) {
-    if (std::ranges::find(names, name) == names.end()) {
+    if (!known.contains(name)) {
       std::string declared;
       for (const std::string& each : names) declared += (declared.empty() ? "" : ", ") + each;
       throw InputError(fmt::format("the circuit has no input named '{}'; {}", name,

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <optional>
 
+#include "plan/narrow_bits.hpp"
+
 namespace psifos::plan {
 namespace {
 
@@ -90,15 +92,6 @@ class Ties {
   std::vector<std::optional<std::size_t>> anchors_;
 };
 
-/// Narrows a static group's rows to the bits it writes, so that many groups cost no more than one.
-void renumber_bits(Part& group) {
-  for (Measure& measure : group.measurements) {
-    group.bits.push_back(measure.bit);
-    measure.bit = static_cast<Bit>(group.bits.size() - 1);
-  }
-  group.num_bits = static_cast<std::uint32_t>(group.bits.size());
-}
-
 std::vector<Part> split_into_groups(Part whole, bool apart) {
   Ties ties(whole);
   std::vector<Part> groups;
@@ -144,7 +137,7 @@ std::vector<Part> split_into_groups(Part whole, bool apart) {
     const auto gates = static_cast<double>(group.gates.size() + group.dynamic.size());
     group.tolerance = whole.tolerance * gates / std::max(total_gates, 1.0);
     if (!group.dynamic.empty()) group.parameters = whole.parameters;
-    if (groups.size() > 1 && group.dynamic.empty()) renumber_bits(group);
+    if (groups.size() > 1) narrow_bits(group);
   }
   return groups;
 }

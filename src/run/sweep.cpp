@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <memory>
 
 #include "formats/sweep_table.hpp"
@@ -20,10 +21,12 @@ std::vector<Point> points_of(const SweepTable& table, shard::Range rows, const T
     throw InputError(source + ": a table can have at most 4294967295 rows");
   std::vector<Point> points(rows.count);
   for (Point& point : points) point.parameters.reserve(inputs.size());
+  std::map<std::string_view, std::size_t> columns;
+  for (const std::string& name : table.names) columns.emplace(name, columns.size());
   for (const std::string& name : inputs) {
-    const auto column = static_cast<std::size_t>(std::ranges::find(table.names, name) - table.names.begin());
+    const auto column = columns.find(name);
     const auto given = options.parameters.find(name);
-    const bool swept = column < table.names.size();
+    const bool swept = column != columns.end();
     if (swept && given != options.parameters.end()) {
       throw InputError(
           fmt::format("input '{}' has both a column in {} and a value from --param; keep one", name, source));
@@ -33,7 +36,8 @@ std::vector<Point> points_of(const SweepTable& table, shard::Range rows, const T
           "input '{0}' has no value; give it a column in {1}, or use --param {0}=VALUE", name, source));
     }
     for (std::size_t row = 0; row < points.size(); ++row)
-      points[row].parameters.push_back(swept ? table.rows[rows.first + row].values[column] : given->second);
+      points[row].parameters.push_back(swept ? table.rows[rows.first + row].values[column->second]
+                                             : given->second);
   }
   return points;
 }

@@ -89,7 +89,8 @@ class Drawing {
   void dynamic() {
     width = 2 + random.below(6);
     const bool only_clifford = random.below(2) == 0;
-    operations = unmeasured(8 + random.below(40), 6, only_clifford);
+    // A short one tends to fall into groups, which may read each other's bits.
+    operations = unmeasured(random.below(2) == 0 ? 2 * width : 8 + random.below(40), 6, only_clifford);
     // After these gates no earlier measurement is final, so what is observed is beyond doubt.
     for (Qubit qubit = 0; qubit < width; ++qubit) operations.emplace_back(Gate{SX, {qubit}});
   }

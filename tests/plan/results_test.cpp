@@ -152,9 +152,12 @@ TEST_F(Results, ClassicalBitsJoinGroups) {
 }
 
 TEST_F(Results, AGroupMayWriteNoBitOrHaveNoQubit) {
-  for (const char* body : {"bit[2] c = \"10\"; qubit[2] q; h q[0]; c[0] = measure q[0];",
-                           "bit[2] c; qubit[3] q; h q[0]; h q[1]; c[0] = measure q[0]; c[0] = measure q[1];",
-                           "bit[2] c; qubit[3] q; h q; c[0] = measure q[0]; c[1] = !c[0]; reset q[2];"}) {
+  for (const char* body :
+       {"bit[2] c = \"10\"; qubit[2] q; h q[0]; c[0] = measure q[0];",
+        "bit[2] c; qubit[3] q; h q[0]; h q[1]; c[0] = measure q[0]; c[0] = measure q[1];",
+        "bit[2] c; qubit[3] q; h q; c[0] = measure q[0]; c[1] = !c[0]; reset q[2];",
+        "bit[3] c; qubit[3] q; h q[0]; h q[2]; c[2] = measure q[2]; rx(c) q[1]; c[1] = measure q[1]; "
+        "c[0] = measure q[0];"}) {
     SCOPED_TRACE(body);
     const Circuit circuit = parse_qasm(std::string("OPENQASM 3; include \"stdgates.inc\";") + body, "t.qasm");
     expect_on_every_engine(circuit, reference_probabilities(circuit));
