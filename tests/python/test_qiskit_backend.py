@@ -16,7 +16,7 @@ from qiskit.quantum_info import DensityMatrix, Operator, SparsePauliOp, Statevec
 from qiskit_aer import AerSimulator, noise
 from qiskit_support import assert_counts_follow, scrambled
 
-from psifos.errors import InputError, LimitError
+from psifos.errors import DeviceError, InputError, LimitError
 from psifos.qiskit import PsifosBackend, instructions
 
 OBSERVABLE = SparsePauliOp(["XZ", "YI", "II"], [0.5, -1.2, 2])
@@ -80,6 +80,44 @@ def test_none_in_a_call_keeps_the_backends_option_but_removes_its_noise():
     assert result.get_counts() == {"0": 5} and result.results[0].seed_simulator == 4
 
 
+def test_aers_own_options_and_ways_of_setting_them_are_taken():
+    backend = PsifosBackend(**AerSimulator().options, coupling_map=[[0, 1]])
+    backend.set_option("shots", 3)
+    for method in backend.available_methods():
+        assert backend.run(measured(QuantumCircuit(1)), method=method).result().get_counts() == {"0": 3}
+    assert backend.coupling_map.size() == 2
+    backend.clear_options()
+    assert backend.options.shots == 1024 and backend.coupling_map is None
+
+
+def test_the_available_devices_are_those_that_run():
+    def runs(device):
+        try:
+            return PsifosBackend(device=device).run(measured(scrambled(2))).result().success
+        except DeviceError:
+            return False
+
+    assert PsifosBackend().available_devices() == tuple(filter(runs, ["CPU", "GPU"]))
+
+
+@pytest.mark.parametrize("kind", [AerSimulator, PsifosBackend])
+def test_from_backend_takes_the_basis_and_coupling_of_a_simulator(kind):
+    backend = PsifosBackend.from_backend(kind(basis_gates=["u", "cz"], coupling_map=[[0, 1], [1, 2]]))
+    assert set(backend.coupling_map) == {(0, 1), (1, 2)}
+    assert set(transpile(scrambled(3), backend).count_ops()) == {"u", "cz"}
+
+
+def test_the_qubits_of_a_save_are_named_as_those_of_a_gate():
+    low, high = QuantumRegister(1), QuantumRegister(2)
+    circuit = QuantumCircuit(low, high)
+    circuit.x(2)
+    wanted = [(2, 1), (np.int64(2), 1), (high[1], 1), (high, 2), ([low, high], 4), (slice(1, 3), 2)]
+    for number, (qubits, _) in enumerate(wanted):
+        instructions.save_probabilities_dict(circuit, qubits, f"saved {number}")
+    saved = PsifosBackend().run(circuit).result().data()
+    assert [list(each) for each in saved.values()] == [[outcome] for _, outcome in wanted]
+
+
 def test_the_manual_is_right(monkeypatch):
     run_examples("docs/qiskit.md", monkeypatch)
 
@@ -117,6 +155,7 @@ def test_a_method_names_an_engine(method, engine):
     result = PsifosBackend(method=method, fusion_enable=False).run(measured(circuit)).result()
     assert set(result.get_counts()) == {"000", "111"}
     assert engines(result) == {engine}
+    assert (result.metadata["method"], result.metadata["device"]) == (method, "CPU")
 
 
 def test_idle_qubits_cost_nothing_under_any_method():
@@ -245,6 +284,9 @@ assert abs(backend.run(transpile(circuit, backend)).result().get_statevector()[2
         ({"device": "Thrust"}, "device is 'Thrust'"),
         ({"seed_simulator": -1}, "seed is -1"),
         ({"matrix_product_state_max_bond_dimension": 8}, "tolerance"),
+        ({"mps_max_bond_dimension": 8}, "no option 'mps_max_bond_dimension'"),
+        ({"max_memory_mb": "8GB"}, "max_memory_mb is '8GB'"),
+        ({"precision": 0.1}, "precision is 0.1"),
         ({"meas_level": 1}, "always bits"),
         ({"parameter_binds": [{}, {}]}, "a dict for each"),
     ],
@@ -279,6 +321,7 @@ def in_a_block(circuit):
         (lambda circuit: (circuit.save_statevector(), circuit.save_statevector()), "is taken"),
         (lambda circuit: circuit.save_stabilizer(), "'save_stabilizer' is not supported"),
         (lambda circuit: circuit.set_density_matrix(np.eye(4) / 4), "'set_density_matrix' .* not supported"),
+        (lambda circuit: instructions.save_expectation_value(circuit, OBSERVABLE, [0]), "on 2 qubits"),
         (in_a_block, "stands in a block"),
     ],
 )

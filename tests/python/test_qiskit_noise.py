@@ -216,6 +216,15 @@ def test_transpiling_for_a_noisy_backend_gives_the_gates_that_have_errors():
     assert set(transpile(scrambled(3), backend).count_ops()) == {"rz", "sx", "cx"}
 
 
+def test_the_target_follows_a_model_that_is_set_or_changed_after_its_first_use():
+    backend, model = PsifosBackend(), model_with(ERRORS["pauli"], "cx")
+    assert "crx" in backend.target
+    backend.options.noise_model = model
+    assert "crx" not in backend.target and "h" not in backend.target
+    model.add_all_qubit_quantum_error(HOT, "h")
+    assert "h" in backend.target and backend.target is backend.target
+
+
 def test_a_noise_file_matches_the_names_of_a_qiskit_circuit(tmp_path):
     path = tmp_path / "noise.json"
     path.write_text('{"gates": [{"on": ["mcx"], "channel": "bit_flip", "p": 1}]}')

@@ -137,6 +137,24 @@ def test_shots_come_from_the_pub_then_the_call_then_the_default():
     assert [result.data.meas.num_shots for result in results] == [5, 3, 7]
     assert [result.metadata["shots"] for result in results] == [5, 3, 7]
     assert Sampler().default_shots == 1024
+    for sampler in (
+        Sampler(shots=9),
+        Sampler(options={"run_options": {"shots": 9}}),
+        Sampler(options={"backend_options": {"shots": 9}}),
+        Sampler(backend=PsifosBackend(shots=9)),
+        Sampler(default_shots=9, shots=2),
+    ):
+        assert sampler.run([circuit]).result()[0].data.meas.num_shots == 9
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(Sampler, "default_precision"), (Estimator, "default_shots"), (Sampler, "seed")]
+)
+def test_an_option_that_would_have_no_effect_is_refused(kind, name):
+    with pytest.raises(InputError, match=f"{kind.__name__} has no option '{name}'"):
+        kind(options={name: 1})
+    with pytest.raises(AttributeError, match=name):
+        setattr(kind().options, name, 1)
 
 
 @pytest.mark.parametrize("parameterized", [False, True])

@@ -14,11 +14,11 @@ from qiskit.result import Result
 from qiskit.result.models import ExperimentResult, ExperimentResultData
 from qiskit.transpiler import Target
 
-from psifos import _core
-from psifos.errors import InputError
+from psifos import _core, explain
+from psifos.errors import DeviceError, InputError
 from psifos.qiskit.convert import has_saves, registers_of
 from psifos.qiskit.jobs import BackendJob
-from psifos.qiskit.options import DEFAULTS, checked, overrides
+from psifos.qiskit.options import DEFAULTS, ENGINES, checked, overrides
 from psifos.qiskit.runner import Runner, Table, metadata_of, rows_of
 from psifos.qiskit.saves import numbers_of, saved_data
 from psifos.qiskit.target import make_target
@@ -31,7 +31,9 @@ class PsifosBackend(BackendV2):
 
     def __init__(self, target: Target | None = None, **options: Any) -> None:
         super().__init__(name="psifos", description="Psifos simulator", backend_version=_core.__version__)
-        self._device = self._target = target
+        self._device = target
+        self._made: tuple[list[Any], Target] | None = None
+        """The latest target, after what it was made from."""
         self._layout: dict[str, Any] = dict.fromkeys(TARGET_OPTIONS)
         self.set_options(**options)
 
@@ -58,13 +60,12 @@ class PsifosBackend(BackendV2):
     @classmethod
     def _like(cls, simulator: BackendV2, options: Mapping[str, Any]) -> "PsifosBackend":
         inherited = {name: value for name, value in simulator.options.items() if name in DEFAULTS}
-        is_ours = isinstance(simulator, PsifosBackend)
-        copy = cls(simulator._device if is_ours else simulator._target, **{**inherited, **options})
-        if is_ours:
-            copy._layout = simulator._layout | {
-                name: options[name] for name in TARGET_OPTIONS if name in options
-            }
-        return copy
+        if isinstance(simulator, PsifosBackend):
+            device, layout = simulator._device, simulator._layout
+        else:
+            device, own = simulator._target, simulator._options_configuration
+            layout = {name: own.get(name) for name in TARGET_OPTIONS if device is None}
+        return cls(device, **{**inherited, **layout, **options})
 
     @classmethod
     def _default_options(cls) -> Options:
@@ -77,12 +78,30 @@ class PsifosBackend(BackendV2):
     @property
     def target(self) -> Target:
         """With a noise model it has the model's basis gates, so that transpiled circuits meet its errors."""
-        if self._target is None:
-            basis_gates = self._layout["basis_gates"] or getattr(
-                self.options.noise_model, "basis_gates", None
-            )
-            self._target = make_target(basis_gates, self._layout["coupling_map"], self._layout["n_qubits"])
-        return self._target
+        if self._device is not None:
+            return self._device
+        # The model may have gained errors, or have been replaced through `options`.
+        basis_gates = self._layout["basis_gates"] or getattr(self.options.noise_model, "basis_gates", None)
+        sources = [basis_gates and list(basis_gates), self._layout["coupling_map"], self._layout["n_qubits"]]
+        if self._made is None or self._made[0] != sources:
+            self._made = sources, make_target(*sources)
+        return self._made[1]
+
+    def available_methods(self) -> tuple[str, ...]:
+        return tuple(ENGINES)
+
+    def available_devices(self) -> tuple[str, ...]:
+        try:
+            explain("qubit q;", backend="cuda", engine="dense")
+        except DeviceError:
+            return ("CPU",)
+        return "CPU", "GPU"
+
+    def set_option(self, key: str, value: Any) -> None:
+        self.set_options(**{key: value})
+
+    def clear_options(self) -> None:
+        self.set_options(**dict.fromkeys([*DEFAULTS, *TARGET_OPTIONS]))
 
     def set_options(self, **fields: Any) -> None:
         layout = {name: fields.pop(name) for name in TARGET_OPTIONS if name in fields}
@@ -90,12 +109,14 @@ class PsifosBackend(BackendV2):
             raise InputError(f"{' and '.join(layout)} cannot be set on a backend that was given a target")
         self.options.update_options(**checked(fields))
         self._layout.update(layout)
-        if layout or "noise_model" in fields:
-            self._target, self._coupling_map = self._device, None
+        self._coupling_map = None
 
-    def runner(self, options: Mapping[str, Any]) -> Runner:
-        """For one call, whose options override the backend's."""
-        return Runner({**checked(self.options), **overrides(options)}, self._device)
+    def options_for(self, call: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of one call override the backend's."""
+        return checked(self.options) | overrides(call)
+
+    def runner(self, call: Mapping[str, Any]) -> Runner:
+        return Runner(self.options_for(call), self._device)
 
     def run(
         self,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from qiskit.providers import BackendV2
 
 from psifos.qiskit.jobs import PrimitiveJob
 from psifos.qiskit.observables import Term, terms_of
-from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
+from psifos.qiskit.primitive import Primitive, PrimitiveOptions, pub_metadata, table_of
 from psifos.qiskit.runner import Run, Runner, Table, over_table
 
 Indices = NDArray[np.intp]
@@ -22,7 +23,12 @@ Indices = NDArray[np.intp]
 _MOST_WASTE = 16
 
 
-class Estimator(Primitive, BaseEstimatorV2):
+@dataclass(slots=True)
+class EstimatorOptions(PrimitiveOptions):
+    default_precision: float = 0.0
+
+
+class Estimator(Primitive[EstimatorOptions], BaseEstimatorV2):
     """Takes expectations. Further keywords, such as `noise_model`, are options of PsifosBackend."""
 
     def __init__(
@@ -35,7 +41,12 @@ class Estimator(Primitive, BaseEstimatorV2):
         **backend_options: Any,
     ) -> None:
         super().__init__(
-            backend, options, backend_options, default_precision=default_precision, seed_simulator=seed
+            EstimatorOptions,
+            backend,
+            options,
+            backend_options,
+            default_precision=default_precision,
+            seed_simulator=seed,
         )
 
     @property

@@ -3,7 +3,7 @@
 The instructions have the names, labels and parameters of Aer's, so one reader serves both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from qiskit.circuit import Instruction, InstructionSet, QuantumCircuit
@@ -21,6 +21,13 @@ class Directive(Instruction):
         super().__init__(name, num_qubits, 0, params, label=label)
 
 
+def _qubits_named(circuit: QuantumCircuit, given: Any) -> list[Any]:
+    """By anything that names a gate's qubits, or by a list of such, whose registers are laid end to end."""
+    if isinstance(given, Iterable):
+        return [qubit for each in given for qubit in _qubits_named(circuit, each)]
+    return list(circuit.qubits[given]) if isinstance(given, slice) else [given]
+
+
 def _save(
     circuit: QuantumCircuit,
     name: str,
@@ -34,7 +41,7 @@ def _save(
             raise InputError(f"{name} is given {flag}={value}, which is not supported")
     if qubits is None:
         qubits = circuit.qubits
-    qubits = [qubits] if isinstance(qubits, int) else list(qubits)
+    qubits = _qubits_named(circuit, qubits)
     return circuit.append(Directive(name, len(qubits), params, label), qubits)
 
 

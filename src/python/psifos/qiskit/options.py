@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "tolerance": None,
 }
 
-_ENGINES = {
+ENGINES = {
     "automatic": "auto",
     "statevector": "dense",
     "density_matrix": "density",
@@ -53,7 +54,12 @@ _TUNING = (
     "max_parallel_experiments",
     "max_parallel_shots",
     "max_shot_size",
-    "mps_",
+    "mps_lapack",
+    "mps_log_data",
+    "mps_omp_threads",
+    "mps_parallel_threshold",
+    "mps_sample_measure_algorithm",
+    "mps_swap_direction",
     "num_threads_per_device",
     "runtime_parameter_bind_enable",
     "shot_branching_",
@@ -87,11 +93,14 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
                 raise InputError(f"{name}={value!r} is not supported: {_FIXED[name][1]}")
         elif not name.startswith(_TUNING):
             raise InputError(f"there is no option '{name}'; the options are {', '.join(DEFAULTS)}")
-    for name, choices in (("method", _ENGINES), ("device", _DEVICES)):
+    for name, choices in (("method", ENGINES), ("device", _DEVICES), ("precision", ("double", "single"))):
         if name in kept and kept[name] not in choices:
             raise InputError(f"{name} is {kept[name]!r}, but must be one of {', '.join(map(repr, choices))}")
-    if isinstance(kept.get("shots"), float) and kept["shots"].is_integer():
-        kept["shots"] = int(kept["shots"])
+    for name in ("shots", "max_parallel_threads", "max_memory_mb"):
+        if (count := kept.get(name)) is not None:
+            if not isinstance(count, Real) or not float(count).is_integer():
+                raise InputError(f"{name} is {count!r}, but must be a whole number")
+            kept[name] = int(float(count))
     return kept
 
 
@@ -107,12 +116,21 @@ def overrides(options: Mapping[str, Any]) -> dict[str, Any]:
 def engine_for(options: Mapping[str, Any], noisy: bool, has_idle_qubits: bool, state: bool) -> str:
     if options["engine"] is not None:
         return str(options["engine"])
-    engine = _ENGINES[options["method"]]
+    engine = ENGINES[options["method"]]
     if engine == "dense" and noisy:
         return "trajectory"
     # Aer's methods take these in their stride, and the engines of the same kind do not.
     unsuited = {"dense": has_idle_qubits, "mps": noisy, "density": state}
     return "auto" if unsuited.get(engine) else engine
+
+
+def method_and_device(plan: Mapping[str, Any]) -> dict[str, str]:
+    """Aer's words for the plan's widest region. An engine that Aer has nothing like keeps its own name."""
+    regions = plan["regions"] or [{"qubits": [], "engine": "dense", "backend": "cpu"}]
+    widest = max(regions, key=lambda region: len(region["qubits"]))
+    methods = {engine: method for method, engine in ENGINES.items()} | {"trajectory": "statevector"}
+    device = "GPU" if widest["backend"] == _DEVICES["GPU"] else "CPU"
+    return {"method": methods.get(widest["engine"], widest["engine"]), "device": device}
 
 
 def shared_keywords(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
@@ -15,31 +15,35 @@ from psifos.qiskit.options import overrides
 from psifos.qiskit.runner import Run, Runner, Table, metadata_of
 
 
-@dataclass
+@dataclass(slots=True)
 class PrimitiveOptions:
-    """They may be changed between runs."""
+    """They may be changed between runs. The slots make a misspelt name an error."""
 
-    default_shots: int = 1024
-    default_precision: float = 0.0
     seed_simulator: int | np.random.Generator | None = None
     backend_options: dict[str, Any] = field(default_factory=dict)
     run_options: dict[str, Any] = field(default_factory=dict)
 
 
-class Primitive:
+Own = TypeVar("Own", bound=PrimitiveOptions)
+
+
+class Primitive(Generic[Own]):
     def __init__(
         self,
+        kind: type[Own],
         backend: BackendV2 | None,
         options: Mapping[str, Any] | None,
         backend_options: Mapping[str, Any],
         **keywords: Any,
     ) -> None:
-        names = [each.name for each in fields(PrimitiveOptions)]
+        names = [each.name for each in fields(kind)]
         for name in options or ():
             if name not in names:
-                raise InputError(f"a primitive has no option '{name}'; the options are {', '.join(names)}")
+                raise InputError(
+                    f"the {type(self).__name__} has no option '{name}'; the options are {', '.join(names)}"
+                )
         given = {name: value for name, value in keywords.items() if value is not None}
-        self.options = PrimitiveOptions(**{**(options or {}), **given})
+        self.options = kind(**{**(options or {}), **given})
         self.options.backend_options = {**self.options.backend_options, **backend_options}
         if not isinstance(backend, PsifosBackend):
             own = self.options.backend_options

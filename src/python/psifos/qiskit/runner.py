@@ -42,7 +42,9 @@ def metadata_of(runs: Sequence[Run]) -> dict[str, Any]:
         return {}
     errors = [result.error(row) for result, row in rows_of(runs)]
     approximations = sorted({message for run in runs for message in run.approximations})
-    metadata = {"plan": Plan(runs[0].result), "seed": runs[0].result.seed, "exact": not approximations}
+    plan = Plan(runs[0].result)
+    metadata = {"plan": plan, "seed": runs[0].result.seed, "exact": not approximations}
+    metadata |= option_rules.method_and_device(plan)
     if inexact := [error for error in errors if error[1] is not None]:
         metadata["error"], metadata["error_kind"] = max(inexact)
         metadata["exact"] = False

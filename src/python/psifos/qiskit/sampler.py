@@ -1,6 +1,7 @@
 """The counterpart of Aer's SamplerV2."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,17 @@ from qiskit.providers import BackendV2
 
 from psifos._options import warn
 from psifos.qiskit.jobs import PrimitiveJob
-from psifos.qiskit.primitive import Primitive, pub_metadata, table_of
+from psifos.qiskit.primitive import Primitive, PrimitiveOptions, pub_metadata, table_of
 from psifos.qiskit.runner import Runner, rows_of
 
 
-class Sampler(Primitive, BaseSamplerV2):
+@dataclass(slots=True)
+class SamplerOptions(PrimitiveOptions):
+    default_shots: int | None = None
+    """None leaves it to the backend's `shots`."""
+
+
+class Sampler(Primitive[SamplerOptions], BaseSamplerV2):
     """Draws shots. Further keywords, such as `noise_model`, are options of PsifosBackend."""
 
     def __init__(
@@ -26,13 +33,20 @@ class Sampler(Primitive, BaseSamplerV2):
         backend: BackendV2 | None = None,
         **backend_options: Any,
     ) -> None:
-        if default_shots is None:
-            default_shots = backend_options.get("shots")
-        super().__init__(backend, options, backend_options, default_shots=default_shots, seed_simulator=seed)
+        super().__init__(
+            SamplerOptions,
+            backend,
+            options,
+            backend_options,
+            default_shots=default_shots,
+            seed_simulator=seed,
+        )
 
     @property
     def default_shots(self) -> int:
-        return self.options.default_shots
+        if self.options.default_shots is not None:
+            return self.options.default_shots
+        return int(self.backend.options_for(self._options_of_call())["shots"])
 
     def run(self, pubs: Iterable[Any], *, shots: int | None = None) -> PrimitiveJob:
         """Returns when the work is done."""

@@ -89,6 +89,10 @@ class _Point:
 
     def term(self, label: str, weight: float) -> Term:
         """The last letter of a label is that of the first operand."""
+        if len(label) != len(self.wires):
+            raise InputError(
+                f"'{self.operation.name}' has an operator on {len(label)} qubits, but names {len(self.wires)}"
+            )
         factors = [
             (letter, wire) for letter, wire in zip(label[::-1], self.wires, strict=True) if letter != "I"
         ]
