@@ -53,19 +53,6 @@ TEST_P(DenseGates, RandomCircuitsAgreeFromOneQubitToWellPastATile) {
   }
 }
 
-TEST_P(DenseGates, ATinyStateGoesOnInTheKernelAfterItsFirstGates) {
-  for (std::uint32_t num_qubits = 1; num_qubits <= 6; ++num_qubits) {
-    RandomCircuits random(num_qubits);
-    const std::vector<Gate> gates =
-        random.gates(num_qubits, 120, {.max_controls = 3, .max_matrix_qubits = 4});
-    const auto state = dense::make_state(num_qubits, context);
-    state->apply(std::span(gates).first(60));
-    state->apply(std::span(gates).subspan(60));
-    ASSERT_TRUE(states_agree(amplitudes_of(*state), reference_state(num_qubits, gates), tolerance))
-        << num_qubits;
-  }
-}
-
 TEST_P(DenseGates, AnyNumberOfControlsWorksWhereverTheyAreHeld) {
   const std::vector kinds{GateKind::X, GateKind::Y,    GateKind::Z,   GateKind::H,          GateKind::Phase,
                           GateKind::U, GateKind::Swap, GateKind::RZZ, GateKind::GlobalPhase};

@@ -33,15 +33,6 @@ void for_bits(Mask set, const Body& body) {
   for (; set != 0; set &= set - 1) body(std::countr_zero(set));
 }
 
-template <class Body>
-void for_subsets(Mask set, const Body& body) {
-  Mask subset = 0;
-  do {
-    body(subset);
-    subset = (subset - set) & set;
-  } while (subset != 0);
-}
-
 /// The basis states whose bits in `mask` equal `value`.
 struct Condition {
   Mask mask = 0;

@@ -10,7 +10,6 @@
 #include "engines/dense/pauli_sums.hpp"
 #include "engines/dense/readout.hpp"
 #include "engines/dense/scheduler.hpp"
-#include "engines/dense/tiny_state.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -55,8 +54,6 @@ class DenseState final : public StateVector {
   }
 
   void apply(std::span<const Gate> gates) override {
-    if (num_qubits_ <= most_tiny_qubits && gates_applied_ == 0 && layout_.bits() == 0)
-      gates = start_tiny(gates);
     constexpr std::size_t most_waiting = 1 << 15;
     for (const Gate& gate : gates) {
       ++gates_waiting_;
@@ -239,14 +236,6 @@ class DenseState final : public StateVector {
     }
     nodes_left_over_ = graph.nodes().size();
     return graph;
-  }
-
-  /// Returns the gates that are left, since a long run of them must be open to cancelling.
-  std::span<const Gate> start_tiny(std::span<const Gate> gates) {
-    gates_applied_ = std::min<std::size_t>(gates.size(), 1 << 15);
-    load([&](const AmplitudeSink& sink) { sink(tiny_state(num_qubits_, gates.first(gates_applied_))); });
-    context_.tick(static_cast<double>(gates_applied_));
-    return gates.subspan(gates_applied_);
   }
 
   const Graph& settle(Mask wires) {
