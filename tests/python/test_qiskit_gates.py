@@ -11,6 +11,7 @@ from qiskit.circuit import (
     Gate,
     InverseModifier,
     Parameter,
+    ParameterVector,
     PowerModifier,
     library,
 )
@@ -287,6 +288,19 @@ def test_gradients_reach_the_parameters_of_a_qiskit_circuit():
     circuit.ry(3 * Parameter("a"), 0)
     result = psifos.run(circuit, observable=[Pauli("Z")], gradient=True, param={"a": 0.2})
     assert np.ravel(result.gradients) == pytest.approx([-3 * np.sin(0.6)])
+
+
+def test_a_parameter_vector_takes_the_values_of_all_its_elements():
+    vector = ParameterVector("v", 12)
+    circuit = QuantumCircuit(12)
+    for qubit, angle in enumerate(vector):
+        circuit.rx(angle, qubit)
+    rows, observables = np.arange(24.0).reshape(2, 12), [f"Z{qubit}" for qubit in range(12)]
+    for given, values in (("param", rows[1]), ("sweep", rows)):
+        result = psifos.run(circuit, observable=observables, **{given: {vector: values}})
+        np.testing.assert_allclose(result.expectations, np.cos(values), atol=1e-12)
+    with pytest.raises(InputError, match="'v' has 12 elements, but is given 2"):
+        psifos.run(circuit, param={vector: [1, 2]})
 
 
 def test_an_observable_must_be_as_wide_as_the_circuit():

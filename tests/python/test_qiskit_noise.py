@@ -225,6 +225,19 @@ def test_the_target_follows_a_model_that_is_set_or_changed_after_its_first_use()
     assert "h" in backend.target and backend.target is backend.target
 
 
+def test_errors_of_measurements_that_the_circuit_lacks_reach_its_bits_but_not_its_state():
+    circuit = QuantumCircuit(1)
+    circuit.x(0)
+    model = model_with(noise.amplitude_damping_error(0.25), "measure")
+    assert psifos.run(circuit, noise=model, observable="Z0").expectations == pytest.approx([-1])
+    assert psifos.run(circuit, noise=model, state=True).state == pytest.approx([0, 1])
+    chances = psifos.run(circuit, noise=model, probabilities=True).probabilities
+    assert chances == pytest.approx({"0": 0.25, "1": 0.75})
+    assert psifos.run(circuit, noise=model, seed=1).counts.keys() == {"0", "1"}
+    with pytest.raises(InputError, match="separate runs"):
+        psifos.run(circuit, noise=model, observable="Z0", shots=5)
+
+
 def test_a_noise_file_matches_the_names_of_a_qiskit_circuit(tmp_path):
     path = tmp_path / "noise.json"
     path.write_text('{"gates": [{"on": ["mcx"], "channel": "bit_flip", "p": 1}]}')

@@ -56,9 +56,23 @@ def _numbers(name: str, given: Any, axes: int) -> NDArray[np.float64]:
 
     values = np.asarray(given)
     if values.dtype.kind not in "biuf" or values.ndim != axes:
-        rule = "a sequence of real numbers" if axes else "a real number"
+        rule = ("a real number", "a sequence of real numbers", "rows of real numbers")[axes]
         raise InputError(f"input '{name}' is given {given!r:.60}, but needs {rule}")
     return values.astype(np.float64)
+
+
+def _by_element(given: Mapping[Any, Any], axes: int) -> dict[Any, Any]:
+    """A ParameterVector's values have a last axis for its elements."""
+    values = {}
+    for name, own in given.items():
+        if not _is_qiskits(name, "qiskit.circuit", "ParameterVector"):
+            values[name] = own
+            continue
+        table = _numbers(name.name, own, axes + 1)
+        if table.shape[-1] != len(name):
+            raise InputError(f"input '{name.name}' has {len(name)} elements, but is given {table.shape[-1]}")
+        values.update(zip(name, table.T, strict=True))
+    return values
 
 
 def _rows(names: list[str], sweep: Mapping[Any, Any], param: Mapping[Any, Any]) -> NDArray[np.float64]:
@@ -92,7 +106,9 @@ def _plain(value: Any) -> object:
     raise InputError(f"the noise holds a {type(value).__name__}, which a noise file cannot")
 
 
-def _load(program: Any, noise: Any, options: _core.Options) -> tuple[_core.Circuit, _core.NoiseModel | None]:
+def _load(
+    program: Any, noise: Any, options: _core.Options, observes: bool, reads_bits: bool
+) -> tuple[_core.Circuit, _core.NoiseModel | None]:
     is_aers = _is_qiskits(noise, "qiskit_aer.noise", "NoiseModel")
     if not is_aers and not isinstance(noise, Mapping | None):
         raise InputError(
@@ -102,7 +118,7 @@ def _load(program: Any, noise: Any, options: _core.Options) -> tuple[_core.Circu
     if _is_qiskits(program, "qiskit.circuit", "QuantumCircuit"):
         from psifos.qiskit.convert import to_native
 
-        circuit, model = to_native(program, noise if is_aers else None)
+        circuit, model = to_native(program, noise if is_aers else None, observes, reads_bits)
     elif is_aers:
         raise InputError("Aer's NoiseModel needs a QuantumCircuit; load the text with qiskit.qasm3.loads")
     else:
@@ -125,18 +141,22 @@ def _perform(program: Program, keywords: dict[str, Any], explain: bool) -> _core
         raise InputError(f"param is a {type(keywords['param']).__name__}, but must map names to values")
     if state and sweep is not None:
         raise InputError("state gives one state, so it cannot be used with sweep")
+    if keywords.get("param"):
+        keywords["param"] = _by_element(keywords["param"], 0)
     param = None if sweep is None else keywords.pop("param", None)
     observables = keywords.pop("observable", None)
     if not isinstance(observables, list | tuple):
         observables = [] if observables is None else [observables]
 
     options = native_options(keywords)
-    circuit, model = _load(program, noise, options)
+    observes = bool(observables or state or keywords.get("state"))
+    reads_bits = not observes or any(map(keywords.get, ("shots", "probabilities")))
+    circuit, model = _load(program, noise, options, observes, reads_bits)
     return _core.run(
         circuit,
         options,
         [_observable(each, circuit) for each in observables],
-        None if sweep is None else _rows(circuit.parameters, sweep, param or {}),
+        None if sweep is None else _rows(circuit.parameters, _by_element(sweep, 1), param or {}),
         model,
         bool(state),
         explain,

@@ -277,13 +277,21 @@ class Converter:
 
 
 def to_native(
-    circuit: QuantumCircuit, noise_model: Any = None
+    circuit: QuantumCircuit, noise_model: Any = None, observes: bool = False, reads_bits: bool = True
 ) -> tuple[_core.Circuit, _core.NoiseModel | None]:
-    """The channels of an Aer noise model go into the circuit, and its readout errors into the model."""
+    """The channels of an Aer noise model go into the circuit, and its readout errors into the model.
+
+    The run `observes` if it takes expectations or the state, and `reads_bits` for shots or probabilities.
+    """
     converter = Converter(circuit, Noise(noise_model))
     converter.add_own()
-    if not converter.measured:
+    if not converter.measured and reads_bits:
         # The run measures every qubit, and such measurements have their errors too.
+        if observes and "measure" in converter.noise.keys:
+            raise InputError(
+                "the circuit measures nothing, so the noise model's errors on 'measure' belong in its bits "
+                "but not in its state; ask for the two in separate runs"
+            )
         converter.measured.update(range(circuit.num_qubits))
         for wire in range(circuit.num_qubits):
             converter.add_channels(converter.noise.at("measure", [wire]), [wire])
