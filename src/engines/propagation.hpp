@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "checkpoint/work.hpp"
 #include "engines/engine.hpp"
 #include "engines/expectation.hpp"
 
@@ -11,10 +12,8 @@ namespace psifos {
 
 /// Work on a region's observables that needs no state. Like a state that grows, it shows its cost only by
 /// running, so the planner advances it in bounded steps and keeps what it has done.
-class Propagation {
+class Propagation : public checkpoint::Work {
  public:
-  virtual ~Propagation() = default;
-
   /// Works until the next step would go well past the budget. Throws LimitError before it outgrows the
   /// memory limit, and is of no use after that.
   virtual void advance(const Budget& budget) = 0;
@@ -30,9 +29,6 @@ class Propagation {
 
   /// Does the rest of the work.
   virtual std::vector<Expectation> finish() = 0;
-
-  /// See State::saveable.
-  virtual Saveable* saveable() { return nullptr; }
 };
 
 }  // namespace psifos

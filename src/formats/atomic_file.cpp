@@ -52,7 +52,7 @@ int write_all(int descriptor, std::string_view bytes) {
   return 0;
 }
 
-AtomicFile::AtomicFile(const fs::path& path) : name_(path.string()) {
+AtomicFile::AtomicFile(const fs::path& path, const fs::path& draft_name) : name_(path.string()) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   const int stream = stream_writing_to(path);
@@ -68,6 +68,7 @@ AtomicFile::AtomicFile(const fs::path& path) : name_(path.string()) {
   if (error) fail(error.value());
   std::random_device random;
   temporary_ = target_.parent_path() / fmt::format(".psifos-{:08x}{:08x}.tmp", random(), random());
+  if (!draft_name.empty()) temporary_.replace_filename(draft_name);
 
   // A file without a name leaves nothing behind even if the process is killed. NFS and Lustre have none.
   descriptor_ = ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
@@ -94,6 +95,26 @@ void AtomicFile::require_room(std::uint64_t bytes) const {
 
 void AtomicFile::write(std::string_view bytes) {
   if (const int error = write_all(descriptor_, bytes)) fail(error);
+}
+
+void AtomicFile::write_through(std::string_view bytes) {
+  constexpr off_t window = 8 << 20;
+  constexpr off_t windows_in_flight = 8;
+  write(bytes);
+  const auto sync = [&](off_t index, unsigned flags) {
+    // An error that this call reports is not reported again by fsync.
+    if (::sync_file_range(descriptor_, index * window, window, flags) == 0) return;
+    if (errno == EIO || errno == ENOSPC || errno == EDQUOT) fail(errno);
+  };
+  auto index = static_cast<off_t>(written_through_) / window;
+  written_through_ += bytes.size();
+  for (; index < static_cast<off_t>(written_through_) / window; ++index) {
+    sync(index, SYNC_FILE_RANGE_WRITE);
+    if (index < windows_in_flight) continue;
+    const off_t oldest = index - windows_in_flight;
+    sync(oldest, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER);
+    ::posix_fadvise(descriptor_, oldest * window, window, POSIX_FADV_DONTNEED);
+  }
 }
 
 void AtomicFile::commit() {

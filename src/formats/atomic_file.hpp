@@ -14,7 +14,8 @@ int write_all(int descriptor, std::string_view bytes);
 /// or a standard stream is written in place. Every failure throws WriteError, naming the path and the cause.
 class AtomicFile {
  public:
-  explicit AtomicFile(const std::filesystem::path& path);
+  /// Until `commit` the file has no name, or else `draft_name` in the same folder, by default a random one.
+  explicit AtomicFile(const std::filesystem::path& path, const std::filesystem::path& draft_name = {});
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -23,6 +24,10 @@ class AtomicFile {
   void require_room(std::uint64_t bytes) const;
 
   void write(std::string_view bytes);
+
+  /// For a large file: sends it on to the disk as it goes, so that it does not pile up in the page cache.
+  void write_through(std::string_view bytes);
+
   void commit();
 
  private:
@@ -34,6 +39,7 @@ class AtomicFile {
   std::filesystem::path temporary_;  ///< Empty when writing in place.
   bool named_ = false;               ///< Whether `temporary_` exists.
   int descriptor_ = -1;
+  std::uint64_t written_through_ = 0;
 };
 
 }  // namespace psifos

@@ -1,1 +1,1 @@
-psifos_library(adjoint SOURCES adjoint.cpp rounds.cpp LINK psifos_dense_engine)
+psifos_library(adjoint SOURCES adjoint.cpp descent.cpp rounds.cpp LINK psifos_checkpoint psifos_dense_engine)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "circuit/observable_set.hpp"
+#include "engines/adjoint/descent.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/dense_engine.hpp"
 
@@ -17,51 +18,15 @@ constexpr double operations_per_image_term = 25;
 constexpr double sweeps_per_round = 3;
 constexpr double seconds_to_schedule_round = 3e-5;
 
-std::unique_ptr<dense::StateVector> doubled_state(const Region& region, const StateContext& context) {
-  return dense::make_state(region.num_qubits + 1, context);
-}
-
-void add_gradient(dense::StateVector& state, std::span<const Round> rounds, std::span<double> gradient) {
-  for (const Round& round : rounds) {
-    state.apply(round.gates);
-    if (round.probes.empty()) continue;
-    const std::vector<double> values = state.expectations(round.strings);
-    for (const Probe& probe : round.probes) {
-      for (const Slope& slope : *probe.slopes)
-        gradient[slope.parameter] += probe.weight * values[probe.string] * slope.value.real();
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<Expectation> expectations_with_gradients(const Region& region, const TangentsOf& tangents_of,
-                                                     std::size_t num_parameters,
-                                                     const StateContext& context) {
-  const ObservableSet& observables = *region.demand.observables;
-  const std::vector<Round> rounds = backward_rounds(region.num_qubits, region.gates, tangents_of);
-  const std::array overlap{PauliString{{region.num_qubits, Axis::X}}};
-  std::vector<Expectation> expectations(observables.size());
-  for (std::size_t index = 0; index < observables.size(); ++index) {
-    Expectation& expectation = expectations[index];
-    expectation.gradient.resize(num_parameters);
-    // A constant has no gradient, and a large one would only add rounding.
-    Observable varying;
-    for (const auto& [coefficient, string] : observables.terms(index)) {
-      if (observables.strings()[string].empty()) {
-        expectation.value += coefficient;
-      } else {
-        varying.push_back({coefficient, observables.strings()[string]});
-      }
-    }
-    if (varying.empty()) continue;
-    const std::unique_ptr<dense::StateVector> state = doubled_state(region, context);
-    state->apply(region.gates);
-    state->attach_image(varying);
-    expectation.value += state->expectations(overlap)[0] / 2;
-    add_gradient(*state, rounds, expectation.gradient);
-  }
-  return expectations;
+                                                     std::size_t num_parameters, const StateContext& context,
+                                                     const checkpoint::Scope& scope) {
+  Descent descent(region, tangents_of, num_parameters, context);
+  if (scope) descent.expect_saving();
+  const checkpoint::Attachment attachment(scope, descent);
+  return descent.finish();
 }
 
 std::optional<std::string> AdjointEngine::refusal(const Region& region) const {
@@ -95,7 +60,7 @@ Estimate AdjointEngine::estimate(const Region& region, const Pricing& pricing, c
 }
 
 std::unique_ptr<State> AdjointEngine::make_state(const Region& region, const StateContext& context) const {
-  return doubled_state(region, context);
+  return dense::make_state(region.num_qubits + 1, context);
 }
 
 }  // namespace psifos::adjoint

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "checkpoint/scope.hpp"
 #include "engines/adjoint/rounds.hpp"
 #include "engines/engine.hpp"
 #include "engines/expectation.hpp"
@@ -11,7 +12,8 @@ namespace psifos::adjoint {
 /// The expectations of a static region's observables, with their gradients, on one dense state that has a
 /// qubit more than the region. The observables go in turn.
 std::vector<Expectation> expectations_with_gradients(const Region& region, const TangentsOf& tangents_of,
-                                                     std::size_t num_parameters, const StateContext& context);
+                                                     std::size_t num_parameters, const StateContext& context,
+                                                     const checkpoint::Scope& scope = {});
 
 /// Prices that function, so that the planner can place it as it does any engine. It is not in the registry,
 /// since it has no use but this.

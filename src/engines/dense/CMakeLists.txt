@@ -1,6 +1,7 @@
 psifos_library(dense
-  SOURCES dense_state.cpp encoder.cpp frontier.cpp fuser.cpp graph.cpp ordering.cpp pair_factors.cpp pauli_sums.cpp phase_table.cpp
-          readout.cpp scheduler.cpp stage_planner.cpp tile_chooser.cpp work.cpp
-  LINK psifos_circuit)
+  SOURCES dense_state.cpp encoder.cpp frontier.cpp fuser.cpp graph.cpp journal.cpp ordering.cpp pair_factors.cpp
+          pauli_sums.cpp phase_table.cpp readout.cpp remaining_gates.cpp scheduler.cpp stage_planner.cpp
+          tile_chooser.cpp work.cpp
+  LINK psifos_checkpoint_format psifos_circuit)
 # Matrices are finite, so complex products need not check for NaN, which would treble their cost.
 target_compile_options(psifos_dense PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)

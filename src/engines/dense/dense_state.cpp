@@ -6,6 +6,7 @@
 #include "engines/dense/dense.hpp"
 #include "engines/dense/encoder.hpp"
 #include "engines/dense/fuser.hpp"
+#include "engines/dense/journal.hpp"
 #include "engines/dense/ordering.hpp"
 #include "engines/dense/pauli_sums.hpp"
 #include "engines/dense/readout.hpp"
@@ -32,7 +33,8 @@ class DenseState final : public StateVector {
         memory_(std::move(memory)),
         shape_(shape_for(memory_->geometry(), num_qubits_,
                          static_cast<std::uint64_t>(state_bytes(0, context.precision)), context.cache_bytes)),
-        fuser_(num_qubits) {}
+        fuser_(num_qubits),
+        journal_({*this, context_, num_qubits, memory_, fuser_, layout_, gain_, gates_applied_}) {}
 
   void assume_filled() {
     fuser_.flush().assume_live(bit(num_qubits_) - 1);
@@ -57,9 +59,11 @@ class DenseState final : public StateVector {
     constexpr std::size_t most_waiting = 1 << 15;
     for (const Gate& gate : gates) {
       ++gates_waiting_;
-      if (++gates_applied_ % 4096 == 0) context_.tick(0);
+      ++gates_applied_;
+      journal_.note_gate(gate, gates.subspan(&gate - gates.data() + 1));
       if (const std::optional<WideGate> wide = fuser_.add(gate)) apply_wide(*wide);
       if (fuser_.num_nodes() >= nodes_left_over_ + most_waiting) run_waiting();
+      if (gates_applied_ % 4096 == 0) journal_.pause();
     }
   }
 
@@ -67,6 +71,7 @@ class DenseState final : public StateVector {
 
   double probability_of_one(Qubit qubit) override {
     const Wire wire = fuser_.wire_of(qubit);
+    journal_.note_flush();
     if (const Graph& graph = fuser_.flush(); !graph.live(wire)) return graph.known_value(wire) ? 1 : 0;
     run_waiting();
     const std::vector<double> sums = readout().marginal(std::array{layout_.position_of(wire)});
@@ -76,6 +81,7 @@ class DenseState final : public StateVector {
   }
 
   void collapse(Qubit qubit, bool outcome, double probability) override {
+    journal_.note_collapse(qubit, outcome, probability);
     fuser_.flush().add_projection(fuser_.wire_of(qubit), outcome, 1 / std::sqrt(probability));
   }
 
@@ -85,7 +91,7 @@ class DenseState final : public StateVector {
     for (std::size_t i = 0; i < uniforms.size(); ++i)
       uniforms[i] = request.random.uniform(request.shots[i], request.first_draw);
     const std::vector<int> order = logical_order();
-    const std::vector<Mask> outcomes = readout().sample(order, uniforms);
+    const std::vector<Mask> outcomes = pausing_readout().sample(order, uniforms);
 
     std::vector<Mask> columns(order.size());
     for (std::size_t i = 0; i < qubits.size(); ++i) {
@@ -169,7 +175,7 @@ class DenseState final : public StateVector {
       });
       masks.push_back(in_memory(wires));
     }
-    std::vector<double> values = pauli_sums(readout(), masks);
+    std::vector<double> values = pauli_sums(pausing_readout(), masks);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] *= factors[i];
     return values;
   }
@@ -199,6 +205,7 @@ class DenseState final : public StateVector {
     copy->fuser_ = fuser_;
     copy->layout_ = layout_;
     copy->gain_ = gain_;
+    copy->journal_.copy_history(journal_);
     copy->gates_applied_ = gates_applied_;
     copy->nodes_left_over_ = nodes_left_over_;
     return copy;
@@ -208,8 +215,11 @@ class DenseState final : public StateVector {
     return static_cast<std::uint64_t>(state_bytes(num_qubits_, context_.precision));
   }
 
+  Saveable* saveable() override { return num_qubits_ >= Journal::fewest_qubits ? &journal_ : nullptr; }
+
  private:
   const Graph& run_waiting() {
+    journal_.note_run();
     Graph& graph = fuser_.flush();
     if (layout_.bits() == 0) {
       layout_ = first_layout(graph, shape_);
@@ -225,6 +235,7 @@ class DenseState final : public StateVector {
       context_.tick(gates);
     } else {
       schedule(graph, shape_, layout_, [&](const PassPlan& plan) {
+        journal_.begin_step(plan.before, plan.bits_before);
         memory_->run_pass(encode(plan, shape_, graph, gain_),
                           [&](double share) { context_.tick(share * gates * plan.cost / cost); });
         const double size = std::ldexp(1.0, plan.after.bits());
@@ -239,6 +250,7 @@ class DenseState final : public StateVector {
   }
 
   const Graph& settle(Mask wires) {
+    journal_.note_settle(wires);
     fuser_.flush().settle(wires);
     return run_waiting();
   }
@@ -257,7 +269,10 @@ class DenseState final : public StateVector {
   }
 
   void apply_wide(const WideGate& gate) {
+    journal_.set_wide_gate_waits(true);
     run_waiting();
+    journal_.begin_step(layout_, layout_.bits());
+    journal_.set_wide_gate_waits(false);
     std::vector<int> targets;
     for (const Wire wire : gate.targets) targets.push_back(layout_.position_of(wire));
     memory_->apply_matrix(layout_.bits(), targets,
@@ -267,6 +282,11 @@ class DenseState final : public StateVector {
 
   Readout readout() {
     return {*memory_, layout_.bits(), [this](double /*share*/) { context_.tick(0); }};
+  }
+
+  /// For a long reading, during which the state may be saved.
+  Readout pausing_readout() {
+    return {*memory_, layout_.bits(), [this](double /*share*/) { journal_.pause(); }};
   }
 
   /// The index bits in the order of their qubits, followed by any padding.
@@ -307,6 +327,7 @@ class DenseState final : public StateVector {
   double gates_waiting_ = 0;
   std::uint64_t gates_applied_ = 0;
   std::size_t nodes_left_over_ = 0;
+  Journal journal_;
 };
 
 }  // namespace

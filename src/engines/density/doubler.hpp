@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "checkpoint/stream.hpp"
 #include "circuit/circuit.hpp"
 
 namespace psifos::density {
@@ -33,6 +34,19 @@ class Doubler {
 
   /// The gates since the last call.
   std::vector<Gate> take() { return std::exchange(gates_, {}); }
+
+  /// Its gates must have been taken.
+  void save(checkpoint::Writer& out) const {
+    for (const bool paired : paired_) out.flag(paired);
+    out.flag(pairs_pay_);
+    out.real(trace_);
+  }
+
+  void load(checkpoint::Reader& in) {
+    for (auto&& paired : paired_) paired = in.flag();
+    pairs_pay_ = in.flag();
+    trace_ = in.real();
+  }
 
  private:
   void set_paired(Qubit qubit, bool paired);

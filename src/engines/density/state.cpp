@@ -3,10 +3,12 @@
 #include <map>
 #include <numeric>
 
+#include "checkpoint/values.hpp"
 #include "circuit/channels.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/density/density.hpp"
 #include "engines/density/doubler.hpp"
+#include "engines/saveable.hpp"
 
 namespace psifos::density {
 namespace {
@@ -15,7 +17,7 @@ constexpr std::uint64_t mask_of(Qubit place) {
   return std::uint64_t{1} << place;
 }
 
-class DensityState final : public State {
+class DensityState final : public State, public Saveable {
  public:
   DensityState(std::uint32_t num_qubits, StateContext context, std::unique_ptr<State> wires)
       : num_qubits_(num_qubits),
@@ -25,6 +27,7 @@ class DensityState final : public State {
 
   void apply(std::span<const Gate> gates) override {
     for (const Gate& gate : gates) {
+      rest_ = gates.subspan(&gate - gates.data() + 1);
       doubler_.add(gate);
       wires_->apply(doubler_.take());
     }
@@ -97,6 +100,32 @@ class DensityState final : public State {
 
   std::uint64_t bytes() const override { return wires_->bytes(); }
 
+  Saveable* saveable() override { return wires_->saveable() != nullptr ? this : nullptr; }
+  std::string_view kind() const override { return "density"; }
+  void expect_saving() override { wires_->saveable()->expect_saving(); }
+  bool is_paused() const override { return wires_->saveable()->is_paused(); }
+  bool has_advanced() const override { return wires_->saveable()->has_advanced(); }
+
+  void save(checkpoint::Writer& out) override {
+    doubler_.save(out);
+    checkpoint::write_gates(out, rest_);
+    wires_->saveable()->save(out);
+  }
+
+  void load(checkpoint::Reader& in) override {
+    doubler_.load(in);
+    loaded_rest_ = checkpoint::read_gates(in, num_qubits_);
+    wires_->saveable()->load(in);
+  }
+
+  std::vector<Gate> resume() override {
+    const std::vector<Gate> rest = std::move(loaded_rest_);
+    rest_ = rest;
+    wires_->saveable()->resume();
+    apply(rest);
+    return {};
+  }
+
  private:
   static Complex signed_sum(std::span<const Complex> entries, std::uint64_t signs) {
     Complex sum = 0;
@@ -142,6 +171,8 @@ class DensityState final : public State {
   StateContext context_;
   std::unique_ptr<State> wires_;  ///< A dense::StateVector, or a clone of one.
   Doubler doubler_;
+  std::span<const Gate> rest_;  ///< Of the call that is under way.
+  std::vector<Gate> loaded_rest_;
 };
 
 }  // namespace

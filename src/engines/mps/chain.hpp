@@ -67,6 +67,9 @@ class Chain {
   /// Projects on an outcome and renormalises, which leaves the wire loose.
   void project(Wire wire, bool outcome);
 
+  void save(checkpoint::Writer& out) const;
+  void load(checkpoint::Reader& in);
+
  private:
   static constexpr std::size_t no_site = SIZE_MAX;
 

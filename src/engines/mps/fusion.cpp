@@ -66,6 +66,12 @@ std::vector<Wire> straight_wires(std::uint32_t num_qubits) {
   return wires;
 }
 
+std::vector<Qubit> qubits_on(std::span<const Wire> wire_of) {
+  std::vector<Qubit> qubits(wire_of.size());
+  for (Qubit qubit = 0; qubit < wire_of.size(); ++qubit) qubits[wire_of[qubit]] = qubit;
+  return qubits;
+}
+
 Fusion::Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping)
     : gates_(gates), starts_{0} {
   constexpr std::size_t closed = SIZE_MAX;

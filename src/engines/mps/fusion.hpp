@@ -17,6 +17,9 @@ bool is_relabelling(const Gate& gate);
 /// The wire of each qubit at the start: its own number.
 std::vector<Wire> straight_wires(std::uint32_t num_qubits);
 
+/// The qubit on each wire.
+std::vector<Qubit> qubits_on(std::span<const Wire> wire_of);
+
 /// Gates that act as one.
 struct GateBlock {
   std::vector<Wire> wires;           ///< The first gate's targets, then its controls.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "checkpoint/stream.hpp"
 #include "engines/mps/split.hpp"
 #include "engines/state.hpp"
 
@@ -44,6 +45,9 @@ class Meter {
 
   /// A bound on the 2-norm distance that truncation has moved the state.
   double error() const { return error_; }
+
+  void save(checkpoint::Writer& out) const;
+  void load(checkpoint::Reader& in);
 
  private:
   StateContext context_;

@@ -35,6 +35,9 @@ class Router {
   /// The end of some gathered wires that is nearer to the coming blocks.
   Side heading(std::span<const Wire> wires, std::span<const GateBlock> coming) const;
 
+  void save(checkpoint::Writer& out) const;
+  void load(checkpoint::Reader& in);
+
  private:
   bool travels(Wire wire) const;
   std::size_t home_site(const Chain& chain, Wire wire, std::size_t near) const;

@@ -81,8 +81,7 @@ bool is_one_qubit_unitary(const Array& matrix) {
 /// The gates of some blocks, in their first order, on the qubits that now own their wires.
 std::vector<Gate> gates_of(const Fusion& fusion, std::span<const GateBlock> blocks,
                            std::span<const Wire> wire_of) {
-  std::vector<Qubit> qubit_on(wire_of.size());
-  for (Qubit qubit = 0; qubit < wire_of.size(); ++qubit) qubit_on[wire_of[qubit]] = qubit;
+  const std::vector<Qubit> qubit_on = qubits_on(wire_of);
   std::vector<std::uint32_t> indices;
   for (const GateBlock& block : blocks) indices.insert(indices.end(), block.gates.begin(), block.gates.end());
   std::ranges::sort(indices);
@@ -111,61 +110,67 @@ std::vector<Gate> MpsState::advance(std::span<const Gate> gates, const Budget& b
 }
 
 std::vector<Gate> MpsState::run(std::span<const Gate> gates, const std::optional<Budget>& budget) {
-  chain_.meter().set_budget(budget);
   std::vector<Gate> left;
   while (!gates.empty() && left.empty()) {
     const auto chunk = gates.first(std::min(gates.size(), gates_per_chunk));
     gates = gates.subspan(chunk.size());
     const auto size = static_cast<double>(chunk.size());
     Fusion fusion(chunk, wire_of_);
-    const std::size_t done =
-        run_blocks(fusion, size / std::max(gates_expected_, size + static_cast<double>(gates.size())));
-    if (done < fusion.blocks().size()) {
-      left = gates_of(fusion, std::span(fusion.blocks()).subspan(done), wire_of_);
-    }
-    gates_expected_ -= size - static_cast<double>(left.size());
+    const double tolerance_share = size / std::max(gates_expected_, size + static_cast<double>(gates.size()));
+    double splits_left = 0;
     std::size_t relabellings = chunk.size();
-    for (const GateBlock& block : fusion.blocks()) relabellings -= block.gates.size();
+    for (const GateBlock& block : fusion.blocks()) {
+      splits_left += splits(block);
+      relabellings -= block.gates.size();
+    }
+    left = run_chunk({fusion, gates, budget, size, splits_left, splits_left * (1 / tolerance_share - 1)});
     chain_.meter().context().tick(static_cast<double>(relabellings));
   }
-  chain_.meter().set_budget(std::nullopt);
   left.insert(left.end(), gates.begin(), gates.end());
   return left;
 }
 
-/// Returns how many blocks, which it may reorder, were applied before the budget ran out.
-std::size_t MpsState::run_blocks(Fusion& fusion, double tolerance_share) {
-  const std::span<GateBlock> blocks = fusion.blocks();
-  const auto splits = [&](const GateBlock& block) {
-    const auto [low, high] = router_.extent(block.wires);
-    return static_cast<double>(high - low);
-  };
-  // What one split leaves of its share of the tolerance goes to those after it.
-  double splits_left = 0;
-  for (const GateBlock& block : blocks) splits_left += splits(block);
-  const double splits_later = splits_left * (1 / tolerance_share - 1);
-
-  Meter& meter = chain_.meter();
-  std::size_t done = 0;
+/// Returns the chunk's gates that the budget did not cover.
+std::vector<Gate> MpsState::run_chunk(Chunk chunk) {
+  chain_.meter().set_budget(chunk.budget);
+  std::vector<Gate> left;
   try {
-    for (std::size_t layer_end = 0; done < blocks.size(); ++done) {
-      if (done == layer_end) layer_end += router_.sort_layer(chain_, blocks.subspan(done));
-      const GateBlock& block = blocks[done];
-      const auto coming = blocks.subspan(done + 1);
-      meter.charge(block_cost(block), chain_.bytes());
-      meter.allow_share(1 / std::max(1.0, splits_left + splits_later));
-      if (block.wide) {
-        apply_wide(fusion.gate_on_wires(block.gates.front()), coming);
-      } else {
-        apply_matrix(block.wires, fusion.matrix(block), coming);
-      }
-      splits_left -= splits(block);
-      meter.context().tick(static_cast<double>(block.gates.size()));
-    }
+    run_blocks(chunk);
   } catch (const BudgetSpent&) {
-    return done;
+    left = gates_of(chunk.fusion, std::span(chunk.fusion.blocks()).subspan(chunk.done), wire_of_);
   }
-  return done;
+  chain_.meter().set_budget(std::nullopt);
+  gates_expected_ -= chunk.size - static_cast<double>(left.size());
+  return left;
+}
+
+double MpsState::splits(const GateBlock& block) const {
+  const auto [low, high] = router_.extent(block.wires);
+  return static_cast<double>(high - low);
+}
+
+/// It may reorder the blocks.
+void MpsState::run_blocks(Chunk& chunk) {
+  const std::span<GateBlock> blocks = chunk.fusion.blocks();
+  Meter& meter = chain_.meter();
+  while (chunk.done < blocks.size()) {
+    if (chunk.done == chunk.layer_end)
+      chunk.layer_end += router_.sort_layer(chain_, blocks.subspan(chunk.done));
+    const GateBlock& block = blocks[chunk.done];
+    const auto coming = blocks.subspan(chunk.done + 1);
+    meter.charge(block_cost(block), chain_.bytes());
+    meter.allow_share(1 / std::max(1.0, chunk.splits_left + chunk.splits_later));
+    if (block.wide) {
+      apply_wide(chunk.fusion.gate_on_wires(block.gates.front()), coming);
+    } else {
+      apply_matrix(block.wires, chunk.fusion.matrix(block), coming);
+    }
+    chunk.splits_left -= splits(block);
+    ++chunk.done;
+    advanced_ = true;
+    const ScopedValue paused(pause_, &chunk);
+    meter.context().tick(static_cast<double>(block.gates.size()));
+  }
 }
 
 void MpsState::absorb(Complex factor) {
@@ -266,6 +271,7 @@ std::vector<ReadSite> MpsState::canonical_sites(std::span<const Qubit> qubits) {
 
 ShotTable MpsState::sample(std::span<const Qubit> qubits, const ShotRequest& request) {
   const std::vector<ReadSite> sites = canonical_sites(qubits);
+  const ScopedValue reading(reading_, true);
   return mps::sample({sites, qubits.size(), chain_.bytes()}, request, chain_.meter().context());
 }
 

@@ -9,6 +9,7 @@
 #include "engines/mps/chain.hpp"
 #include "engines/mps/readout.hpp"
 #include "engines/mps/router.hpp"
+#include "engines/saveable.hpp"
 #include "engines/state.hpp"
 
 namespace psifos::mps {
@@ -18,7 +19,7 @@ inline double block_cost(const GateBlock& block) {
   return 600 + 200 * static_cast<double>(block.gates.size());
 }
 
-class MpsState final : public State {
+class MpsState final : public State, public Saveable {
  public:
   /// |0...0>. The gates that will probably come, first `gates` and then `later_gates`, decide the order of
   /// the qubits and how the tolerance is shared out; any others may be applied just as well.
@@ -41,6 +42,14 @@ class MpsState final : public State {
   /// a truncated state has been measured, this is the whole tolerance, which bounds the latter.
   double truncation_error() const override;
 
+  Saveable* saveable() override { return this; }
+  std::string_view kind() const override { return "mps"; }
+  bool is_paused() const override { return pause_ != nullptr || reading_; }
+  bool has_advanced() const override { return advanced_; }
+  void save(checkpoint::Writer& out) override;
+  void load(checkpoint::Reader& in) override;
+  std::vector<Gate> resume() override;
+
   const Router& router() const { return router_; }
   const std::vector<Wire>& wire_of() const { return wire_of_; }
 
@@ -51,8 +60,25 @@ class MpsState final : public State {
   std::vector<double> bonds() const;
 
  private:
+  /// Gates that were fused together, and how far they have got.
+  struct Chunk {
+    Fusion& fusion;
+    std::span<const Gate> later;  ///< The rest of the call.
+    std::optional<Budget> budget;
+    double size = 0;  ///< In gates.
+    /// What one split leaves of its share of the tolerance goes to those after it.
+    double splits_left = 0;
+    double splits_later = 0;
+    std::size_t layer_end = 0;
+    std::size_t done = 0;  ///< Blocks, like `layer_end`.
+  };
+
+  struct Loaded;
+
   std::vector<Gate> run(std::span<const Gate> gates, const std::optional<Budget>& budget);
-  std::size_t run_blocks(Fusion& fusion, double tolerance_share);
+  std::vector<Gate> run_chunk(Chunk chunk);
+  void run_blocks(Chunk& chunk);
+  double splits(const GateBlock& block) const;
   void apply_matrix(std::vector<Wire> wires, Array matrix, std::span<const GateBlock> coming);
   void apply_wide(Gate gate, std::span<const GateBlock> coming);
   Array in_site_order(const Array& matrix, std::span<const Wire> wires, std::size_t first) const;
@@ -65,6 +91,11 @@ class MpsState final : public State {
   Complex factor_ = 1;  ///< Multiplies the chain: the global phase, and the norm if gates have changed it.
   double gates_expected_ = 0;
   bool measured_ = false;
+
+  const Chunk* pause_ = nullptr;  ///< Set during a tick between two blocks.
+  bool reading_ = false;
+  bool advanced_ = false;
+  std::shared_ptr<const Loaded> loaded_;
 };
 
 }  // namespace psifos::mps

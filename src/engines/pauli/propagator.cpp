@@ -7,6 +7,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "engines/scoped_value.hpp"
+
 namespace psifos::pauli {
 namespace {
 
@@ -139,6 +141,8 @@ void Propagator::truncate() {
 }
 
 void Propagator::report_progress() {
+  advanced_ = true;
+  const ScopedValue paused(paused_, next_batch_ < batches_.size());
   next_report_ = operations() + operations_between_reports;
   context_.tick(gates_ * (std::exchange(steps_at_report_, steps_left()) - steps_left()) /
                 std::max(all_steps_, 1.0));
@@ -160,6 +164,7 @@ Estimate Propagator::estimate() const {
 }
 
 std::vector<Expectation> Propagator::finish() {
+  advanced_ = false;
   advance({HUGE_VAL, HUGE_VAL});
   return results_;
 }

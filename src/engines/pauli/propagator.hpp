@@ -26,6 +26,12 @@ class Propagator final : public Propagation {
   Estimate estimate() const override;
   std::vector<Expectation> finish() override;
 
+  bool can_save() const override { return paused_; }
+  bool has_advanced() const override { return advanced_; }
+  double bytes_to_save() const override { return sum_.bytes(); }
+  void save(checkpoint::Writer& out) override;
+  bool load(checkpoint::Reader& in) override;
+
  private:
   struct Batch {
     std::size_t observable = 0;
@@ -38,6 +44,7 @@ class Propagator final : public Propagation {
   void take_step();
   void truncate();
   void report_progress();
+  std::string outline() const;
 
   StateContext context_;
   std::shared_ptr<const ObservableSet> observables_;
@@ -63,6 +70,8 @@ class Propagator final : public Propagation {
   double next_report_ = 0;
   double all_steps_ = 0;
   double steps_at_report_ = 0;
+  bool paused_ = false;
+  bool advanced_ = false;
 };
 
 }  // namespace psifos::pauli

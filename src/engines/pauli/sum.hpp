@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "checkpoint/stream.hpp"
 #include "circuit/pauli_transfer.hpp"
 #include "engines/state.hpp"
 
@@ -69,6 +70,9 @@ class PauliSum {
 
   /// Drops the smallest terms whose coefficients add up to at most `allowance` in size, and returns that sum.
   double truncate(double allowance);
+
+  void save(checkpoint::Writer& out);
+  void load(checkpoint::Reader& in);
 
  private:
   class Brancher;

@@ -48,14 +48,18 @@ SparseState::SparseState(std::uint32_t num_qubits, const StateContext& context, 
       will_read_(std::move(will_read)) {}
 
 void SparseState::apply(std::span<const Gate> gates) {
-  run(gates, unlimited);
+  run(gates, late_order(gates, static_cast<std::uint32_t>(pending_.size())), std::nullopt);
 }
 
 std::vector<Gate> SparseState::advance(std::span<const Gate> gates, const Budget& budget) {
-  const Budget capped{budget.operations,
-                      std::min(budget.bytes, static_cast<double>(table_.context().memory_limit))};
-  const std::vector<std::size_t> waiting = run(gates, capped);
-  if (waiting.empty() && expose(will_read_, capped)) return {};
+  return run(gates, late_order(gates, static_cast<std::uint32_t>(pending_.size())), budget);
+}
+
+std::vector<Gate> SparseState::run(std::span<const Gate> gates, std::span<const std::size_t> order,
+                                   std::optional<Budget> budget) {
+  if (budget) budget->bytes = std::min(budget->bytes, static_cast<double>(table_.context().memory_limit));
+  const auto waiting = order.subspan(apply_in_order({gates, order, budget}));
+  if (!budget || (waiting.empty() && expose(will_read_, *budget))) return {};
   // Pending rotations go back to the caller: another engine applies them faster than they fill a table.
   std::vector<Gate> left;
   left.reserve(waiting.size());
@@ -69,25 +73,27 @@ std::vector<Gate> SparseState::advance(std::span<const Gate> gates, const Budget
   return left;
 }
 
-std::vector<std::size_t> SparseState::run(std::span<const Gate> gates, const Budget& budget) {
+std::size_t SparseState::apply_in_order(const Pause& call) {
   constexpr double operations_between_ticks = 1e6;
-  std::vector<std::size_t> order = late_order(gates, static_cast<std::uint32_t>(pending_.size()));
-  auto next = order.begin();
-  auto reported = next;
+  const Budget budget = call.budget.value_or(unlimited);
+  std::size_t done = 0;
+  std::size_t reported = 0;
   double next_tick = operations() + operations_between_ticks;
   const auto report = [&] {
-    table_.context().tick(static_cast<double>(next - std::exchange(reported, next)));
+    table_.context().tick(static_cast<double>(done - std::exchange(reported, done)));
   };
-  while (next != order.end() && operations() <= budget.operations && apply_gate(gates[*next], budget)) {
-    ++next;
+  while (done < call.order.size() && operations() <= budget.operations &&
+         apply_gate(call.gates[call.order[done]], budget)) {
+    ++done;
+    advanced_ = true;
     table_.add_operations(operations_per_gate);
     if (operations() < next_tick) continue;
+    const ScopedValue paused(pause_, Pause{call.gates, call.order.subspan(done), call.budget});
     report();
     next_tick = operations() + operations_between_ticks;
   }
   report();
-  order.erase(order.begin(), next);
-  return order;
+  return done;
 }
 
 bool SparseState::apply_gate(const Gate& gate, const Budget& budget) {

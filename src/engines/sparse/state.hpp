@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engines/saveable.hpp"
 #include "engines/sparse/table.hpp"
 #include "engines/state.hpp"
 
@@ -26,7 +27,7 @@ constexpr double reading_bytes = 24;
 /// One-qubit gates only multiply the pending ones, which reach the table when a wider gate needs them.
 /// Whenever the table has grown, qubits that are sparser in another basis are turned to it, and the way back
 /// is left pending. So a qubit that is not entangled, or that rests between two Hadamards, costs nothing.
-class SparseState final : public State {
+class SparseState final : public State, public Saveable {
  public:
   /// A trial includes the work of getting the qubits in `will_read` ready to be read.
   SparseState(std::uint32_t num_qubits, const StateContext& context, std::vector<Qubit> will_read = {});
@@ -45,6 +46,14 @@ class SparseState final : public State {
 
   /// Zero, unless so much residue was dropped that it is no longer rounding.
   double truncation_error() const override;
+
+  Saveable* saveable() override { return this; }
+  std::string_view kind() const override { return "sparse"; }
+  bool is_paused() const override { return pause_.has_value(); }
+  bool has_advanced() const override { return advanced_; }
+  void save(checkpoint::Writer& out) override;
+  void load(checkpoint::Reader& in) override;
+  std::vector<Gate> resume() override;
 
   const Table& table() const { return table_; }
 
@@ -65,10 +74,21 @@ class SparseState final : public State {
   /// A smaller probability is zero but for rounding.
   static constexpr double impossible = 1e-24;
 
+  /// What is left of a call, during a tick between two gates.
+  struct Pause {
+    std::span<const Gate> gates;
+    std::span<const std::size_t> order;
+    std::optional<Budget> budget;
+  };
+
+  /// Applies the gates at the positions in `order`: as `advance` does, or without a budget as `apply` does.
+  std::vector<Gate> run(std::span<const Gate> gates, std::span<const std::size_t> order,
+                        std::optional<Budget> budget);
+
   // A function that takes a budget returns false if it had to stop. The state is then the same vector.
 
-  /// Returns the positions of the gates not applied, in an order to apply them.
-  std::vector<std::size_t> run(std::span<const Gate> gates, const Budget& budget);
+  /// Returns how many of the call's gates it applied.
+  std::size_t apply_in_order(const Pause& call);
   bool apply_gate(const Gate& gate, const Budget& budget);
   bool apply_to_table(const Gate& gate, const Matrix& matrix, std::vector<Control> controls,
                       const Budget& budget);
@@ -107,6 +127,11 @@ class SparseState final : public State {
   std::size_t size_at_last_look_ = 1;    ///< Or the smallest size since, like the next.
   std::size_t size_at_last_full_look_ = 1;
   std::vector<Qubit> will_read_;
+
+  std::optional<Pause> pause_;
+  bool advanced_ = false;
+  std::vector<Gate> loaded_gates_;
+  std::optional<Budget> loaded_budget_;
 };
 
 }  // namespace psifos::sparse

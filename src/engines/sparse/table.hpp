@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "checkpoint/stream.hpp"
 #include "circuit/gate.hpp"
 #include "engines/state.hpp"
 
@@ -81,6 +82,9 @@ class Table {
 
   /// A mask of the qubits that may differ between keys.
   std::span<const std::uint64_t> varying() const { return varying_; }
+
+  void save(checkpoint::Writer& out) const;
+  void load(checkpoint::Reader& in);
 
  private:
   struct Queued {

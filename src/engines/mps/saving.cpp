@@ -1,0 +1,188 @@
+// How a matrix product state is written to a checkpoint and read back. See docs/checkpoints.md.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "checkpoint/values.hpp"
+#include "engines/memory_cap.hpp"
+#include "engines/mps/state.hpp"
+
+namespace psifos::mps {
+namespace {
+
+using checkpoint::Reader;
+using checkpoint::Writer;
+
+std::vector<Wire> read_permutation(Reader& in, std::size_t size) {
+  std::vector<Wire> values = checkpoint::read_distinct(in, static_cast<std::uint32_t>(size));
+  in.require(values.size() == size, "an order of qubits leaves some out");
+  return values;
+}
+
+/// Makes blocks of one gate each into blocks of these sizes.
+std::vector<GateBlock> regrouped(std::vector<GateBlock> singles, std::span<const std::size_t> sizes) {
+  std::vector<GateBlock> blocks;
+  auto single = singles.begin();
+  for (const std::size_t size : sizes) {
+    GateBlock& block = blocks.emplace_back(std::move(*single++));
+    for (std::size_t i = 1; i < size; ++i) block.gates.push_back(single++->gates.front());
+  }
+  return blocks;
+}
+
+/// Whether these gates can act as one block, whose qubits are those of the first.
+bool form_block(std::span<const Gate> gates) {
+  const auto operands = [](const Gate& gate) {
+    std::vector<Qubit> qubits = gate.targets;
+    for (const Control& control : gate.controls) qubits.push_back(control.qubit);
+    std::ranges::sort(qubits);
+    return qubits;
+  };
+  const std::vector<Qubit> all = operands(gates.front());
+  return (gates.size() == 1 || all.size() <= widest_controlled_matrix) &&
+         std::ranges::all_of(gates, [&](const Gate& gate) {
+           return !is_relabelling(gate) && std::ranges::includes(all, operands(gate));
+         });
+}
+
+}  // namespace
+
+void Meter::save(Writer& out) const {
+  out.real(operations_);
+  out.real(share_);
+  out.real(error_);
+  out.flag(lapack_paid_);
+}
+
+void Meter::load(Reader& in) {
+  next_tick_ = operations_ = in.real();
+  share_ = in.real();
+  error_ = in.real();
+  lapack_paid_ = in.flag();
+}
+
+void Chain::save(Writer& out) const {
+  meter_.save(out);
+  out.numbers(wires_);
+  out.number(centre_);
+  for (const Array& tensor : tensors_) {
+    out.number(left_bond(tensor));
+    out.array(tensor.entries);
+  }
+}
+
+void Chain::load(Reader& in) {
+  meter_.load(in);
+  wires_ = checkpoint::read_distinct(in, static_cast<std::uint32_t>(tensors_.size()));
+  renumber_from(0);
+  centre_ = in.below(std::max<std::size_t>(wires_.size(), 1));
+  for (Wire wire = 0; wire < tensors_.size(); ++wire) {
+    const std::size_t left = in.count();
+    Array tensor;
+    tensor.entries = in.array<Complex>();
+    in.require(left > 0 && tensor.size() > 0 && tensor.size() % (2 * left) == 0 &&
+                   (!is_loose(wire) || tensor.size() == 2),
+               "a tensor has the wrong shape");
+    store(wire, std::move(tensor), left);
+    require_memory(meter_.context(), bytes(), "the checkpoint's matrix product state");
+  }
+  std::size_t bond = 1;
+  for (const Wire wire : wires_)
+    in.require(std::exchange(bond, tensor(wire).columns) == left_bond(tensor(wire)),
+               "two bonds do not match");
+  in.require(bond == 1, "two bonds do not match");
+}
+
+void Router::save(Writer& out) const {
+  out.numbers(ranks_);
+  out.numbers(travellers_);
+}
+
+void Router::load(Reader& in) {
+  ranks_ = read_permutation(in, ranks_.size());
+  travellers_ = checkpoint::read_distinct(in, static_cast<std::uint32_t>(ranks_.size()));
+}
+
+void MpsState::save(Writer& out) {
+  chain_.save(out);
+  router_.save(out);
+  out.numbers(wire_of_);
+  out.complex(factor_);
+  out.real(gates_expected_);
+  out.flag(measured_);
+  out.flag(pause_ != nullptr);
+  if (pause_ == nullptr) return;
+
+  const Chunk& chunk = *pause_;
+  const auto blocks = std::span(chunk.fusion.blocks()).subspan(chunk.done);
+  std::vector<std::size_t> sizes;
+  std::vector<Gate> gates;
+  const std::vector<Qubit> qubit_on = qubits_on(wire_of_);
+  for (const GateBlock& block : blocks) {
+    sizes.push_back(block.gates.size());
+    for (const std::uint32_t index : block.gates)
+      rename_qubits(gates.emplace_back(chunk.fusion.gate_on_wires(index)), qubit_on);
+  }
+  checkpoint::write_gates(out, gates);
+  out.numbers(sizes);
+  out.number(chunk.layer_end - chunk.done);
+  for (const double value : {chunk.size, chunk.splits_left, chunk.splits_later}) out.real(value);
+  checkpoint::write_gates(out, chunk.later);
+  write_budget(out, chunk.budget);
+}
+
+/// What is left of an interrupted call.
+struct MpsState::Loaded {
+  std::vector<Gate> gates;
+  std::vector<std::size_t> sizes;
+  std::size_t layer_end;
+  double size;
+  double splits_left;
+  double splits_later;
+  std::vector<Gate> later;
+  std::optional<Budget> budget;
+};
+
+void MpsState::load(Reader& in) {
+  const auto num_qubits = static_cast<std::uint32_t>(wire_of_.size());
+  chain_.load(in);
+  router_.load(in);
+  wire_of_ = read_permutation(in, num_qubits);
+  factor_ = in.complex();
+  gates_expected_ = in.real();
+  measured_ = in.flag();
+  if (!in.flag()) return;
+
+  std::vector<Gate> gates = checkpoint::read_gates(in, num_qubits);
+  std::vector<std::size_t> sizes = in.numbers_below<std::size_t>(gates.size() + 1);
+  std::span<const Gate> left = gates;
+  for (const std::size_t size : sizes) {
+    in.require(size > 0 && size <= left.size() && form_block(left.first(size)),
+               "a block of gates is not one");
+    left = left.subspan(size);
+  }
+  in.require(left.empty(), "a gate is in no block");
+  const std::size_t layer_end = in.below(sizes.size() + 1);
+  loaded_ = std::make_shared<const Loaded>(Loaded{std::move(gates), std::move(sizes), layer_end, in.real(),
+                                                  in.real(), in.real(),
+                                                  checkpoint::read_gates(in, num_qubits), read_budget(in)});
+}
+
+std::vector<Gate> MpsState::resume() {
+  const std::shared_ptr<const Loaded> loaded = std::move(loaded_);
+  if (!loaded) return {};
+  Fusion fusion(loaded->gates, wire_of_, Fusion::Grouping::None);
+  fusion.blocks() = regrouped(std::move(fusion.blocks()), loaded->sizes);
+  std::vector<Gate> left = run_chunk({.fusion = fusion,
+                                      .later = loaded->later,
+                                      .budget = loaded->budget,
+                                      .size = loaded->size,
+                                      .splits_left = loaded->splits_left,
+                                      .splits_later = loaded->splits_later,
+                                      .layer_end = loaded->layer_end});
+  if (left.empty()) return run(loaded->later, loaded->budget);
+  left.insert(left.end(), loaded->later.begin(), loaded->later.end());
+  return left;
+}
+
+}  // namespace psifos::mps
