@@ -27,6 +27,7 @@ psifos::Callbacks core_callbacks(const Callbacks& given) {
     if (given.cancel && given.cancel()) throw Cancelled();
   };
   if (given.warning) callbacks.warning = [&given](const std::string& message) { given.warning(message); };
+  if (given.suspend) callbacks.stop_requested = [&given] { return given.suspend(); };
   return callbacks;
 }
 

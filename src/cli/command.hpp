@@ -17,6 +17,7 @@ constexpr int bad_input = 2;
 constexpr int over_limit = 3;
 constexpr int device_failed = 4;
 constexpr int write_failed = 74;
+constexpr int stopped = 75;
 constexpr int interrupted = 130;
 }  // namespace exit_status
 

@@ -13,6 +13,7 @@ namespace psifos::cli {
 namespace {
 
 std::atomic<bool> interrupted = false;
+std::atomic<bool> asked_to_stop = false;
 std::atomic<bool> orderly = false;
 timer_t deadline;
 
@@ -56,6 +57,14 @@ OrderlyStop::~OrderlyStop() {
 
 void check_interrupt() {
   if (interrupted) throw Cancelled();
+}
+
+void catch_stop_requests() {
+  for (const int signal : {SIGTERM, SIGUSR1}) handle(signal, [](int) { asked_to_stop = true; });
+}
+
+bool stop_requested() {
+  return asked_to_stop;
 }
 
 }  // namespace psifos::cli

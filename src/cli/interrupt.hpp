@@ -18,4 +18,10 @@ class OrderlyStop {
 /// Throws Cancelled if Ctrl-C has been pressed.
 void check_interrupt();
 
+/// For a run with a checkpoint: makes SIGTERM and SIGUSR1 ask it to save and stop, rather than end the
+/// program.
+void catch_stop_requests();
+
+bool stop_requested();
+
 }  // namespace psifos::cli

@@ -55,7 +55,8 @@ void check_paths(const Arguments& arguments, const Options& options) {
   }
 }
 
-Result compute(const Job& job, const Circuit& circuit, const Options& options) {
+void compute(const Job& job, const Circuit& circuit, const Options& options,
+             const std::function<void(Result&)>& write) {
   ProgressLine line;
   const auto progress = [&](double done) {
     check_interrupt();
@@ -65,7 +66,11 @@ Result compute(const Job& job, const Circuit& circuit, const Options& options) {
     line.erase();
     report("warning", message);
   };
-  return job.compute(circuit, options, {progress, warning});
+  const auto deliver = [&](Result& result) {
+    line.erase();
+    write(result);
+  };
+  job.compute(circuit, options, {progress, warning, stop_requested, deliver});
 }
 
 }  // namespace
@@ -126,17 +131,18 @@ int perform(const Job& job, const Arguments& given) {
   const Arguments arguments = with_deck(given);
   const Options options = read_options(arguments);
   check_paths(arguments, options);
+  if (!options.checkpoint_path.empty()) catch_stop_requests();
   if (options.threads) machine::limit_host_pool(*options.threads);
   const Circuit circuit = read_qasm_file(arguments.operands.front(), options.limits);
   const double parse_seconds = stopwatch.seconds();
 
   const OrderlyStop orderly_stop;
   Destination destination(arguments);
-  Result result = compute(job, circuit, options);
-  result.seconds.parse = parse_seconds;
-  result.seconds.total = stopwatch.seconds();
-
-  destination.write(result, job.write_text, job.write_json);
+  compute(job, circuit, options, [&](Result& result) {
+    result.seconds.parse = parse_seconds;
+    result.seconds.total = stopwatch.seconds();
+    destination.write(result, job.write_text, job.write_json);
+  });
   return exit_status::done;
 }
 

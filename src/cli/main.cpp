@@ -29,6 +29,9 @@ int run_to_status(int argc, const char* const* argv) {
     return fail(exit_status::device_failed, error.what());
   } catch (const WriteError& error) {
     return fail(exit_status::write_failed, error.what());
+  } catch (const Stopped& stop) {
+    report("note", stop.what());
+    return exit_status::stopped;
   } catch (const Cancelled&) {
     return exit_status::interrupted;
   } catch (const std::exception& error) {

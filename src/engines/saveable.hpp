@@ -1,7 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "checkpoint/stream.hpp"
@@ -18,7 +18,7 @@ class Saveable {
   virtual ~Saveable() = default;
 
   /// The name of the engine that makes states like it.
-  virtual std::string_view kind() const = 0;
+  virtual std::string kind() const = 0;
 
   /// Called before the first gate of a state that may be saved, and on none that is loaded.
   virtual void expect_saving() {}

@@ -21,4 +21,8 @@ SlurmLimits read_slurm_limits() {
   return limits;
 }
 
+std::optional<std::uint64_t> read_slurm_end_time() {
+  return positive_variable("SLURM_JOB_END_TIME");
+}
+
 }  // namespace psifos::machine

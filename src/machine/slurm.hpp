@@ -15,4 +15,7 @@ struct SlurmLimits {
 
 SlurmLimits read_slurm_limits();
 
+/// When the job was to end as it began, in seconds since 1970.
+std::optional<std::uint64_t> read_slurm_end_time();
+
 }  // namespace psifos::machine

@@ -62,14 +62,6 @@ std::uint64_t bytes_held(const Stage& root) {
   return bytes;
 }
 
-/// They are made again when their group runs, so that many groups need no more memory than a few.
-void drop_trial_states(const Stage& root) {
-  for_each_stage(root, [](const Stage& stage) {
-    if (stage.trial && stage.trial->propagation() == nullptr && stage.trial->bytes() > 0)
-      stage.trial->take_state();
-  });
-}
-
 /// The changes that bear on why a group has no plan.
 std::string remedies(const Group& group, const Spaces& spaces) {
   const Options& options = spaces.options();

@@ -61,4 +61,11 @@ std::optional<std::string> obstacle(const Stage& stage, const Estimate& estimate
   return spaces.obstacle(estimate, on_gpu, stage.host_memory, stage.engine->traits().has_kernels);
 }
 
+void drop_trial_states(const Stage& root) {
+  for_each_stage(root, [](const Stage& stage) {
+    if (stage.trial && stage.trial->propagation() == nullptr && stage.trial->bytes() > 0)
+      stage.trial->take_state();
+  });
+}
+
 }  // namespace psifos::plan

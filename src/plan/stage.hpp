@@ -61,6 +61,9 @@ Quotes quotes(const Stage& stage, Purpose purpose, const Spaces& spaces);
 std::optional<std::string> obstacle(const Stage& stage, const Estimate& estimate, bool on_gpu,
                                     const Spaces& spaces);
 
+/// They are made again if their stages run, so that many groups need no more memory than a few.
+void drop_trial_states(const Stage& root);
+
 /// Calls `visit` on each stage of a tree, inputs first.
 template <class AnyStage, class Visit>
 void for_each_stage(AnyStage& stage, const Visit& visit) {

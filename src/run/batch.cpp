@@ -11,6 +11,8 @@
 #include <thread>
 #include <utility>
 
+#include "run/resumable.hpp"
+
 namespace psifos {
 namespace {
 
@@ -130,7 +132,34 @@ Task Batch::task_for(const Turn& turn, const Circuit& circuit) const {
             .repeats = task_.repeats * static_cast<double>(whole_count_)};
   task.options.shard.reset();
   if (turn.beside_others) task.options.memory_limit = memory_each_;
+  if (!turn.beside_others) task.checkpoint = scope_of(turn);
+  if (turn.index == 0 && !task_.options.shard) task.job_end = task_.job_end;
   return task;
+}
+
+checkpoint::Scope Batch::scope_of(const Turn& turn) const {
+  return task_.checkpoint ? task_.checkpoint / fmt::format("run {} of {}", turn.index, count_)
+                          : checkpoint::Scope();
+}
+
+// Runs go in turn from the first that fails beside others. A resumed batch changes over at the same run.
+bool Batch::recall(const Turn& turn, const std::function<void(checkpoint::Reader&)>& read) const {
+  bool was_beside_others = false;
+  const auto read_all = [&](checkpoint::Reader& in) {
+    was_beside_others = in.flag();
+    read(in);
+  };
+  if (turn.index == 0 || !scope_of(turn).recall(read_all)) return false;
+  if (turn.beside_others && !was_beside_others) throw LimitError("this run was made in turn");
+  return turn.beside_others || !was_beside_others || !spreads_;
+}
+
+void Batch::keep(const Turn& turn, const std::function<void(checkpoint::Writer&)>& write) const {
+  if (turn.index == 0) return;
+  scope_of(turn).keep([&](checkpoint::Writer& out) {
+    out.flag(turn.beside_others);
+    write(out);
+  });
 }
 
 void Batch::run_in_turn(std::size_t index, const Body& body) {
@@ -163,9 +192,10 @@ void Batch::run_rest(const plan::Report& first, const Body& body) {
     throw LimitError(fmt::format("no plan fits: {} runs need about {}, and --time-limit is {}", count_,
                                  plan::format_seconds(seconds), plan::format_seconds(*limit)));
   }
+  require_time_in_job(task_, first.estimated_seconds * static_cast<double>(whole_count_));
   if (!task_.executes || count_ <= 1) return;
-  const bool small = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
-  std::size_t next = small ? spread(body) : 1;
+  spreads_ = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
+  std::size_t next = spreads_ ? spread(body) : 1;
   spread_ = next - 1;
   for (; next < count_; ++next) run_in_turn(next, body);
 }

@@ -31,6 +31,10 @@ class Batch {
   /// shard.
   Task task_for(const Turn& turn, const Circuit& circuit) const;
 
+  /// As checkpoint::Scope's, for any run but the first, which is made again from its finished groups.
+  bool recall(const Turn& turn, const std::function<void(checkpoint::Reader&)>& read) const;
+  void keep(const Turn& turn, const std::function<void(checkpoint::Writer&)>& write) const;
+
   std::uint64_t host_memory() const { return spaces_.host_memory(); }
 
   /// Makes the first run, with every thread.
@@ -44,6 +48,7 @@ class Batch {
   void complete(plan::Report& report) const;
 
  private:
+  checkpoint::Scope scope_of(const Turn& turn) const;
   void run_in_turn(std::size_t index, const Body& body);
 
   /// Returns the first index that failed, or the count.
@@ -58,6 +63,7 @@ class Batch {
   std::uint64_t memory_each_;
   std::size_t spread_ = 0;  ///< How many runs were made beside others.
   int workers_ = 1;
+  bool spreads_ = false;
 };
 
 }  // namespace psifos

@@ -70,8 +70,10 @@ void Distribution::sort() {
     keys[index] = {stride_ == 0 ? 0 : outcome(index).back(), index};
   }
   std::ranges::sort(keys, [&](const SortKey& left, const SortKey& right) {
-    if (left.top != right.top || stride_ <= 1) return left.top < right.top;
-    return std::is_lt(compare(outcome(left.index), outcome(right.index)));
+    if (left.top != right.top) return left.top < right.top;
+    // Repeats keep their order, so that their sum does not depend on when the table was sorted.
+    const auto order = compare(outcome(left.index), outcome(right.index));
+    return std::is_eq(order) ? left.index < right.index : std::is_lt(order);
   });
 
   Distribution sorted(width_, memory_limit_);

@@ -3,13 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "circuit/channels.hpp"
 #include "circuit/observable_set.hpp"
 #include "psifos/errors.hpp"
+#include "run/branches.hpp"
+#include "run/counted_state.hpp"
 #include "run/outcome_guard.hpp"
 #include "run/program.hpp"
 
@@ -19,60 +20,24 @@ namespace {
 /// Ends the branches of a loop that repeats until success. A million of them lose under 1e-12.
 constexpr double negligible_probability = 1e-18;
 
-struct Outcome {
-  bool value = false;
-  double probability = 1;
-};
-
-/// The classical side of a branch.
-struct Cursor : program::Position {
-  /// The collapses and misreadings so far. It numbers a shot's draws, so they depend on its own path alone.
-  std::size_t collapses = 0;
-  /// The value of each qubit that no gate has acted on since it collapsed. Asking the state would cost a
-  /// pass.
-  std::vector<std::optional<bool>> settled;
-};
-
-/// What a branch is followed for.
-struct Share {
-  std::span<std::uint64_t> shots;
-  double probability = 0;  ///< Zero if it is not wanted, or negligible.
-
-  bool empty() const { return shots.empty() && probability == 0; }
-};
-
-/// The heavier side of a split. Every waiting branch leaves from the path of the running one.
-struct Waiting {
-  Cursor cursor;
-  std::unique_ptr<State> state;  ///< From before the collapse; null if no copy fitted.
-  std::uint64_t bytes = 0;
-  Outcome outcome;
-  Share share;
-};
-
-class Executor {
+class Executor final : private Branches {
  public:
   Executor(const Region& region, const StateFactory& make_state, const Request& request,
            const ExecutorSettings& settings)
-      : region_(region),
+      : Branches(region, request, settings),
         make_state_(make_state),
-        request_(request),
-        settings_(settings),
         code_(program::flatten(region.dynamic)),
-        ending_(region.measurements),
-        shot_numbers_(request.shots),
-        result_{ShotTable(request.shots, region.num_bits),
-                Distribution(region.num_bits, settings.result_memory)} {
-    std::iota(shot_numbers_.begin(), shot_numbers_.end(), request.first_shot);
-  }
+        ending_(region.measurements) {}
 
   Execution run() && {
-    start();
-    if (request_.inspect) request_.inspect(*state_);
-    if (request_.probabilities) refuse_countless_outcomes(*state_, region_, settings_.result_memory);
-    result_.truncation_error = state_->truncation_error();
-    share_ = {shot_numbers_, follows_every_branch() ? 1.0 : 0.0};
-    if (request_.observables != nullptr) result_.expectations.resize(request_.observables->size());
+    const checkpoint::Attachment attachment(settings_.checkpoint, *this);
+    if (!waiting_.empty() && waiting_.front().state) {
+      const ScopedValue rearranging(moment_, Moment::Rearranging);
+      waiting_.front().state->saveable()->resume();
+    }
+    // A checkpoint may have been saved between two branches.
+    if (finished_ == 0 || !share_.empty() || request_.inspect) open();
+    if (share_.empty()) resume_next();
     while (!share_.empty()) {
       while (cursor_.next < code_.size() && !share_.empty()) {
         std::visit([this](const auto& instruction) { step(instruction); }, code_[cursor_.next]);
@@ -81,19 +46,39 @@ class Executor {
       resume_next();
     }
     result_.probabilities.sort();
+    result_.truncation_error += opening_error_;
     return std::move(result_);
   }
 
  private:
-  bool follows_every_branch() const { return request_.probabilities || request_.observables != nullptr; }
+  void tick() {
+    const ScopedValue between_steps(moment_, Moment::BetweenSteps);
+    settings_.tick(finished_);
+  }
 
+  void open() {
+    start();
+    if (request_.inspect) request_.inspect(*state_);
+    if (request_.probabilities) refuse_countless_outcomes(*state_, region_, settings_.result_memory);
+    result_.truncation_error = std::max(result_.truncation_error, state_->truncation_error());
+  }
+
+  /// If there is a state already, a checkpoint held it.
   void start() {
-    cursor_ = Cursor();
-    cursor_.memory.resize(words_for(region_.num_bits));
-    cursor_.settled.resize(region_.num_qubits);
+    cursor_ = first_cursor();
     resumed_at_split_ = false;
-    state_ = make_state_();
-    if (!region_.gates.empty()) state_->apply(region_.gates);
+    if (state_) {
+      state_->saveable()->resume();
+    } else {
+      state_ = make_state_();
+      opening_error_ = settings_.opening_error();
+      if (settings_.checkpoint) {
+        if (Saveable* saveable = state_->saveable()) saveable->expect_saving();
+        state_ = std::make_unique<CountedState>(std::move(state_));
+      }
+    }
+    // It counts as a call even without gates, since another plan may leave some.
+    if (!region_.gates.empty() || settings_.checkpoint) state_->apply(region_.gates);
   }
 
   void step(const program::Gates& run) {
@@ -140,12 +125,12 @@ class Executor {
 
   void step(const program::Repeat& repeat) {
     cursor_.take(repeat, settings_.max_loop_turns);
-    settings_.tick(finished_);
+    tick();
   }
 
   bool collapse(Qubit qubit) {
     if (const std::optional<bool> value = cursor_.settled[qubit]) return *value;
-    settings_.tick(finished_);
+    tick();
     if (cursor_.collapses == history_.size()) {
       history_.push_back(choose(state_->probability_of_one(qubit)));
     } else if (!std::exchange(resumed_at_split_, false)) {
@@ -199,7 +184,8 @@ class Executor {
   }
 
   void postpone(Outcome outcome, Share share) {
-    Waiting& waiting = waiting_.emplace_back(Waiting{cursor_, nullptr, 0, outcome, share});
+    const ScopedValue rearranging(moment_, Moment::Rearranging);
+    Waiting& waiting = waiting_.emplace_back(Waiting{cursor_.collapses, outcome, share, nullptr, cursor_});
     const std::uint64_t bytes = state_->bytes();
     if (std::unique_ptr<State> copy = copy_if_fits(*state_, held_bytes_ + 2 * bytes)) {
       waiting.state = std::exchange(state_, std::move(copy));
@@ -227,22 +213,31 @@ class Executor {
     }
   }
 
+  /// What it has done leaves the share at once, so that a checkpoint can be saved along the way.
   void finish_branch() {
-    if (!share_.shots.empty()) {
-      ending_.draw(*state_, {request_.random, share_.shots, cursor_.collapses}, cursor_.memory,
-                   request_.first_shot, result_.shots);
+    while (!share_.shots.empty()) {
+      const auto shots = share_.shots.first(std::min(share_.shots.size(), program::Ending::batch));
+      ending_.draw(*state_, {request_.random, shots, cursor_.collapses}, cursor_.memory, request_.first_shot,
+                   result_.shots);
+      share_.shots = share_.shots.subspan(shots.size());
+      advanced_ = true;
+      if (!follows_every_branch())
+        finished_ += static_cast<double>(shots.size()) / static_cast<double>(request_.shots);
+      if (!share_.shots.empty()) tick();
     }
-    if (share_.probability > 0 && request_.probabilities) list_final_outcomes();
+    if (share_.probability > 0 && request_.probabilities && !listed_) list_final_outcomes();
     if (share_.probability > 0 && request_.observables != nullptr) add_expectations();
     ++result_.branches;
     result_.truncation_error = std::max(result_.truncation_error, state_->truncation_error());
-    finished_ += follows_every_branch()
-                     ? share_.probability
-                     : static_cast<double>(share_.shots.size()) / static_cast<double>(request_.shots);
-    settings_.tick(finished_);
+    finished_ += std::exchange(share_, {}).probability;
+    listed_ = false;
+    advanced_ = true;
+    tick();
   }
 
   void list_final_outcomes() {
+    const ScopedValue rearranging(moment_, Moment::Rearranging);
+    listed_ = true;
     const auto add = [&](std::span<const std::uint64_t> outcome, double probability) {
       ending_.to_memory.copy(outcome, cursor_.memory);
       result_.probabilities.add(cursor_.memory, share_.probability * probability);
@@ -266,11 +261,10 @@ class Executor {
   /// Goes back to the last state kept on the way to the next branch; `history_` steers it from there.
   void resume_next() {
     state_.reset();
-    share_ = {};
     if (waiting_.empty()) return;
     Waiting next = std::move(waiting_.back());
     waiting_.pop_back();
-    history_.resize(next.cursor.collapses);
+    history_.resize(next.depth);
     history_.push_back(next.outcome);
     share_ = next.share;
     resumed_at_split_ = true;
@@ -284,29 +278,17 @@ class Executor {
     const auto kept = std::find_if(waiting_.rbegin(), waiting_.rend(),
                                    [](const Waiting& waiting) { return waiting.state != nullptr; });
     if (kept == waiting_.rend()) return start();
+    const ScopedValue rearranging(moment_, Moment::Rearranging);
     state_ = copy_if_fits(*kept->state, held_bytes_ + kept->bytes);
     if (!state_) state_ = take_state(*kept);
     cursor_ = kept->cursor;
   }
 
-  const Region& region_;
   const StateFactory& make_state_;
-  const Request& request_;
-  const ExecutorSettings& settings_;
   std::vector<program::Instruction> code_;
   program::Ending ending_;
-  std::vector<std::uint64_t> shot_numbers_;
-  Execution result_;
-
-  std::unique_ptr<State> state_;
   Cursor cursor_;
-  Share share_;
   bool resumed_at_split_ = false;  ///< The state was kept just after the query that comes next.
-  std::vector<Outcome> history_;   ///< Of the running branch. It is ahead of the cursor during a replay.
-  std::vector<Waiting> waiting_;
-  std::uint64_t held_bytes_ = 0;
-  std::uint64_t splits_ = 0;
-  double finished_ = 0;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "checkpoint/scope.hpp"
 #include "engines/engine.hpp"
 #include "engines/expectation.hpp"
 #include "psifos/limits.hpp"
@@ -19,6 +20,9 @@ namespace psifos {
 /// replay, after every earlier state has been destroyed.
 using StateFactory = std::function<std::unique_ptr<State>()>;
 
+/// Makes a state of this Saveable::kind, and loads it.
+using StateLoader = std::function<std::unique_ptr<State>(const std::string& kind, checkpoint::Reader&)>;
+
 struct ExecutorSettings {
   /// For the running state and its waiting copies together, in the memory where they live.
   std::uint64_t state_memory = UINT64_MAX;
@@ -29,6 +33,10 @@ struct ExecutorSettings {
   /// Called often, with the share of the shots or of the probability whose branches have ended. It throws
   /// to stop the run. The states' own work is reported through StateContext::tick.
   std::function<void(double finished)> tick = [](double) {};
+  /// The truncation in what the factory's last state was handed, which the result's includes.
+  std::function<double()> opening_error = [] { return 0.0; };
+  checkpoint::Scope checkpoint = {};
+  StateLoader load_state = nullptr;  ///< Needed with a checkpoint.
 };
 
 /// What to get from one execution. A static region's state is made once for all of it.

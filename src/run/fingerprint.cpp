@@ -12,6 +12,7 @@
 #include "circuit/expression_node.hpp"
 #include "circuit/noise.hpp"
 #include "circuit/observable_set.hpp"
+#include "engines/engine.hpp"
 #include "formats/sweep_table.hpp"
 
 namespace psifos {
@@ -195,6 +196,13 @@ std::string values_of(const std::map<std::string, double>& parameters) {
 }
 
 }  // namespace
+
+std::string fingerprint(const Region& region) {
+  Digest digest;
+  digest.add_all(region.num_qubits, region.num_bits, region.gates, region.dynamic, region.measurements,
+                 region.demand.shots, region.demand.probabilities, region.demand.observables);
+  return digest.text();
+}
 
 std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs) {
   return {{"circuit", digest_of(circuit)},

@@ -7,6 +7,8 @@
 
 namespace psifos {
 
+struct Region;
+
 /// One thing that decides what a job asks.
 struct Mark {
   std::string name;   ///< "circuit", or a flag such as "--noise".
@@ -20,5 +22,8 @@ struct Mark {
 ///
 /// Shards and checkpoints store these marks, so a change to how one is made disowns the files that exist.
 std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs);
+
+/// A digest of a region's operations and observables.
+std::string fingerprint(const Region& region);
 
 }  // namespace psifos

@@ -6,6 +6,7 @@
 #include "engines/adjoint/adjoint.hpp"
 #include "run/job.hpp"
 #include "run/parameter_shift.hpp"
+#include "run/resumable.hpp"
 
 namespace psifos {
 namespace {
@@ -63,16 +64,18 @@ class AdjointPlan {
   const std::string& obstacle() const { return obstacle_; }
   const Derivatives& derivatives() const { return derivatives_; }
 
-  Result run(const Derivatives& derivatives, const Callbacks& callbacks, bool with_report) const {
+  Result run(const Derivatives& derivatives, const Callbacks& callbacks, bool with_report,
+             const checkpoint::Scope& scope = {}) const {
     const auto bind = [&](Gate& gate) {
       if (const std::optional<std::size_t> index = open_.index_of(gate))
         gate.angles = derivatives[*index].angles;
     };
-    const auto evaluate = [&](const Region& region, const StateContext& context) {
+    const auto evaluate = [&](const Region& region, const StateContext& context,
+                              const checkpoint::Scope& own) {
       return adjoint::expectations_with_gradients(region, tangents_in(open_, derivatives), parameters_.size(),
-                                                  context);
+                                                  context, own / "descent");
     };
-    Job job(*job_, {bind, 0, callbacks, evaluate});
+    Job job(*job_, {bind, 0, callbacks, evaluate, scope});
     Result result = job.run();
     for (Expectation& each : result.expectations) each.gradient.resize(parameters_.size());
     if (with_report) result.plan = job.report();
@@ -180,8 +183,9 @@ Result perform_gradient(const Task& task) {
     return result;
   }
   if (task.beside_others) job->require_small();
+  if (task.job_end) require_time_in_job(task, job->report().estimated_seconds);
   if (task.executes) {
-    result = adjoint.run(adjoint.derivatives(), task.callbacks, true);
+    result = adjoint.run(adjoint.derivatives(), task.callbacks, true, task.checkpoint);
     result.seconds.execute = stopwatch.seconds() - plan_seconds;
   } else {
     result.plan = job->report();

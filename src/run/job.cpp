@@ -1,10 +1,15 @@
 #include "run/job.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "circuit/observable_set.hpp"
 #include "run/outcomes.hpp"
+#include "run/resumable.hpp"
+#include "run/saved_results.hpp"
 #include "run/stage_runner.hpp"
 #include "run/starting_engine.hpp"
 #include "run/state_file.hpp"
@@ -53,6 +58,7 @@ Job::Job(const Task& task, PreparedCircuit circuit, const Engine* only)
     : options_(task.options),
       demand_(demand_of(task)),
       random_{.seed = options_.seed.value_or(0), .row = task.inputs.row},
+      checkpoint_(task.checkpoint),
       num_qubits_(circuit.num_qubits),
       registers_(circuit.registers),
       starter_(starting_engine(task.inputs.initial_state, circuit)),
@@ -71,6 +77,7 @@ Job::Job(const Job& generic, const Variant& variant)
       demand_(generic.demand_),
       random_{.seed = generic.random_.seed, .row = variant.row},
       evaluate_(variant.evaluate),
+      checkpoint_(variant.checkpoint),
       num_qubits_(generic.num_qubits_),
       registers_(generic.registers_),
       readout_(generic.readout_),
@@ -175,18 +182,50 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
   return false;
 }
 
+/// It names all that the group's result rests on, since another node or release may plan other groups.
+checkpoint::Scope Job::scope_of(const plan::Group& group) const {
+  if (!checkpoint_) return {};
+  const char* method = evaluate_ ? "adjoint" : group.stage().estimate().samples_noise ? "sampled" : "exact";
+  return checkpoint_ / fmt::format("group {} {} {}", group.number, fingerprint(group.part->region()), method);
+}
+
 void Job::run_group(plan::Group& group) {
-  if (evaluate_) return keep(group, evaluate(group.stage()));
   const Demand& demand = group.part->demand;
   const shard::Range own = own_shots();
-  Request request{.random = {.seed = random_.seed,
-                             .row = random_.row,
-                             .region = static_cast<std::uint32_t>(group.number)},
-                  .first_shot = own.first,
-                  .shots = demand.shots > 0 ? own.count : 0,
-                  .noise_samples = own.count,
-                  .probabilities = demand.probabilities,
-                  .observables = demand.observables.get()};
+  const Request request{.random = {.seed = random_.seed,
+                                   .row = random_.row,
+                                   .region = static_cast<std::uint32_t>(group.number)},
+                        .first_shot = own.first,
+                        .shots = demand.shots > 0 ? own.count : 0,
+                        .noise_samples = own.count,
+                        .probabilities = demand.probabilities,
+                        .observables = demand.observables.get()};
+  // A finished group's state is only in its file.
+  const checkpoint::Scope scope = scope_of(group);
+  const std::string state_file =
+      scope && !options_.state_path.empty() ? std::filesystem::absolute(options_.state_path).string() : "";
+  std::error_code error;
+  std::optional<Execution> execution;
+  scope.recall([&](checkpoint::Reader& in) {
+    const bool same_file = in.text() == state_file;
+    execution = read_execution(in, request, group.part->num_bits);
+    if (demand_.amplitudes && !(same_file && std::filesystem::is_regular_file(state_file, error)))
+      execution.reset();
+  });
+  if (execution) {
+    plan::drop_trial_states(group.stage());
+  } else {
+    execution = execute_group(group, request, scope);
+    scope.keep([&](checkpoint::Writer& out) {
+      out.text(state_file);
+      write_execution(out, *execution);
+    });
+  }
+  keep(group, *std::move(execution));
+}
+
+Execution Job::execute_group(plan::Group& group, Request request, const checkpoint::Scope& scope) {
+  if (evaluate_) return evaluate(group.stage(), scope);
   std::optional<StateFile> file;
   if (demand_.amplitudes && final_state_) {
     request.inspect = final_state_;
@@ -198,18 +237,20 @@ void Job::run_group(plan::Group& group) {
   }
   plan::Stage& stage = group.stage();
   const std::uint64_t memory = memory_for_probabilities(group.host_memory, stage.estimate().host_bytes);
-  keep(group, StageRunner(plan_, spaces_, monitor_).run(stage, request, memory));
+  Execution execution = StageRunner(plan_, spaces_, monitor_, scope).run(stage, request, memory);
   if (file) file->commit();
+  return execution;
 }
 
-Execution Job::evaluate(plan::Stage& stage) {
+Execution Job::evaluate(plan::Stage& stage, const checkpoint::Scope& scope) {
   const Stopwatch stopwatch;
   const Region region = stage.region();
   const std::size_t passes = 2 * region.demand.observables->size();
   monitor_.begin_stage(stage.estimate().seconds, static_cast<double>(passes * region.gates.size()));
-  Execution execution{.shots = {},
-                      .probabilities = Distribution(),
-                      .expectations = evaluate_(region, spaces_.context(stage.on_gpu, stage.host_memory, 0))};
+  Execution execution{
+      .shots = {},
+      .probabilities = Distribution(),
+      .expectations = evaluate_(region, spaces_.context(stage.on_gpu, stage.host_memory, 0), scope)};
   stage.actual_seconds = stopwatch.seconds();
   return execution;
 }
@@ -218,6 +259,7 @@ Result perform_point(const Task& task) {
   const Stopwatch stopwatch;
   Job job(task, prepare_for(task, task.circuit));
   if (task.beside_others) job.require_small();
+  if (task.job_end) require_time_in_job(task, job.report().estimated_seconds);
   const double plan_seconds = stopwatch.seconds();
   Result result = task.executes ? job.run() : Result();
   result.seconds.plan = plan_seconds;

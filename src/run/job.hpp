@@ -18,7 +18,8 @@ PreparedCircuit prepare_for(const Task& task, const Circuit& circuit);
 class Job {
  public:
   /// Gives a region's expectations, in place of its engine and the executor.
-  using Evaluate = std::function<std::vector<Expectation>(const Region&, const StateContext&)>;
+  using Evaluate =
+      std::function<std::vector<Expectation>(const Region&, const StateContext&, const checkpoint::Scope&)>;
 
   /// What sets one run of a plan apart from another.
   struct Variant {
@@ -26,6 +27,7 @@ class Job {
     std::uint32_t row = 0;
     const Callbacks& callbacks;
     Evaluate evaluate = nullptr;
+    checkpoint::Scope checkpoint = {};
   };
 
   /// `task` must outlive the job and its variants. If `only` is set, no other engine is considered.
@@ -57,7 +59,9 @@ class Job {
   std::uint64_t memory_for_probabilities(std::uint64_t memory, double state_bytes) const;
   bool try_group(plan::Group& group, double seconds_left);
   void run_group(plan::Group& group);
-  Execution evaluate(plan::Stage& stage);
+  Execution execute_group(plan::Group& group, Request request, const checkpoint::Scope& scope);
+  Execution evaluate(plan::Stage& stage, const checkpoint::Scope& scope);
+  checkpoint::Scope scope_of(const plan::Group& group) const;
   void keep(const plan::Group& group, Execution execution);
 
   /// The shots to draw, or else those that sample the noise: all of them, or a shard's share.
@@ -67,6 +71,7 @@ class Job {
   Demand demand_;
   RandomStream random_;
   Evaluate evaluate_;
+  checkpoint::Scope checkpoint_;
   std::uint32_t num_qubits_;
   std::vector<Register> registers_;
   std::unique_ptr<const Engine> starter_;  ///< Set if there is an initial state.

@@ -84,11 +84,11 @@ void set_memory_limit(Options& options, std::string_view text) {
   options.memory_limit = bytes == 0x1p64 ? UINT64_MAX : static_cast<std::uint64_t>(bytes);
 }
 
-void set_time_limit(Options& options, std::string_view text) {
+double duration(std::string_view text) {
   const Units units = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
   const double seconds = quantity(text, units).value_or(0);
   require(seconds > 0, "a positive time, such as 90s, 15min or 2h");
-  options.time_limit = seconds;
+  return seconds;
 }
 
 void set_tolerance(Options& options, std::string_view text) {
@@ -184,7 +184,7 @@ std::vector<OptionDefinition> make_table() {
         "what is available"},
        set_memory_limit},
       {{"time-limit", "TIME", "Refuse or stop a run that takes longer, such as 90s, 15min or 2h", "none"},
-       set_time_limit},
+       [](Options& options, Text text) { options.time_limit = duration(text); }},
       {{"tolerance", "EPS",
         "Allow truncation that moves the state by at most this 2-norm, or a Pauli sum by this share of its "
         "coefficients",
@@ -194,6 +194,14 @@ std::vector<OptionDefinition> make_table() {
         "Run share I, from 0, of N shares of the shots, trajectories or rows; it needs --seed",
         "the whole job"},
        set_shard},
+      {{"checkpoint", "DIR",
+        "Save progress in a folder, and resume from it; --time-limit then saves and stops", "none"},
+       [](Options& options, Text text) {
+         require(!text.empty(), "a folder's name");
+         options.checkpoint_path = text;
+       }},
+      {{"checkpoint-interval", "TIME", "With --checkpoint: the time from one save to the next", "15min"},
+       [](Options& options, Text text) { options.checkpoint_interval = duration(text); }},
       {{"limit", "NAME=N", "Change a limit on the job's size, such as qubits=2000000; repeat it for each", "",
         true},
        [](Options& options, Text text) { set_limit(options.limits, text); }},
@@ -240,6 +248,9 @@ void validate(const Options& options) {
   check("device", options.device);
   check("memory-limit", options.memory_limit);
   check("time-limit", options.time_limit);
+  check("checkpoint-interval", options.checkpoint_interval);
+  require(!options.checkpoint_interval || !options.checkpoint_path.empty(),
+          "--checkpoint-interval needs --checkpoint, which names the folder to save in");
   check("tolerance", std::optional(options.tolerance));
   if (const std::optional<Shard>& shard = options.shard)
     set_option(scratch, "shard", fmt::format("{}/{}", shard->index, shard->count));

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "checkpoint/values.hpp"
 #include "circuit/observable_set.hpp"
 #include "run/batch.hpp"
 #include "run/shard_record.hpp"
@@ -134,14 +135,20 @@ void sum_shifted_runs(std::span<const ShiftedRun> runs, std::size_t num_paramete
 
 ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Batch& batch,
                                        const Batch::Turn& turn) const {
+  ShiftedRun run;
+  for (const Slope& slope : shift.tangent->slopes)
+    run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
+  const std::size_t count = task_.inputs.observables->size();
+  if (batch.recall(turn,
+                   [&](checkpoint::Reader& in) { run.found = checkpoint::read_expectations(in, count); }))
+    return run;
   const Gate* gate = open_.gates()[shift.gate];
   const Circuit circuit = with_gate_before(task_.circuit, gate,
                                            tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
   Task task = batch.task_for(turn, circuit);
   task.observables_alone = true;
-  ShiftedRun run{{}, perform_point(task).expectations};
-  for (const Slope& slope : shift.tangent->slopes)
-    run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
+  run.found = perform_point(task).expectations;
+  batch.keep(turn, [&](checkpoint::Writer& out) { checkpoint::write_expectations(out, run.found); });
   return run;
 }
 

@@ -156,8 +156,6 @@ Ending::Ending(std::span<const Measure> measurements) {
 
 void Ending::draw(State& state, const ShotRequest& request, std::span<const std::uint64_t> memory,
                   std::uint64_t first_shot, ShotTable& rows) const {
-  // Batches bound what an engine holds beside the rows.
-  constexpr std::size_t batch = 1 << 20;
   const bool blank = std::ranges::all_of(memory, [](std::uint64_t word) { return word == 0; });
   for (std::size_t first = 0; first < request.shots.size(); first += batch) {
     const auto shots = request.shots.subspan(first, std::min(batch, request.shots.size() - first));

@@ -62,6 +62,9 @@ struct Position {
 
 /// The final measurements.
 struct Ending {
+  /// Bounds what an engine holds beside the rows.
+  static constexpr std::size_t batch = 1 << 20;
+
   explicit Ending(std::span<const Measure> measurements);
 
   /// Fills in the rows of the requested shots, from a branch's state and memory. Row 0 is shot `first_shot`.

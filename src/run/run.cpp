@@ -10,6 +10,7 @@
 #include "psifos/errors.hpp"
 #include "run/option_table.hpp"
 #include "run/outcomes.hpp"
+#include "run/resumable.hpp"
 #include "run/shard_record.hpp"
 #include "run/task.hpp"
 
@@ -21,6 +22,16 @@ std::uint64_t random_seed() {
   // Opening a source asks the processor what it can do, which in a virtual machine outlasts a small run.
   thread_local std::random_device source;
   return std::uniform_int_distribution<std::uint64_t>(0, (std::uint64_t{1} << 53) - 1)(source);
+}
+
+Result perform_task(const Task& task) {
+  Result result = task.inputs.sweep       ? perform_sweep(task)
+                  : task.options.gradient ? perform_gradient(task)
+                                          : perform_point(task);
+  result.seed = task.options.seed.value_or(0);
+  result.parameters = task.circuit.parameters;
+  if (task.options.shard && task.executes) label_shard(task, result);
+  return result;
 }
 
 Result perform(const Circuit& circuit, const Options& options, Inputs inputs, const Callbacks& callbacks,
@@ -39,17 +50,17 @@ Result perform(const Circuit& circuit, const Options& options, Inputs inputs, co
   if (task.inputs.noise) {
     for (const std::string& message : noise::idle_rules(circuit, *task.inputs.noise)) warn_once(message);
   }
-  const std::uint64_t seed = options.seed ? *options.seed : random_seed();
-  task.options.seed = seed;
+  if (!options.seed) task.options.seed = random_seed();
+  task.job_end = read_job_end(task.callbacks);
   // What the planner drops and splits otherwise rests on a start from |0...0>.
   if (task.inputs.initial_state) task.options.engine = "dense";
 
-  Result result = task.inputs.sweep  ? perform_sweep(task)
-                  : options.gradient ? perform_gradient(task)
-                                     : perform_point(task);
-  result.seed = seed;
-  result.parameters = circuit.parameters;
-  if (options.shard && executes) label_shard(task, result);
+  if (!options.checkpoint_path.empty() && executes)
+    return perform_resumably(std::move(task), options.seed.has_value(), callbacks, perform_task);
+  // A run with a checkpoint is planned as if it had no deadline.
+  if (!options.checkpoint_path.empty()) task.options.time_limit.reset();
+  Result result = perform_task(task);
+  if (callbacks.deliver) callbacks.deliver(result);
   return result;
 } catch (const std::bad_alloc&) {
   throw AllocationError(

@@ -7,6 +7,7 @@
 
 #include "run/outcomes.hpp"
 #include "run/product.hpp"
+#include "run/shot_batches.hpp"
 #include "run/trajectories.hpp"
 
 namespace psifos {
@@ -114,6 +115,41 @@ std::unique_ptr<State> StageRunner::opening_state(Stage& stage) {
   return state;
 }
 
+std::unique_ptr<State> StageRunner::load_state(const Stage& stage, const Succession& succession,
+                                               std::string_view kind, checkpoint::Reader& in) {
+  const bool grows = kind.starts_with(GrowingState::kind_prefix);
+  if (grows) kind.remove_prefix(GrowingState::kind_prefix.size());
+  const auto found =
+      std::ranges::find(engines(), kind, [](const Engine* engine) { return engine->traits().name; });
+  const Region region{.num_qubits = stage.part->num_qubits()};
+  in.require(found != engines().end() && !(*found)->traits().propagates && !(*found)->refusal(region) &&
+                 (*found)->traits().for_noise == stage.engine->traits().for_noise,
+             "its state is of an engine that does not suit");
+  const Engine& engine = **found;
+  const bool on_gpu =
+      engine.traits().has_kernels && (stage.on_gpu || spaces_.options().backend == Backend::Cuda);
+  if (&engine != stage.engine && engine.traits().has_kernels) {
+    const Pricing pricing = spaces_.pricing(on_gpu, plan::Purpose::Predict, stage.host_memory, 0);
+    const Estimate estimate = engine.estimate(region, pricing, nullptr);
+    if (const auto obstacle = spaces_.obstacle(estimate, on_gpu, stage.host_memory, true))
+      throw FinalLimitError(
+          fmt::format("the {} state in the checkpoint '{}' {}", kind, in.name(), *obstacle));
+  }
+  if (&engine != stage.engine && !grows && !replaying_)
+    plan_.add_note(fmt::format("the checkpoint's state goes on in the {} engine", kind));
+
+  plan::drop_trial_states(stage);
+  std::unique_ptr<State> state =
+      engine.make_state(region, spaces_.context(on_gpu, stage.host_memory, stage.part->tolerance));
+  if (grows) state = std::make_unique<GrowingState>(std::move(state), succession);
+  Saveable* saveable = state->saveable();
+  if (saveable == nullptr) in.fail("it holds a state that is never saved");
+  saveable->load(in);
+  begin(stage);
+  replaying_ = true;
+  return state;
+}
+
 std::optional<Succession> StageRunner::succession_for(const Stage& stage, std::uint64_t& state_memory) {
   if (stage.successor == nullptr) return std::nullopt;
   // The GPU is never started for what may not happen.
@@ -159,21 +195,35 @@ Execution StageRunner::run(Stage& stage, const Request& request, std::uint64_t r
   return execution;
 }
 
+ShotTable StageRunner::run_whole(const Stage& stage, const Request& request) {
+  const Region region = stage.region();
+  const StateContext context = context_of(stage);
+  const auto draw = [&](std::uint64_t first, std::uint64_t count) {
+    return stage.engine->run_whole(region, context, request.random, request.first_shot + first, count);
+  };
+  if (!checkpoint_) {
+    monitor_.begin_stage(stage.estimate().seconds, static_cast<double>(stage.num_gates()));
+    return draw(0, request.shots);
+  }
+  constexpr std::uint64_t first_shots_per_thread = 512;
+  monitor_.begin_stage(stage.estimate().seconds, 0, 1);
+  return draw_in_batches(checkpoint_ / "rows", request.shots, region.num_bits,
+                         first_shots_per_thread * context.threads, draw,
+                         [this](double share) { monitor_.branches_done(share); });
+}
+
 Execution StageRunner::run_as_asked(Stage& stage, const Request& request, std::uint64_t result_memory) {
   const Region region = stage.region();
   const StateContext context = context_of(stage);
   const StageTimer timer(stage, input_seconds_);
   if (Propagation* propagation = stage.trial ? stage.trial->propagation() : nullptr) {
     monitor_.begin_stage(stage.estimate().seconds, static_cast<double>(stage.num_gates()));
+    const checkpoint::Attachment attachment(checkpoint_ / "propagation", *propagation);
     return {.shots = {}, .probabilities = Distribution(), .expectations = propagation->finish()};
   }
   const bool shots_alone = !request.probabilities && !request.inspect && request.observables == nullptr;
-  if (shots_alone && !stage.trial && stage.inputs.empty() && stage.engine->runs_whole(region)) {
-    monitor_.begin_stage(stage.estimate().seconds, static_cast<double>(stage.num_gates()));
-    return {
-        .shots = stage.engine->run_whole(region, context, request.random, request.first_shot, request.shots),
-        .probabilities = Distribution()};
-  }
+  if (shots_alone && !stage.trial && stage.inputs.empty() && stage.engine->runs_whole(region))
+    return {.shots = run_whole(stage, request), .probabilities = Distribution()};
 
   ExecutorSettings settings;
   settings.state_memory = context.memory_limit;
@@ -183,6 +233,7 @@ Execution StageRunner::run_as_asked(Stage& stage, const Request& request, std::u
   settings.tick = [this](double share) { monitor_.branches_done(share); };
   if (stage.estimate().samples_noise) {
     begin(stage);
+    settings.checkpoint = checkpoint_ / "trajectories";
     return follow_trajectories(region, *stage.engine, context, request, settings);
   }
   const std::optional<Succession> succession = succession_for(stage, settings.state_memory);
@@ -193,9 +244,14 @@ Execution StageRunner::run_as_asked(Stage& stage, const Request& request, std::u
     if (!succession) return state;
     return std::make_unique<GrowingState>(std::move(state), *succession);
   };
-  Execution execution = execute(region, make_state, request, settings);
-  execution.truncation_error += input_error_;
-  return execution;
+  const Succession no_succession;
+  // A reset splits a pure state's branch and not a mixture's, so their recorded outcomes differ.
+  settings.checkpoint = checkpoint_ / (stage.engine->traits().for_noise ? "mixed branches" : "branches");
+  settings.opening_error = [this] { return input_error_; };
+  settings.load_state = [&](const std::string& kind, checkpoint::Reader& in) {
+    return load_state(stage, succession ? *succession : no_succession, kind, in);
+  };
+  return execute(region, make_state, request, settings);
 }
 
 }  // namespace psifos

@@ -8,6 +8,7 @@
 #include "formats/sweep_table.hpp"
 #include "run/batch.hpp"
 #include "run/job.hpp"
+#include "run/saved_results.hpp"
 
 namespace psifos {
 namespace {
@@ -145,6 +146,9 @@ class Sweep {
   void run_row(const Batch::Turn& turn) {
     if (shared_ && !task_.executes) return;
     Point& point = points_[turn.index];
+    Outputs& outputs = point;
+    if (batch_.recall(turn, [&](checkpoint::Reader& in) { outputs = read_outputs(in, points_.front()); }))
+      return;
     const auto row = static_cast<std::uint32_t>(rows_.first + turn.index);
     Result own =
         shared_ ? shared_->run(point.parameters, row, turn.callbacks) : perform_row(task_of(turn, row));
@@ -153,7 +157,8 @@ class Sweep {
       if (!shared_ && row == 0) result_.plan = std::move(own.plan);
       result_.seconds.plan += own.seconds.plan;
     }
-    static_cast<Outputs&>(point) = std::move(static_cast<Outputs&>(own));
+    outputs = std::move(static_cast<Outputs&>(own));
+    batch_.keep(turn, [&](checkpoint::Writer& out) { write_outputs(out, outputs); });
   }
 
   void check_memory() const {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "checkpoint/scope.hpp"
 #include "circuit/open_circuit.hpp"
 #include "run/run.hpp"
 
@@ -22,6 +23,8 @@ struct Task {
   /// small.
   bool beside_others = false;
   double repeats = 1;  ///< How many runs like it share the start of CUDA.
+  checkpoint::Scope checkpoint = {};
+  std::optional<double> job_end = {};  ///< In seconds since 1970. Unset where a checkpoint keeps to it.
 };
 
 /// One run at `options.parameters`, without a gradient.

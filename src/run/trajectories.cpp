@@ -12,6 +12,7 @@
 #include "engines/trajectory/unraveling.hpp"
 #include "run/program.hpp"
 #include "run/sample_means.hpp"
+#include "run/saved_results.hpp"
 
 namespace psifos {
 namespace {
@@ -72,8 +73,8 @@ struct Path : Progress {
   Shots shots;
 };
 
-/// What all threads share.
-class Ensemble {
+/// What all threads share. A checkpoint holds the shots that have finished.
+class Ensemble final : public checkpoint::Work {
  public:
   Ensemble(const Region& whole, const Request& wanted, const ExecutorSettings& limits)
       : region(whole),
@@ -81,7 +82,8 @@ class Ensemble {
         settings(limits),
         code(program::flatten(whole.dynamic)),
         ending(whole.measurements),
-        rows(wanted.shots, whole.num_bits) {
+        rows(wanted.shots, whole.num_bits),
+        is_finished(wanted.shots) {
     std::size_t size = 0;
     for (const program::Instruction& instruction : code) {
       const auto* channel = std::get_if<Channel>(&instruction);
@@ -108,14 +110,18 @@ class Ensemble {
     for (const Shot& shot : path.shots) numbers.push_back(shot.number);
     ending.draw(*path.state, {request.random, numbers, first_final_draw}, path.memory, request.first_shot,
                 rows);
+    std::vector<double> values;
     if (means) {
-      std::vector<double> values = path.state->expectations(strings_);
+      values = path.state->expectations(strings_);
       const double norm = values.back();
       values.pop_back();
       for (double& value : values) value /= norm;
       values = request.observables->sum(values);
+    }
+    {
       const std::lock_guard lock(mutex_);
-      means->add(values, numbers.size());
+      if (means) means->add(values, numbers.size());
+      for (const std::uint64_t number : numbers) is_finished[number - request.first_shot] = true;
     }
     ++paths;
     finished_ += numbers.size();
@@ -137,6 +143,26 @@ class Ensemble {
     }
   }
 
+  bool can_save() const override { return true; }
+  bool has_advanced() const override { return paths > 0; }
+
+  double bytes_to_save() const override {
+    return static_cast<double>(finished_ * words_for(rows.width()) * sizeof(std::uint64_t));
+  }
+
+  void save(checkpoint::Writer& out) override {
+    const std::lock_guard lock(mutex_);
+    write_finished_rows(out, rows, is_finished);
+    if (means) write_means(out, *means);
+  }
+
+  bool load(checkpoint::Reader& in) override {
+    is_finished = read_finished_rows(in, rows);
+    if (means) means = read_means(in, *request.observables);
+    finished_ = std::count(is_finished.begin(), is_finished.end(), true);
+    return true;
+  }
+
   const Region& region;
   const Request& request;
   const ExecutorSettings& settings;
@@ -147,6 +173,7 @@ class Ensemble {
   std::size_t stretch_size = 0;
   program::Ending ending;
   ShotTable rows;
+  std::vector<bool> is_finished;  ///< By row.
   std::optional<SampleMeans> means;
   std::atomic<std::uint64_t> paths = 0;
   std::atomic<std::uint64_t> replays = 0;
@@ -354,6 +381,7 @@ std::vector<Shots> share_out(Shots shots, const Ensemble& all, std::size_t worke
 Execution follow_trajectories(const Region& region, const Engine& engine, StateContext context,
                               const Request& request, const ExecutorSettings& settings) {
   Ensemble all(region, request, settings);
+  const checkpoint::Attachment attachment(settings.checkpoint, all);
   context.tick = [&all](double /*gates*/) { all.tick(); };
   const StateFactory make_state = [&] { return engine.make_state(region, context); };
   const std::uint64_t bytes = make_state()->bytes();
@@ -366,6 +394,8 @@ Execution follow_trajectories(const Region& region, const Engine& engine, StateC
   for (std::uint64_t done = 0; done < request.shots; done += shots_per_batch) {
     Shots shots = shots_in_order(request.random, request.first_shot + done,
                                  std::min(shots_per_batch, request.shots - done));
+    std::erase_if(shots, [&](const Shot& shot) { return all.is_finished[shot.number - request.first_shot]; });
+    if (shots.empty()) continue;
     if (!spread) {
       Walker(all, make_state, states - 1).run(std::move(shots));
       continue;

@@ -59,7 +59,7 @@ class Journal final : public Saveable {
   /// Pauses before a kernel changes the memory, which holds the lowest `bits` of `layout`.
   void begin_step(const Layout& layout, int bits);
 
-  std::string_view kind() const override { return "dense"; }
+  std::string kind() const override { return "dense"; }
   void expect_saving() override;
   bool is_paused() const override { return paused_; }
   bool has_advanced() const override { return history_.advanced; }

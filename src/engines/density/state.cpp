@@ -101,7 +101,7 @@ class DensityState final : public State, public Saveable {
   std::uint64_t bytes() const override { return wires_->bytes(); }
 
   Saveable* saveable() override { return wires_->saveable() != nullptr ? this : nullptr; }
-  std::string_view kind() const override { return "density"; }
+  std::string kind() const override { return "density"; }
   void expect_saving() override { wires_->saveable()->expect_saving(); }
   bool is_paused() const override { return wires_->saveable()->is_paused(); }
   bool has_advanced() const override { return wires_->saveable()->has_advanced(); }

@@ -43,7 +43,7 @@ class MpsState final : public State, public Saveable {
   double truncation_error() const override;
 
   Saveable* saveable() override { return this; }
-  std::string_view kind() const override { return "mps"; }
+  std::string kind() const override { return "mps"; }
   bool is_paused() const override { return pause_ != nullptr || reading_; }
   bool has_advanced() const override { return advanced_; }
   void save(checkpoint::Writer& out) override;

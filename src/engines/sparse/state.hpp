@@ -48,7 +48,7 @@ class SparseState final : public State, public Saveable {
   double truncation_error() const override;
 
   Saveable* saveable() override { return this; }
-  std::string_view kind() const override { return "sparse"; }
+  std::string kind() const override { return "sparse"; }
   bool is_paused() const override { return pause_.has_value(); }
   bool has_advanced() const override { return advanced_; }
   void save(checkpoint::Writer& out) override;

@@ -39,7 +39,9 @@ struct Options {
   std::optional<std::uint64_t> memory_limit;  ///< Bytes, for host and device separately.
   std::optional<double> time_limit;           ///< Seconds.
   double tolerance = 0;
-  std::optional<Shard> shard;  ///< It needs a seed.
+  std::optional<Shard> shard;                 ///< It needs a seed.
+  std::string checkpoint_path;                ///< A folder.
+  std::optional<double> checkpoint_interval;  ///< Seconds; unset: 15 minutes.
   Limits limits = {};
   std::string machine_path;  ///< For `explain` alone.
 };

@@ -1,0 +1,90 @@
+#include "run/resumable.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <utility>
+
+#include "checkpoint/checkpoint.hpp"
+#include "machine/slurm.hpp"
+#include "psifos/errors.hpp"
+#include "run/fingerprint.hpp"
+
+namespace psifos {
+namespace {
+
+constexpr double default_interval = 15 * 60;
+
+double seconds_until(double time) {
+  return time - std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+std::filesystem::path file_for(const Options& options) {
+  const std::optional<Shard>& shard = options.shard;
+  return std::filesystem::path(options.checkpoint_path) /
+         (shard ? fmt::format("shard-{}-of-{}.checkpoint", shard->index, shard->count) : "job.checkpoint");
+}
+
+/// A mark that a checkpoint lacks counts as "none", so a later option can be added with that as its default.
+checkpoint::Records marks_of(const Task& task) {
+  const Options& options = task.options;
+  checkpoint::Records marks{
+      {"--engine", options.engine},
+      {"--shard", options.shard ? fmt::format("{}/{}", options.shard->index, options.shard->count) : "none"},
+      {"--state", wants_state(options, task.inputs) ? "on" : "off"}};
+  for (Mark& mark : fingerprint(task.circuit, options, task.inputs))
+    marks.emplace(std::move(mark.name), std::move(mark.value));
+  return marks;
+}
+
+}  // namespace
+
+std::optional<double> read_job_end(const Callbacks& callbacks) {
+  const std::optional<std::uint64_t> end = machine::read_slurm_end_time();
+  if (!end) return std::nullopt;
+  if (seconds_until(static_cast<double>(*end)) > 0) return static_cast<double>(*end);
+  callbacks.warning("SLURM_JOB_END_TIME has passed, so the job is taken to have been given more time");
+  return std::nullopt;
+}
+
+void require_time_in_job(const Task& task, double seconds) {
+  if (!task.job_end || !task.executes) return;
+  const double left = seconds_until(*task.job_end);
+  if (task.options.shard) seconds /= task.options.shard->count;
+  // A job that has outlived its end has been given more time.
+  if (seconds <= left || left <= 0) return;
+  throw LimitError(fmt::format(
+      "no plan fits: the fastest needs about {}, and the job ends in {} (SLURM_JOB_END_TIME); ask "
+      "for more time, or use --checkpoint DIR and run it again until it is done",
+      plan::format_seconds(seconds), plan::format_seconds(left)));
+}
+
+Result perform_resumably(Task task, bool seed_demanded, const Callbacks& callbacks,
+                         const std::function<Result(const Task&)>& perform) {
+  if (task.inputs.initial_state)
+    throw InputError("--checkpoint cannot be used with an initial state, which it could not be tied to");
+  Options& options = task.options;
+  // The plan must be that of an unbroken run, which has no deadline.
+  checkpoint::Times times{options.checkpoint_interval.value_or(default_interval),
+                          std::exchange(options.time_limit, std::nullopt)};
+  if (const std::optional<double> end = std::exchange(task.job_end, std::nullopt))
+    times.job_end = seconds_until(*end);
+
+  checkpoint::Checkpoint saved(file_for(options), marks_of(task), seed_demanded ? options.seed : std::nullopt,
+                               options.seed.value_or(0), times, task.callbacks.warning);
+  options.seed = saved.seed();
+  task.checkpoint = checkpoint::Scope(saved);
+  task.callbacks.progress = [&](double done) {
+    callbacks.progress(done);
+    saved.poll(callbacks.stop_requested && callbacks.stop_requested());
+  };
+  Result result = perform(task);
+  if (saved.resumed())
+    result.plan.notes.emplace_back("resumed from a checkpoint; the times are this run's alone");
+  saved.conclude([&] {
+    if (callbacks.deliver) callbacks.deliver(result);
+  });
+  return result;
+}
+
+}  // namespace psifos
