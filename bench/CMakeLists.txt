@@ -9,3 +9,7 @@ add_dependencies(bench_host_limits psifos_modules)
 
 add_executable(bench_device_limits device_limits.cpp)
 target_link_libraries(bench_device_limits PRIVATE Kokkos::kokkos)
+
+add_executable(bench_checkpoint checkpoint.cpp)
+target_link_libraries(bench_checkpoint PRIVATE psifos_checkpoint psifos_plan)
+add_dependencies(bench_checkpoint psifos_modules)

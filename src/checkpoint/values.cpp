@@ -75,6 +75,12 @@ std::vector<std::uint32_t> read_distinct(Reader& in, std::uint32_t end) {
   return values;
 }
 
+std::vector<std::uint32_t> read_permutation(Reader& in, std::uint32_t size) {
+  std::vector<std::uint32_t> values = read_distinct(in, size);
+  in.require(values.size() == size, "an order of qubits leaves some out");
+  return values;
+}
+
 void read_row(Reader& in, std::span<std::uint64_t> row, std::size_t width) {
   in.raw(std::as_writable_bytes(row));
   in.require(width % 64 == 0 || row.back() >> (width % 64) == 0, "an outcome is too wide");

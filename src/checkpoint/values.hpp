@@ -20,6 +20,7 @@ std::vector<Gate> read_gates(Reader& in, std::uint32_t num_qubits);
 
 /// Distinct numbers below `end`, written by Writer::numbers.
 std::vector<std::uint32_t> read_distinct(Reader& in, std::uint32_t end);
+std::vector<std::uint32_t> read_permutation(Reader& in, std::uint32_t size);
 
 /// Bits past `width` must be zero.
 void read_row(Reader& in, std::span<std::uint64_t> row, std::size_t width);

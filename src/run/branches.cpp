@@ -53,6 +53,7 @@ Saveable* Branches::oldest_waiting() const {
 }
 
 bool Branches::can_save() const {
+  if (inspected_) return false;
   if (moment_ != Moment::InState) return moment_ == Moment::BetweenSteps;
   return running() == nullptr || running()->is_paused();
 }

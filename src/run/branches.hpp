@@ -79,6 +79,8 @@ class Branches : public checkpoint::Work {
 
   Moment moment_ = Moment::InState;
   bool advanced_ = false;
+  /// A resumed run inspects its state again, so none is saved that later readings may have rounded otherwise.
+  bool inspected_ = false;
 
  private:
   Saveable* running() const;

@@ -59,6 +59,7 @@ class Executor final : private Branches {
   void open() {
     start();
     if (request_.inspect) request_.inspect(*state_);
+    inspected_ = request_.inspect != nullptr;
     if (request_.probabilities) refuse_countless_outcomes(*state_, region_, settings_.result_memory);
     result_.truncation_error = std::max(result_.truncation_error, state_->truncation_error());
   }

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "circuit/observable_set.hpp"
+#include "run/fingerprint.hpp"
 #include "run/outcomes.hpp"
 #include "run/resumable.hpp"
 #include "run/saved_results.hpp"

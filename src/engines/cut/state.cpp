@@ -8,10 +8,13 @@
 #include <optional>
 #include <utility>
 
+#include "checkpoint/values.hpp"
 #include "engines/cut/expectations.hpp"
 #include "engines/cut/product_sum.hpp"
+#include "engines/cut/saving.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/memory_cap.hpp"
+#include "engines/saveable.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::cut {
@@ -32,7 +35,7 @@ struct Progress {
   }
 };
 
-class CutState final : public State {
+class CutState final : public State, public Saveable {
  public:
   CutState(Partition partition, StateContext context)
       : partition_(std::move(partition)),
@@ -57,7 +60,7 @@ class CutState final : public State {
         states[stage.part] *= static_cast<double>(stage.choices.size());
       }
     }
-    for (const Step& step : steps) take(step);
+    take_all(steps);
   }
 
   double probability_of_one(Qubit qubit) override {
@@ -97,6 +100,7 @@ class CutState final : public State {
     auto copy = std::make_unique<CutState>(partition_, context_);
     copy->wire_of_ = wire_of_;
     copy->progress_ = progress_;
+    copy->saving_ = saving_;
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       copy->parts_[part].columns = parts_[part].columns;
       for (const auto& state : parts_[part].states) copy->parts_[part].states.push_back(state->clone());
@@ -105,6 +109,69 @@ class CutState final : public State {
   }
 
   std::uint64_t bytes() const override { return static_cast<std::uint64_t>(held(false) + held(true)); }
+
+  Saveable* saveable() override {
+    const auto fits = [](const Part& part) { return part.states.empty() || part.states.front()->saveable(); };
+    return in_step_ || std::ranges::all_of(parts_, fits) ? this : nullptr;
+  }
+
+  std::string kind() const override { return "cut"; }
+  void expect_saving() override { saving_ = true; }
+  bool is_paused() const override { return whole_ && any_state(&Saveable::is_paused); }
+  bool has_advanced() const override { return !in_step_ && any_state(&Saveable::has_advanced); }
+
+  void save(checkpoint::Writer& out) override {
+    write_partition(out, partition_);
+    out.numbers(wire_of_);
+    write_steps(out, rest_);
+    for (const Part& part : parts_) {
+      out.number(part.states.size());
+      out.numbers(part.columns);
+      for (const auto& state : part.states) {
+        out.flag(state->saveable()->is_paused());
+        state->saveable()->save(out);
+      }
+    }
+  }
+
+  void load(checkpoint::Reader& in) override {
+    const auto num_qubits = static_cast<std::uint32_t>(wire_of_.size());
+    partition_ = read_partition(in, num_qubits);
+    wire_of_ = checkpoint::read_permutation(in, num_qubits);
+    loaded_steps_ = read_steps(in, partition_);
+    parts_ = std::vector<Part>(partition_.parts.size());
+    saving_ = true;
+    for (std::size_t index = 0; index < parts_.size(); ++index) {
+      Part& part = parts_[index];
+      const std::size_t count = in.below(max_terms + 1);
+      part.columns = in.numbers_below<std::uint32_t>(std::max<std::size_t>(count, 1));
+      in.require(!part.columns.empty() && part.columns.size() == parts_.front().columns.size(),
+                 "its parts have different numbers of terms");
+      while (part.states.size() < count) {
+        Saveable* state = add_state(index).saveable();
+        if (state == nullptr) in.fail("it holds a state that is never saved");
+        if (in.flag()) interrupted_ = state;
+        state->load(in);
+      }
+    }
+  }
+
+  std::vector<Gate> resume() override {
+    const std::vector<Step> steps = std::move(loaded_steps_);
+    rest_ = steps;
+    // The others have no work to finish, and nothing can be saved until all are back.
+    for (const Part& part : parts_) {
+      for (const auto& state : part.states) {
+        if (state->saveable() != interrupted_) state->saveable()->resume();
+      }
+    }
+    if (interrupted_ != nullptr) {
+      const ScopedValue whole(whole_, true);
+      std::exchange(interrupted_, nullptr)->resume();
+    }
+    take_all(steps);
+    return {};
+  }
 
  private:
   struct Part {
@@ -133,21 +200,44 @@ class CutState final : public State {
     require_memory(context_, held(device) + more, "the sum of products");
   }
 
+  bool any_state(bool (Saveable::*holds)() const) const {
+    return std::ranges::any_of(parts_, [&](const Part& part) {
+      return std::ranges::any_of(part.states,
+                                 [&](const auto& state) { return (state->saveable()->*holds)(); });
+    });
+  }
+
+  State& add_state(std::size_t part) {
+    require_room(on_device(part), state_bytes(part));
+    StateContext own = context_;
+    if (!on_device(part)) own.space = own.host;
+    own.tick = [tick = context_.tick, progress = progress_](double gates) { tick(progress->finish(gates)); };
+    return *parts_[part].states.emplace_back(dense::make_state(width(part), own));
+  }
+
   std::vector<std::unique_ptr<State>>& states_of(std::size_t part) {
     if (parts_[part].states.empty()) {
-      require_room(on_device(part), state_bytes(part));
-      StateContext own = context_;
-      if (!on_device(part)) own.space = own.host;
-      own.tick = [tick = context_.tick, progress = progress_](double gates) {
-        tick(progress->finish(gates));
-      };
-      parts_[part].states.push_back(dense::make_state(width(part), own));
+      Saveable* added = add_state(part).saveable();
+      if (saving_ && added != nullptr) added->expect_saving();
     }
     return parts_[part].states;
   }
 
+  void take_all(std::span<const Step> steps) {
+    for (rest_ = steps; !rest_.empty(); rest_ = rest_.subspan(1)) {
+      // Copying would do this work, but at a time when the sum could not be saved.
+      for (const Stage& stage : rest_.front()) {
+        if (stage.choices.size() == 1) continue;
+        const ScopedValue whole(whole_, true);
+        for (const auto& state : states_of(stage.part)) state->flush();
+      }
+      take(rest_.front());
+    }
+  }
+
   /// State s of a part becomes state s `count` + k for choice k, and so does term t.
   void take(const Step& step) {
+    const ScopedValue in_step(in_step_, true);
     const auto count = static_cast<std::uint32_t>(step.front().choices.size());
     if (parts_.front().columns.size() * count > max_terms) {
       throw LimitError(fmt::format("the gates that cross the cut make a sum of over {} products", max_terms));
@@ -188,6 +278,7 @@ class CutState final : public State {
     }
     require_room(false, needed);
     if (sum_) return *sum_;
+    const ScopedValue whole(whole_, true);
     std::vector<Factor> factors;
     for (std::size_t part = 0; part < parts_.size(); ++part) {
       const auto& states = parts_[part].states;
@@ -209,6 +300,13 @@ class CutState final : public State {
   std::vector<Part> parts_;
   std::shared_ptr<Progress> progress_ = std::make_shared<Progress>();
   std::optional<ProductSum> sum_;  ///< A copy on the host to read results from, until the state changes.
+
+  bool saving_ = false;
+  bool whole_ = false;    ///< It may be saved whenever one of its states pauses.
+  bool in_step_ = false;  ///< Its lists of states are being rebuilt.
+  std::span<const Step> rest_;
+  std::vector<Step> loaded_steps_;
+  Saveable* interrupted_ = nullptr;
 };
 
 }  // namespace

@@ -17,8 +17,6 @@ namespace {
 
 thread_local Work work_done;
 
-static_assert(most_tiny_qubits < Journal::fewest_qubits, "the journal does not log a tiny start");
-
 /// A state vector with gates waiting to run. Gates wait until something is read, so that the scheduler sees
 /// as many as possible; phases wait even then, unless amplitudes are read.
 class DenseState final : public StateVector {

@@ -66,12 +66,6 @@ std::vector<Wire> straight_wires(std::uint32_t num_qubits) {
   return wires;
 }
 
-std::vector<Qubit> qubits_on(std::span<const Wire> wire_of) {
-  std::vector<Qubit> qubits(wire_of.size());
-  for (Qubit qubit = 0; qubit < wire_of.size(); ++qubit) qubits[wire_of[qubit]] = qubit;
-  return qubits;
-}
-
 Fusion::Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping)
     : gates_(gates), starts_{0} {
   constexpr std::size_t closed = SIZE_MAX;
@@ -120,6 +114,20 @@ Array Fusion::matrix(const GateBlock& block) const {
     std::swap(product, next);
   }
   return product;
+}
+
+std::vector<Gate> gates_of(const Fusion& fusion, std::span<const GateBlock> blocks,
+                           std::span<const Wire> wire_of) {
+  std::vector<Qubit> qubit_on(wire_of.size());
+  for (Qubit qubit = 0; qubit < wire_of.size(); ++qubit) qubit_on[wire_of[qubit]] = qubit;
+  std::vector<std::uint32_t> indices;
+  for (const GateBlock& block : blocks) indices.insert(indices.end(), block.gates.begin(), block.gates.end());
+  std::ranges::sort(indices);
+  std::vector<Gate> gates;
+  gates.reserve(indices.size());
+  for (const std::uint32_t index : indices)
+    rename_qubits(gates.emplace_back(fusion.gate_on_wires(index)), qubit_on);
+  return gates;
 }
 
 ControlledMatrix as_controlled_matrix(Gate gate) {

@@ -17,9 +17,6 @@ bool is_relabelling(const Gate& gate);
 /// The wire of each qubit at the start: its own number.
 std::vector<Wire> straight_wires(std::uint32_t num_qubits);
 
-/// The qubit on each wire.
-std::vector<Qubit> qubits_on(std::span<const Wire> wire_of);
-
 /// Gates that act as one.
 struct GateBlock {
   std::vector<Wire> wires;           ///< The first gate's targets, then its controls.
@@ -60,6 +57,10 @@ class Fusion {
   std::vector<std::size_t> starts_;
   std::vector<GateBlock> blocks_;
 };
+
+/// The gates of some blocks, in their first order, on the qubits that now own their wires.
+std::vector<Gate> gates_of(const Fusion& fusion, std::span<const GateBlock> blocks,
+                           std::span<const Wire> wire_of);
 
 /// A matrix on `wires`, from the lowest bit up, that acts where all `controls` hold.
 struct ControlledMatrix {

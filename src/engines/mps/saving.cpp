@@ -1,6 +1,5 @@
 // How a matrix product state is written to a checkpoint and read back. See docs/checkpoints.md.
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "checkpoint/values.hpp"
@@ -13,35 +12,20 @@ namespace {
 using checkpoint::Reader;
 using checkpoint::Writer;
 
-std::vector<Wire> read_permutation(Reader& in, std::size_t size) {
-  std::vector<Wire> values = checkpoint::read_distinct(in, static_cast<std::uint32_t>(size));
-  in.require(values.size() == size, "an order of qubits leaves some out");
-  return values;
-}
+using Positions = std::vector<std::uint32_t>;
 
-/// Makes blocks of one gate each into blocks of these sizes.
-std::vector<GateBlock> regrouped(std::vector<GateBlock> singles, std::span<const std::size_t> sizes) {
-  std::vector<GateBlock> blocks;
-  auto single = singles.begin();
-  for (const std::size_t size : sizes) {
-    GateBlock& block = blocks.emplace_back(std::move(*single++));
-    for (std::size_t i = 1; i < size; ++i) block.gates.push_back(single++->gates.front());
-  }
-  return blocks;
-}
-
-/// Whether these gates can act as one block, whose qubits are those of the first.
-bool form_block(std::span<const Gate> gates) {
-  const auto operands = [](const Gate& gate) {
-    std::vector<Qubit> qubits = gate.targets;
-    for (const Control& control : gate.controls) qubits.push_back(control.qubit);
+/// Whether the gates at these positions can act as one block, whose qubits are those of the first.
+bool form_block(std::span<const Gate> gates, const Positions& positions) {
+  const auto operands = [&](std::uint32_t position) {
+    std::vector<Qubit> qubits = gates[position].targets;
+    for (const Control& control : gates[position].controls) qubits.push_back(control.qubit);
     std::ranges::sort(qubits);
     return qubits;
   };
-  const std::vector<Qubit> all = operands(gates.front());
-  return (gates.size() == 1 || all.size() <= widest_controlled_matrix) &&
-         std::ranges::all_of(gates, [&](const Gate& gate) {
-           return !is_relabelling(gate) && std::ranges::includes(all, operands(gate));
+  const std::vector<Qubit> all = operands(positions.front());
+  return (positions.size() == 1 || all.size() <= widest_controlled_matrix) &&
+         std::ranges::all_of(positions, [&](std::uint32_t position) {
+           return std::ranges::includes(all, operands(position));
          });
 }
 
@@ -99,7 +83,7 @@ void Router::save(Writer& out) const {
 }
 
 void Router::load(Reader& in) {
-  ranks_ = read_permutation(in, ranks_.size());
+  ranks_ = checkpoint::read_permutation(in, static_cast<std::uint32_t>(ranks_.size()));
   travellers_ = checkpoint::read_distinct(in, static_cast<std::uint32_t>(ranks_.size()));
 }
 
@@ -115,16 +99,16 @@ void MpsState::save(Writer& out) {
 
   const Chunk& chunk = *pause_;
   const auto blocks = std::span(chunk.fusion.blocks()).subspan(chunk.done);
-  std::vector<std::size_t> sizes;
-  std::vector<Gate> gates;
-  const std::vector<Qubit> qubit_on = qubits_on(wire_of_);
+  checkpoint::write_gates(out, gates_of(chunk.fusion, blocks, wire_of_));
+  Positions kept;
+  for (const GateBlock& block : blocks) kept.insert(kept.end(), block.gates.begin(), block.gates.end());
+  std::ranges::sort(kept);
+  out.number(blocks.size());
   for (const GateBlock& block : blocks) {
-    sizes.push_back(block.gates.size());
+    out.number(block.gates.size());
     for (const std::uint32_t index : block.gates)
-      rename_qubits(gates.emplace_back(chunk.fusion.gate_on_wires(index)), qubit_on);
+      out.number(std::ranges::lower_bound(kept, index) - kept.begin());
   }
-  checkpoint::write_gates(out, gates);
-  out.numbers(sizes);
   out.number(chunk.layer_end - chunk.done);
   for (const double value : {chunk.size, chunk.splits_left, chunk.splits_later}) out.real(value);
   checkpoint::write_gates(out, chunk.later);
@@ -134,7 +118,7 @@ void MpsState::save(Writer& out) {
 /// What is left of an interrupted call.
 struct MpsState::Loaded {
   std::vector<Gate> gates;
-  std::vector<std::size_t> sizes;
+  std::vector<Positions> blocks;
   std::size_t layer_end;
   double size;
   double splits_left;
@@ -147,23 +131,21 @@ void MpsState::load(Reader& in) {
   const auto num_qubits = static_cast<std::uint32_t>(wire_of_.size());
   chain_.load(in);
   router_.load(in);
-  wire_of_ = read_permutation(in, num_qubits);
+  wire_of_ = checkpoint::read_permutation(in, num_qubits);
   factor_ = in.complex();
   gates_expected_ = in.real();
   measured_ = in.flag();
   if (!in.flag()) return;
 
   std::vector<Gate> gates = checkpoint::read_gates(in, num_qubits);
-  std::vector<std::size_t> sizes = in.numbers_below<std::size_t>(gates.size() + 1);
-  std::span<const Gate> left = gates;
-  for (const std::size_t size : sizes) {
-    in.require(size > 0 && size <= left.size() && form_block(left.first(size)),
-               "a block of gates is not one");
-    left = left.subspan(size);
+  in.require(std::ranges::none_of(gates, is_relabelling), "a swap is in a block");
+  std::vector<Positions> blocks(in.below(gates.size() + 1));
+  for (Positions& block : blocks) {
+    block = in.numbers_below<std::uint32_t>(gates.size());
+    in.require(!block.empty() && form_block(gates, block), "a block of gates is not one");
   }
-  in.require(left.empty(), "a gate is in no block");
-  const std::size_t layer_end = in.below(sizes.size() + 1);
-  loaded_ = std::make_shared<const Loaded>(Loaded{std::move(gates), std::move(sizes), layer_end, in.real(),
+  const std::size_t layer_end = in.below(blocks.size() + 1);
+  loaded_ = std::make_shared<const Loaded>(Loaded{std::move(gates), std::move(blocks), layer_end, in.real(),
                                                   in.real(), in.real(),
                                                   checkpoint::read_gates(in, num_qubits), read_budget(in)});
 }
@@ -172,7 +154,9 @@ std::vector<Gate> MpsState::resume() {
   const std::shared_ptr<const Loaded> loaded = std::move(loaded_);
   if (!loaded) return {};
   Fusion fusion(loaded->gates, wire_of_, Fusion::Grouping::None);
-  fusion.blocks() = regrouped(std::move(fusion.blocks()), loaded->sizes);
+  const std::vector<GateBlock> singles = std::exchange(fusion.blocks(), {});
+  for (const Positions& block : loaded->blocks)
+    fusion.blocks().emplace_back(singles[block.front()]).gates = block;
   std::vector<Gate> left = run_chunk({.fusion = fusion,
                                       .later = loaded->later,
                                       .budget = loaded->budget,

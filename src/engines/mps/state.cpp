@@ -78,20 +78,6 @@ bool is_one_qubit_unitary(const Array& matrix) {
          std::abs(inner_product(matrix.row(0), matrix.row(1))) < rounding_level;
 }
 
-/// The gates of some blocks, in their first order, on the qubits that now own their wires.
-std::vector<Gate> gates_of(const Fusion& fusion, std::span<const GateBlock> blocks,
-                           std::span<const Wire> wire_of) {
-  const std::vector<Qubit> qubit_on = qubits_on(wire_of);
-  std::vector<std::uint32_t> indices;
-  for (const GateBlock& block : blocks) indices.insert(indices.end(), block.gates.begin(), block.gates.end());
-  std::ranges::sort(indices);
-  std::vector<Gate> gates;
-  gates.reserve(indices.size());
-  for (const std::uint32_t index : indices)
-    rename_qubits(gates.emplace_back(fusion.gate_on_wires(index)), qubit_on);
-  return gates;
-}
-
 }  // namespace
 
 MpsState::MpsState(std::uint32_t num_qubits, const StateContext& context, std::span<const Gate> gates,
