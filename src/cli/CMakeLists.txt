@@ -22,4 +22,5 @@ target_link_libraries(psifos PRIVATE psifos_options psifos_qasm psifos_results C
 # Parsing a few flags gains nothing from optimisation, and CLI11 makes it slow.
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/env/slurm" DESTINATION share/psifos USE_SOURCE_PERMISSIONS COMPONENT command)
 install(TARGETS psifos DESTINATION bin COMPONENT command)
