@@ -5,7 +5,7 @@ source "${BASH_SOURCE[0]%/*}/kokkos.sh"
 
 command_packages=(g++ cmake ninja-build libhwloc-dev libcli11-dev nlohmann-json3-dev libfmt-dev
   libeigen3-dev librandom123-dev libxxhash-dev libopenblas0-pthread libtrilinos-teuchos-dev)
-test_packages=(libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin)
+test_packages=(libgtest-dev libgmock-dev libopenmpi-dev openmpi-bin python3-yaml)
 command_stamp=$build/command.stamp
 
 name_requirements() {

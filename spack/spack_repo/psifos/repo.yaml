@@ -1,0 +1,3 @@
+repo:
+  namespace: psifos
+  api: v2.2

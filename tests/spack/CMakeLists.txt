@@ -1,0 +1,5 @@
+find_package(Python3 3.11 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME spack.RecipesMatchTheBuild COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/recipes_test.py")
+  set_tests_properties(spack.RecipesMatchTheBuild PROPERTIES ENVIRONMENT "PSIFOS_BUILD=${PROJECT_BINARY_DIR}")
+endif()
