@@ -132,6 +132,11 @@ class Shots(Case):
             with self.subTest(engine=engine):
                 self.check(static(engine == "stabilizer"), "--engine", engine, "--shots", "70", count=9)
 
+    def test_a_dense_state_that_takes_the_kernels(self):
+        circuit = 'include "stdgates.inc"; qubit[14] q;' + gates(6, range(14), 42)
+        for shots in ["20", "5000"]:
+            self.check(circuit, "--engine", "dense", "--shots", shots)
+
     def test_independent_groups(self):
         self.assertEqual(self.check(in_groups())["plan"]["strategy"], "factorized")
 

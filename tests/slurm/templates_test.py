@@ -30,20 +30,15 @@ def brickwork(qubits, layers):
 
 
 def wait_for(what, probe):
-    deadline = time.monotonic() + 120
-    while not (found := probe()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"gave up waiting for {what}")
+    for _ in range(2000):
+        if found := probe():
+            return found
         time.sleep(0.05)
-    return found
+    raise TimeoutError(f"gave up waiting for {what}")
 
 
 def status_of(task, key):
     return re.search(rf"^{key}:\s*(.*)", Path(f"/proc/{task}/status").read_text(), re.MULTILINE)[1]
-
-
-def has_signal(process, key, number):
-    return int(status_of(process, key), 16) >> (number - 1) & 1
 
 
 def answer(result):
@@ -103,7 +98,7 @@ class Templates(unittest.TestCase):
 
     def submit_long(self, *options):
         """A job of some seconds, which is paused under way so that it lasts as long as the test needs."""
-        (self.folder / self.circuit).write_text(brickwork(22, 150))
+        (self.folder / self.circuit).write_text(brickwork(22, 100))
         flags = ["--seed", "4", "--engine", "dense"]
         job = self.submit("requeue.sbatch", self.circuit, *flags, options=options)
         process = self.process_of(job)
@@ -191,7 +186,12 @@ class Templates(unittest.TestCase):
         # Slurm looks at time limits twice a minute, and finds this one within the template's warning.
         job, process, flags = self.submit_long("--time=5")
         self.assertRegex(Path(f"/proc/{process}/environ").read_text(), r"SLURM_JOB_END_TIME=\d{10}")
-        wait_for("Slurm's warning", lambda: has_signal(process, "ShdPnd", signal.SIGUSR1))
+        # The warning goes to every step of the job, and ends this one.
+        witness = subprocess.Popen(
+            ["srun", f"--jobid={job}", "--overlap", "sleep", "600"], stderr=subprocess.PIPE, text=True
+        )
+        wait_for("Slurm's warning", lambda: os.kill(process, signal.SIGSTOP) or witness.poll() is not None)
+        self.assertIn("User defined signal 1", witness.communicate()[1])
         os.kill(process, signal.SIGCONT)
         wait_for("the requeue", lambda: self.about(job, "JobState") in ENDED | {"PENDING"})
         self.assertTrue(any((self.folder / f"psifos-{job}.checkpoints").iterdir()))
