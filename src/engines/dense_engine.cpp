@@ -18,7 +18,7 @@ namespace {
 /// Host work that no space speeds up.
 constexpr double seconds_to_make_state = 2e-5;
 constexpr double seconds_to_schedule_gate = 7e-7;
-constexpr double seconds_to_draw_shot = 1.5e-7;
+constexpr double seconds_to_draw_shot = 3e-7;
 constexpr double seconds_to_report_outcome = 5e-8;
 
 /// Memory traffic and arithmetic overlap in part: the time lies between their maximum and their sum.

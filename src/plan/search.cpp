@@ -25,7 +25,7 @@ constexpr double search_seconds_per_gate = 4e-6;
 constexpr double max_trial_operations = 2e9;
 /// Of the best known time: what a trial may spend while most of its work still lies ahead.
 constexpr double trial_share = 0.2;
-constexpr double short_step_share = 0.03;
+constexpr double short_step_share = 0.05;
 /// A trial is offered for hand-over once no more than this share of the gates is left.
 constexpr double hand_over_share = 0.8;
 /// An adopted state starts in no favourable layout, so a close call goes to a plan without a hand-over.
