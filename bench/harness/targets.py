@@ -58,7 +58,9 @@ def dense_lines(results: Row) -> Iterator[Line]:
         speedup = Ratio(one["seconds"] / many["seconds"])
         memory = shares_of_limits(many, many["limits"])[0]
         work = f"{many['circuit']}, {many['threads']} threads against 1"
-        measured = f"{speedup}, at {memory:.0%} of that limit"
+        rates = [row["limits"]["multiply_adds_per_second"][row["precision"]] for row in (one, many)]
+        arithmetic = Ratio(rates[1] / rates[0])
+        measured = f"{speedup}, at {memory:.0%} of that limit; plain arithmetic gains {arithmetic}"
         yield work, "10x, or the memory's limit", measured, verdict(speedup.value >= 10 or memory >= 0.9)
 
 
