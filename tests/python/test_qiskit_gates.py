@@ -263,6 +263,16 @@ def chain(width, coupled):
     return SparsePauliOp.from_sparse_list(terms + [("X", [qubit], 0.5) for qubit in range(width)], width)
 
 
+def test_evolutions_share_an_eigensystem_only_if_their_terms_are_the_same(monkeypatch):
+    calls, solve = [], np.linalg.eigh
+    circuit = scrambled(3)
+    for weight, time, qubits in [(0.123, 1, [0, 1]), (0.123, 2, [2, 0]), (0.321, 1, [0, 1])]:
+        circuit.append(library.PauliEvolutionGate(SparsePauliOp(["XZ", "ZI"], [1, weight]), time), qubits)
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: calls.append(matrix) or solve(matrix))
+    assert_same_state(circuit)
+    assert len(calls) == 2
+
+
 def test_a_wide_evolution_is_exact_if_it_falls_into_commuting_groups():
     circuit = QuantumCircuit(40)
     circuit.append(library.PauliEvolutionGate(chain(40, range(0, 40, 2)), 0.9), range(40))

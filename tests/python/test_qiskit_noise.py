@@ -216,6 +216,28 @@ def test_transpiling_for_a_noisy_backend_gives_the_gates_that_have_errors():
     assert set(transpile(scrambled(3), backend).count_ops()) == {"rz", "sx", "cx"}
 
 
+@pytest.mark.parametrize(
+    ("gate", "options"),
+    [
+        (library.PauliGate("XZ"), {}),
+        (library.DiagonalGate([1, 1j, -1, 1]), {}),
+        (library.UCGate([np.eye(2), random_unitary(2, seed=1).data]), {}),
+        (library.UnitaryGate(random_unitary(4, seed=1)), {}),
+        (library.UnitaryGate(random_unitary(4, seed=1)), {"coupling_map": [[0, 1], [1, 0]]}),
+    ],
+    ids=["pauli", "diagonal", "multiplexer", "unitary", "unitary on a coupling"],
+)
+def test_transpiling_keeps_a_gate_that_has_errors_as_a_whole(gate, options):
+    model = model_with(ERRORS["pauli"], gate.name)
+    model.add_basis_gates([gate.name])
+    backend = PsifosBackend(noise_model=model, **options)
+    circuit = scrambled(2)
+    circuit.append(gate, [0, 1])
+    expected = DensityMatrix(circuit).evolve(ERRORS["pauli"].to_quantumchannel()).data
+    compiled = transpile(circuit, backend, optimization_level=0)
+    np.testing.assert_allclose(density_matrix(backend, compiled), expected, atol=1e-9)
+
+
 def test_the_target_follows_a_model_that_is_set_or_changed_after_its_first_use():
     backend, model = PsifosBackend(), model_with(ERRORS["pauli"], "cx")
     assert "crx" in backend.target

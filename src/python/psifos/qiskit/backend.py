@@ -32,8 +32,8 @@ class PsifosBackend(BackendV2):
     def __init__(self, target: Target | None = None, **options: Any) -> None:
         super().__init__(name="psifos", description="Psifos simulator", backend_version=_core.__version__)
         self._device = target
-        self._made: tuple[list[Any], Target] | None = None
-        """The latest target, after what it was made from."""
+        self._made: tuple[set[str] | None, Target] | None = None
+        """The basis gates of the latest target, and that target."""
         self._layout: dict[str, Any] = dict.fromkeys(TARGET_OPTIONS)
         self.set_options(**options)
 
@@ -81,10 +81,10 @@ class PsifosBackend(BackendV2):
         if self._device is not None:
             return self._device
         # The model may have gained errors, or have been replaced through `options`.
-        basis_gates = self._layout["basis_gates"] or getattr(self.options.noise_model, "basis_gates", None)
-        sources = [basis_gates and list(basis_gates), self._layout["coupling_map"], self._layout["n_qubits"]]
-        if self._made is None or self._made[0] != sources:
-            self._made = sources, make_target(*sources)
+        names = self._layout["basis_gates"] or getattr(self.options.noise_model, "basis_gates", None)
+        basis = None if names is None else set(names)
+        if self._made is None or self._made[0] != basis:
+            self._made = basis, make_target(basis, self._layout["coupling_map"], self._layout["n_qubits"])
         return self._made[1]
 
     def available_methods(self) -> tuple[str, ...]:
@@ -109,7 +109,8 @@ class PsifosBackend(BackendV2):
             raise InputError(f"{' and '.join(layout)} cannot be set on a backend that was given a target")
         self.options.update_options(**checked(fields))
         self._layout.update(layout)
-        self._coupling_map = None
+        if layout:
+            self._made = self._coupling_map = None
 
     def options_for(self, call: Mapping[str, Any]) -> dict[str, Any]:
         """The options of one call override the backend's."""

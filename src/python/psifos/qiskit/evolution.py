@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from qiskit.circuit.library import PauliEvolutionGate
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
@@ -59,14 +61,22 @@ def _support(group: Sequence[Term]) -> list[int]:
     return sorted({qubit for _, qubits, _ in group for qubit in qubits})
 
 
+@lru_cache(maxsize=4)
+def _eigensystem(
+    terms: tuple[tuple[str, tuple[int, ...], float], ...], width: int
+) -> tuple[NDArray[np.float64], NDArray[np.complex128]]:
+    """The widest takes a second, and the steps of an evolution and the calls of a search repeat it."""
+    matrix = SparsePauliOp.from_sparse_list(terms, width).to_matrix()
+    energies, basis = np.linalg.eigh(matrix if matrix.imag.any() else matrix.real)
+    return energies, basis.astype(complex)
+
+
 def _add_group(
     converter: "Converter", group: Sequence[Term], time: Angle, wires: Wires, frame: Frame
 ) -> None:
     support = _support(group)
-    local = [
-        (letters, [support.index(qubit) for qubit in qubits], weight) for letters, qubits, weight in group
-    ]
-    energies, basis = np.linalg.eigh(SparsePauliOp.from_sparse_list(local, len(support)).to_matrix())
+    local = tuple((letters, tuple(map(support.index, qubits)), weight) for letters, qubits, weight in group)
+    energies, basis = _eigensystem(local, len(support))
     targets = [wires[qubit] for qubit in support]
     if not isinstance(time, Expression):
         converter.add_matrix((basis * np.exp(-1j * time * energies)) @ basis.conj().T, targets, frame)

@@ -21,7 +21,7 @@ _GATES = {"unitary", "pauli", "delay", "cu2", "mcx_gray", "mcphase", "mcswap", "
     "mc" + base for base in ("p", "r", "rx", "ry", "rz", "u", "u1", "u2", "u3", "x", "y", "z")
 }
 _PREPARATIONS = {"initialize", "set_statevector"}
-_INSTRUCTIONS = {"diagonal", "multiplexer", *_PREPARATIONS}
+WHOLE_GATES = {*_GATES, "diagonal", "multiplexer"}
 
 
 class Noise:
@@ -60,9 +60,8 @@ class Noise:
 
     def attaches_to(self, operation: Any) -> bool:
         """Whether the operation is noisy as a whole, or not at all, rather than in the gates that make it."""
-        return (
-            operation.name in _GATES or operation.name in _INSTRUCTIONS or self.key_of(operation) in self.keys
-        )
+        name = operation.name
+        return name in WHOLE_GATES or name in _PREPARATIONS or self.key_of(operation) in self.keys
 
     def reaches_inside(self, operation: Any) -> bool:
         return self._has_gate_errors and not self.attaches_to(operation)

@@ -15,6 +15,7 @@ from qiskit.circuit.library import (
 )
 from qiskit.transpiler import CouplingMap, Target
 
+from psifos.qiskit.noise import WHOLE_GATES
 from psifos.qiskit.saves import READERS
 
 _OF_ANY_WIDTH = {"unitary": UnitaryGate, "diagonal": DiagonalGate, "mcx": MCXGate, "mcphase": MCPhaseGate}
@@ -54,9 +55,13 @@ def make_target(basis_gates: Collection[str] | None, coupling_map: Any, num_qubi
             target.add_instruction(gate)
         elif gate.num_qubits == 2 and (name in _REVERSIBLE or coupling.is_symmetric):
             target.add_instruction(gate, dict(edges))
-    for name, kind in _OF_ANY_WIDTH.items():
-        if edges is None and (basis_gates is None or name in basis_gates):
-            target.add_instruction(kind, name=name)
+    if basis_gates is None:
+        of_any_width = set(_OF_ANY_WIDTH) if edges is None else set()
+    else:
+        # A noise model may have errors on any of these, which their parts would not meet.
+        of_any_width = (WHOLE_GATES if edges is None else {"unitary"}) & set(basis_gates)
+    for name in sorted(of_any_width - set(target.operation_names)):
+        target.add_instruction(_OF_ANY_WIDTH.get(name, Instruction), name=name)
     for name, kind in (_NOT_GATES | get_control_flow_name_mapping()).items():
         if edges is None or name != "initialize":
             target.add_instruction(kind, name=name)
