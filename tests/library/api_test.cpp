@@ -289,6 +289,23 @@ TEST_F(Library, CallbacksReportAndCancel) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("matches no gate")));
 }
 
+TEST_F(Library, ASuspendedRunResumes) {
+  options.engine = "dense";
+  options.seed = 6;
+  const Circuit circuit = scrambler(18, 20, 2);
+  const Result unbroken = run(circuit);
+
+  options.checkpoint_path = folder.path();
+  double share = 0;
+  callbacks.progress = [&](double done) { share = done; };
+  callbacks.suspend = [&] { return share > 0.2; };
+  EXPECT_THROW(run(circuit), Stopped);
+  EXPECT_FALSE(std::filesystem::is_empty(folder.path()));
+  callbacks.suspend = nullptr;
+  options.seed.reset();  // Only the checkpoint knows it now.
+  EXPECT_EQ(run(circuit).counts(), unbroken.counts());
+}
+
 TEST_F(Library, ShardsMergeIntoTheWholeJob) {
   const Circuit circuit = scrambler(4, 3, 1);
   options.seed = 4;
