@@ -79,6 +79,7 @@ def test_matrices_and_states_keep_their_wire_order():
         qp.ctrl(qp.adjoint(qp.QubitUnitary(unitary_group.rvs(8, random_state=2), [0, 7, "b"])), "a")
         qp.adjoint(qp.DiagonalQubitUnitary(np.exp(1j * np.arange(8)), [7, "a", 0]))
         qp.QFT(["a", 7, -1])
+        qp.RX(0.3 + 0j, 7)
         return qp.state()
 
     assert_close(*both(circuit))
@@ -277,6 +278,7 @@ def test_refusals():
     for function, words in [
         (postselected, "with postselection"),
         (noisy, "needs a state vector"),
+        (lambda: (qp.RX(np.complex128(1 + 1j), 0), qp.probs(0))[1], "must be real"),
         (lambda: qp.expval(1j * qp.Z(0)), "not Hermitian"),
     ]:
         with pytest.raises(DeviceError, match=words):

@@ -12,11 +12,10 @@ from pennylane.ops import Prod, SProd, Sum
 from pennylane.pauli import PauliSentence
 
 from psifos import _core
-from psifos.pennylane.operations import Translation
+from psifos.pennylane.operations import IMAGINARY_TOLERANCE, Translation
 
 # A matrix on n wires has 4^n terms.
 WIDEST_EXPANDED_MATRIX = 6
-IMAGINARY_TOLERANCE = 1e-8
 
 
 def has_pauli_sum(observable: Operator) -> bool:

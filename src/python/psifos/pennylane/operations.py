@@ -50,6 +50,7 @@ IDLE = {"Identity", "Barrier", "Snapshot", "WireCut"}
 # A wider matrix is slower than the gates of its decomposition, and hides their structure from the planner.
 WIDEST_PREFERRED_MATRIX = 2
 MOST_OUTCOMES_IN_CONDITION = 16
+IMAGINARY_TOLERANCE = 1e-8
 # A state is prepared by about as many gates as it has amplitudes.
 MOST_PREPARED_AMPLITUDES = 4096
 
@@ -184,9 +185,13 @@ class Translation:
     def _angles(self, op: Operator) -> list[Angle]:
         angles: list[Angle] = []
         for value in op.data:
-            angle: Angle = float(value)
+            # Decompositions make real angles of complex type.
+            number = complex(value)
+            if abs(number.imag) > IMAGINARY_TOLERANCE:
+                raise DeviceError(f"{op.name} has the angle {number}, which must be real")
+            angle: Angle = number.real
             if self._next_parameter in self._trainable:
-                self.inputs.append(float(value))
+                self.inputs.append(number.real)
                 angle = self.circuit.add_parameter(f"parameter {self._next_parameter}")
             angles.append(angle)
             self._next_parameter += 1
