@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "circuit/builder.hpp"
@@ -203,46 +202,12 @@ void bind_noise(nb::module_& module) {
   nb::class_<noise::Model>(module, "NoiseModel", nb::is_final())
       .def(nb::init<>())
       .def_static("parse", [](const std::string& json) { return parse_noise(json, "noise"); })
-      .def("add_gate_rule",
-           [](noise::Model& self, const Strings& labels, const Qubits& qubits, const Channel& channel) {
-             self.gates.push_back({fmt::format("noise rule {}", self.gates.size()), labels, qubits, channel});
-           })
       .def("add_readout_rule", [](noise::Model& self, const Qubits& qubits, double p01, double p10) {
         if (!(p01 >= 0 && p01 <= 1 && p10 >= 0 && p10 <= 1))
           throw InputError(
               fmt::format("a readout error has the chances {} and {}, which must be from 0 to 1", p01, p10));
         self.readout.push_back({fmt::format("readout rule {}", self.readout.size()), qubits, {p01, p10}});
       });
-}
-
-PauliSum sum_of_labels(const Strings& labels, const std::vector<double>& coefficients) {
-  if (labels.size() != coefficients.size())
-    throw InputError(
-        fmt::format("an observable has {} labels and {} coefficients", labels.size(), coefficients.size()));
-  PauliSum sum;
-  Qubits descending;
-  for (std::size_t term = 0; term < labels.size(); ++term) {
-    descending.resize(labels[term].size());
-    std::iota(descending.rbegin(), descending.rend(), Qubit{0});
-    sum.terms.push_back({coefficients[term], pauli_string(labels[term], descending)});
-  }
-  return sum;
-}
-
-PauliSum sum_of_masks(const Array<bool, 2>& x, const Array<bool, 2>& z,
-                      const Array<double, 1>& coefficients) {
-  if (x.shape(0) != coefficients.size() || z.shape(0) != x.shape(0) || z.shape(1) != x.shape(1))
-    throw InputError("an observable's masks must be of one shape, with a row for each coefficient");
-  PauliSum sum;
-  for (std::size_t term = 0; term < coefficients.size(); ++term) {
-    PauliString string;
-    for (Qubit qubit = 0; qubit < x.shape(1); ++qubit) {
-      if (x(term, qubit)) string.push_back({qubit, z(term, qubit) ? Axis::Y : Axis::X});
-      if (!x(term, qubit) && z(term, qubit)) string.push_back({qubit, Axis::Z});
-    }
-    sum.terms.push_back({coefficients(term), std::move(string)});
-  }
-  return sum;
 }
 
 PauliSum sum_of_text(const std::string& text, std::uint32_t num_qubits) {
@@ -255,8 +220,6 @@ PauliSum sum_of_text(const std::string& text, std::uint32_t num_qubits) {
 
 void bind_observable(nb::module_& module) {
   nb::class_<PauliSum>(module, "Observable", nb::is_final())
-      .def_static("from_labels", sum_of_labels)
-      .def_static("from_masks", sum_of_masks)
       .def_static("parse", sum_of_text)
       .def_static("from_terms", [](const std::vector<std::tuple<std::string, Qubits, double>>& terms) {
         PauliSum sum;

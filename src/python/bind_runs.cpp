@@ -187,11 +187,9 @@ void bind_result(nb::module_& module) {
       .def("keys", keys_of);
 }
 
-/// Gives Python its turn during a run: for signal handlers, and for the caller's `stop`.
+/// Gives Python its turn during a run: for its signal handlers, and for its exit.
 class Poller {
  public:
-  explicit Poller(nb::handle stop) : stop_(stop) {}
-
   void poll() {
     constexpr double interval = 0.05;
     if (!reason_ && clock_.seconds() < next_) return;
@@ -210,12 +208,10 @@ class Poller {
     Call::check();
     const nb::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (!stop_.is_none() && nb::bool_(stop_())) throw Cancelled();
   } catch (...) {
     reason_ = std::current_exception();
   }
 
-  nb::handle stop_;
   Stopwatch clock_;
   double next_ = 0.01;
   std::exception_ptr reason_;
@@ -223,9 +219,9 @@ class Poller {
 
 /// Does the work without the interpreter's lock, and then gives its warnings.
 template <class Work>
-Result attended(nb::handle warn, nb::handle stop, const Work& work) {
+Result attended(nb::handle warn, const Work& work) {
   const Call call;
-  Poller poller(stop);
+  Poller poller;
   std::vector<std::string> warnings;
   Callbacks callbacks;
   callbacks.progress = [&](double) { poller.poll(); };
@@ -281,8 +277,7 @@ nb::object state_array(std::uint32_t num_qubits, bool fills, Inputs& inputs) {
 
 Rows run_circuit(const Builder& builder, Options options, const std::vector<const PauliSum*>& observables,
                  const std::optional<Array<double, 2>>& values, const noise::Model* model, bool state,
-                 bool explains, nb::handle warn, nb::handle stop,
-                 const std::optional<Array<Complex, 1>>& initial) {
+                 bool explains, nb::handle warn, const std::optional<Array<Complex, 1>>& initial) {
   const Call call;
   const Stopwatch stopwatch;
   const Circuit& circuit = builder.finished();
@@ -302,7 +297,7 @@ Rows run_circuit(const Builder& builder, Options options, const std::vector<cons
     rows.state = make(circuit.num_qubits, !explains, inputs);
   }
 
-  rows.result = attended(warn, stop, [&](const Callbacks& callbacks) {
+  rows.result = attended(warn, [&](const Callbacks& callbacks) {
     return (explains ? explain_with : run_with)(circuit, options, std::move(inputs), callbacks);
   });
   for (const std::string& name : circuit.parameters) {
@@ -320,7 +315,7 @@ Rows merge_shards(const std::vector<std::tuple<nb::bytes, std::optional<std::str
   shards.reserve(given.size());
   for (const auto& each : given) shards.push_back({std::string(view_of(std::get<0>(each))), {}});
   Rows rows;
-  rows.result = attended(warn, nb::none(), [&](const Callbacks& callbacks) {
+  rows.result = attended(warn, [&](const Callbacks& callbacks) {
     for (std::size_t k = 0; k < shards.size(); ++k) {
       const std::optional<std::string>& json = std::get<1>(given[k]);
       shards[k].result = json ? shard::parse(*json, shards[k].name) : shard::read_file(shards[k].name);
@@ -348,8 +343,6 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*unused*/) {
     raise("DeviceError", error);
   } catch (const WriteError& error) {
     raise("WriteError", error);
-  } catch (const Cancelled& error) {
-    raise("Cancelled", error);
   } catch (const Stopped& error) {
     raise("Stopped", error);
   } catch (const Error& error) {
@@ -390,8 +383,7 @@ void bind(nb::module_& module) {
   module.def("merge", merge_shards);
   module.def("run", run_circuit, arg("circuit"), arg("options"), arg("observables") = nb::tuple(),
              arg("rows") = nb::none(), arg("noise") = nb::none(), arg("state") = false,
-             arg("explain") = false, arg("warn") = nb::none(), arg("stop") = nb::none(),
-             arg("initial") = nb::none());
+             arg("explain") = false, arg("warn") = nb::none(), arg("initial") = nb::none());
 }
 
 }  // namespace

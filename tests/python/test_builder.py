@@ -102,15 +102,12 @@ def test_a_loop_counts_until_it_is_left():
 def test_the_forms_of_an_observable_agree():
     circuit = Circuit(3)
     circuit.prepare(random_state(np.random.default_rng(1), 3), range(3))
-    x, z = np.array([[1, 1, 0], [0, 0, 0]], dtype=bool), np.array([[0, 1, 0], [0, 0, 1]], dtype=bool)
     forms = [
         Observable.parse("0.5*X0 Y1 - 2*Z2", 3),
-        Observable.from_labels(["IYX", "ZII"], [0.5, -2]),
         Observable.from_terms([("YX", [1, 0], 0.5), ("ZI", [2, 0], -2)]),
-        Observable.from_masks(x, z, np.array([0.5, -2])),
     ]
     values = run(circuit, native_options({}), forms, np.zeros((2, 0))).values()
-    assert values.shape == (2, 4)
+    assert values.shape == (2, 2)
     np.testing.assert_allclose(values, values[0, 0])
 
 

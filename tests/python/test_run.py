@@ -149,6 +149,14 @@ def test_shards_merge_into_the_whole_job(asked, tmp_path):
         psifos.merge(shards[:2])
 
 
+def test_a_checkpointed_run_stops_at_its_time_limit(tmp_path):
+    layer = "rx(0.3) q; for int i in [1:21] { cx q[i - 1], q[i]; }"
+    program = HEADER + f"qubit[22] q; for int k in [1:300] {{ {layer} }}"
+    with pytest.raises(psifos.Stopped):
+        psifos.run(program, engine="dense", seed=1, checkpoint=tmp_path, time_limit=0.1)
+    assert any(tmp_path.iterdir())
+
+
 def test_results_survive_pickling():
     result = psifos.run(PAIR, sweep={"a": [1, 2], "b": [3, 4]}, observable="X0", gradient=True, shots=9)
     for other in (pickle.loads(pickle.dumps(result)), copy.deepcopy(result)):

@@ -8,7 +8,6 @@ from psifos._plan import Plan
 from psifos._result import Outputs, Result
 from psifos._run import explain, merge, run
 from psifos.errors import (
-    Cancelled,
     DeviceError,
     Error,
     InputError,
@@ -19,7 +18,6 @@ from psifos.errors import (
 )
 
 __all__ = [
-    "Cancelled",
     "DeviceError",
     "Error",
     "InputError",

@@ -153,36 +153,21 @@ class Channel:
 
 @final
 class NoiseModel:
-    """Every rule that matches applies, in order. Empty `qubits` match any."""
-
     def __init__(self) -> None: ...
     @staticmethod
     def parse(json: str) -> NoiseModel:
         """From the text of a noise file."""
 
-    def add_gate_rule(self, labels: Sequence[str], qubits: Sequence[int], channel: Channel) -> None:
-        """The channel follows a gate or "reset", and precedes "measure". One on one qubit acts on each."""
-
     def add_readout_rule(self, qubits: Sequence[int], p01: float, p10: float) -> None:
-        """`p01` is the chance of reading 1 for a true 0."""
+        """`p01` is the chance of reading 1 for a true 0. Empty `qubits` stand for all."""
 
 @final
 class Observable:
     """A Pauli sum with real coefficients."""
 
     @staticmethod
-    def from_labels(labels: Sequence[str], coefficients: Sequence[float]) -> Observable:
-        """Qiskit's labels, whose last letter is qubit 0."""
-
-    @staticmethod
     def from_terms(terms: Sequence[tuple[str, Sequence[int], float]]) -> Observable:
         """Each term has letters, their qubits and a coefficient."""
-
-    @staticmethod
-    def from_masks(
-        x: NDArray[np.bool_], z: NDArray[np.bool_], coefficients: NDArray[np.float64]
-    ) -> Observable:
-        """The masks have shape (terms, qubits). Where both are set, the factor is Y."""
 
     @staticmethod
     def parse(text: str, num_qubits: int) -> Observable:
@@ -258,12 +243,11 @@ def run(
     state: bool = False,
     explain: bool = False,
     warn: Callable[[str], None] | None = None,
-    stop: Callable[[], bool] | None = None,
     initial: _Matrix | None = None,
 ) -> Result:
     """Runs without the GIL, on any thread. On the main thread, Ctrl-C raises KeyboardInterrupt.
 
     `rows` has shape (rows, parameters), with columns in the order of `circuit.parameters`. `warn` is given
-    each warning after the run. `stop` is asked several times a second, and true raises psifos.Cancelled.
-    An `initial` state of all qubits needs the dense engine, and makes gradients go by parameter shift.
+    each warning after the run. An `initial` state of all qubits needs the dense engine, and makes gradients
+    go by parameter shift.
     """

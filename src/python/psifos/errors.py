@@ -21,10 +21,6 @@ class WriteError(Error, OSError):
     """A file could not be written."""
 
 
-class Cancelled(Error):
-    """The caller asked for the run to stop."""
-
-
 class Stopped(Error):
     """The run has stopped with its progress in a checkpoint, from which the same call goes on."""
 
