@@ -214,7 +214,15 @@ def test_channels():
         qp.AmplitudeDamping(0.3, 7)
         qp.PauliError("XZ", 0.2, ["a", 0])
         qp.CNOT([7, "a"])
-        return qp.expval(qp.Z("a")), qp.var(qp.X(0)), qp.probs([0, "a"])
+        return (
+            qp.expval(qp.Z("a")),
+            qp.var(qp.X(0)),
+            qp.probs([0, "a"]),
+            qp.density_matrix([0, "b", 7]),
+            qp.purity(7),
+            qp.vn_entropy(["a", 0]),
+            qp.mutual_info([0], ["a", 7]),
+        )
 
     assert_close(*both(circuit, peer="default.mixed"))
 
@@ -253,10 +261,36 @@ def test_best_method_differentiates_coefficients_and_probabilities():
     assert_close(qp.jacobian(qp.QNode(chance, device))(x)[1], [np.sin(0.3) / 2, 0])
 
 
+def test_best_method_is_right_or_refuses_where_no_shift_rule_holds():
+    def postselected(angle):
+        scramble(range(2))
+        qp.CRY(angle, [0, 1])
+        qp.measure(1, postselect=1)
+        return qp.probs(0)
+
+    def by_matrix(matrix):
+        scramble(range(2))
+        return qp.expval(qp.Hermitian(matrix, 0))
+
+    ours, theirs = (qp.device(name) for name in ("psifos.qubit", "default.qubit"))
+    assert_close(
+        *(qp.jacobian(qp.QNode(postselected, each))(pnp.array(0.7)) for each in (ours, theirs)), 1e-8
+    )
+    for node, argument in [
+        (qp.QNode(postselected, ours, shots=99), 0.7),
+        (qp.QNode(by_matrix, ours), np.eye(2)),
+    ]:
+        node(pnp.array(argument))
+        with pytest.raises(DeviceError, match="cannot differentiate"):
+            qp.jacobian(node)(pnp.array(argument))
+
+
 def test_a_seed_repeats_a_device_but_not_each_call():
     def calls():
         node = qp.QNode(
-            lambda: (qp.Hadamard(0), qp.sample(wires=0))[1], qp.device("psifos.qubit", seed=5), shots=64
+            lambda: (qp.Hadamard(0), qp.sample(wires=0))[1],
+            qp.device("psifos.qubit", seed=np.array([5, 6])),
+            shots=64,
         )
         return node().tolist(), node().tolist()
 
@@ -276,7 +310,7 @@ def test_refusals():
     with pytest.raises(DeviceError, match="no option 'c_dtype'"):
         qp.device("psifos.qubit", c_dtype=complex)
     for function, words in [
-        (postselected, "with postselection"),
+        (postselected, "needs a state vector"),
         (noisy, "needs a state vector"),
         (lambda: (qp.RX(np.complex128(1 + 1j), 0), qp.probs(0))[1], "must be real"),
         (lambda: qp.expval(1j * qp.Z(0)), "not Hermitian"),

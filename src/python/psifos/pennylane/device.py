@@ -19,7 +19,6 @@ from pennylane.measurements import (
     ShadowExpvalMP,
 )
 from pennylane.operation import Operator
-from pennylane.ops import MidMeasure
 from pennylane.tape import QuantumScript
 
 from psifos._options import RunOptions, native_options
@@ -29,7 +28,6 @@ from psifos.pennylane.outcomes import readings_of
 from psifos.pennylane.simulation import (
     Simulation,
     has_adjoint_derivative,
-    needs_state,
     one_or_tuple,
     postselects,
 )
@@ -57,16 +55,6 @@ def _is_supported_for_adjoint(op: Operator) -> bool:
     return is_supported(op) and (is_differentiable(op) or not is_trainable(op))
 
 
-def _defer_for_state(tape: QuantumScript) -> Any:
-    """Branches have no one state vector, so a measurement that needs one takes more wires instead."""
-    if tape.shots or not any(map(needs_state, tape.measurements)):
-        return (tape,), preprocess.null_postprocessing
-    if postselects(tape):
-        raise DeviceError(f"with postselection, {NAME} supports only expval, var, probs, sample and counts")
-    has_measurement = any(isinstance(op, MidMeasure) for op in tape.operations)
-    return qp.defer_measurements(tape) if has_measurement else ((tape,), preprocess.null_postprocessing)
-
-
 def _decompose(tape: QuantumScript, is_kept: Callable[[Operator], bool], wires: Any) -> Any:
     # A state that is prepared first is taken whole, unless it is to be differentiated.
     keeps_state = is_kept is is_supported or not any(map(is_trainable, tape.operations[:1]))
@@ -78,6 +66,33 @@ def _decompose(tape: QuantumScript, is_kept: Callable[[Operator], bool], wires: 
         target_gates=TARGET_GATES,
         name=NAME,
     )
+
+
+def _trained_in_observables(tape: QuantumScript) -> list[Any]:
+    values = tape.get_parameters(trainable_only=False)
+    first = sum(len(op.data) for op in tape.operations)
+    return [values[index] for index in qp.math.get_trainable_indices(values) if index >= first]
+
+
+def _refuse_gradient(tape: QuantumScript, what: str) -> Any:
+    raise DeviceError(f"{NAME} cannot differentiate {what}")
+
+
+def _in_place_of_shifts(
+    config: ExecutionConfig | None, tape: QuantumScript | None, options: dict[str, object]
+) -> tuple[Any, dict[str, object]] | None:
+    """The best method and its settings, where PennyLane's own choice would be silently wrong."""
+    if config is None or tape is None or config.gradient_method != "best":
+        return None
+    if any(qp.math.ndim(value) > 0 for value in _trained_in_observables(tape)):
+        return qp.transform(_refuse_gradient), {"what": "by an observable's matrix"}
+    if not postselects(tape):
+        return None
+    # A postselected result is a ratio, for which no shift rule holds.
+    if tape.shots:
+        return qp.transform(_refuse_gradient), {"what": "a postselected result from shots"}
+    step = 1e-2 if {**options, **config.device_options}.get("precision") == "single" else 1e-5
+    return qp.gradients.finite_diff, {"strategy": "center", "approx_order": 2, "h": step}
 
 
 def _nested(jacobian: Any) -> Any:
@@ -97,7 +112,8 @@ class PsifosQubit(Device):
     def __init__(self, wires: Any = None, shots: Any = None, **options: Unpack[RunOptions]) -> None:
         super().__init__(wires=wires, shots=shots)
         seed: Any = options.pop("seed", None)
-        self._rng = np.random.default_rng(np.random.randint(2**31) if seed in (None, "global") else seed)
+        is_drawn = seed is None or (isinstance(seed, str) and seed == "global")
+        self._rng = np.random.default_rng(np.random.randint(2**31) if is_drawn else seed)
         self._options = self._checked(dict(options))
         self.plans: list[Plan] = []
         """The plan of each native run that the latest batch of tapes took."""
@@ -119,6 +135,8 @@ class PsifosQubit(Device):
             raise DeviceError(f"mcm_method {config.mcm_config.mcm_method} is not supported on {NAME}")
         if config.mcm_config.postselect_mode == "fill-shots":
             raise DeviceError(f"postselect_mode 'fill-shots' is not supported on {NAME}; use 'hw-like'")
+        if method := _in_place_of_shifts(config, circuit, self._options):
+            config = replace(config, gradient_method=method[0], gradient_keyword_arguments=method[1])
         is_adjoint = config.gradient_method in ("best", "adjoint", "device")
         defaults = {
             "use_device_gradient": is_adjoint,
@@ -141,7 +159,6 @@ class PsifosQubit(Device):
         pipeline.add_transform(
             preprocess.validate_measurements, sample_measurements=_can_be_sampled, name=NAME
         )
-        pipeline.add_transform(qp.transform(_defer_for_state))
         pipeline.add_transform(qp.transforms.broadcast_expand)
         if is_adjoint:
             pipeline.add_transform(preprocess.no_sampling, name=f"adjoint on {NAME}")
@@ -149,6 +166,15 @@ class PsifosQubit(Device):
         return pipeline
 
     def supports_derivatives(
+        self, execution_config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
+    ) -> bool:
+        # PennyLane lets a device choose the best method only if the device claims to have one.
+        return (
+            self.supports_vjp(execution_config, circuit)
+            or _in_place_of_shifts(execution_config, circuit, self._options) is not None
+        )
+
+    def supports_vjp(
         self, execution_config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
     ) -> bool:
         if execution_config is None:
@@ -164,19 +190,14 @@ class PsifosQubit(Device):
             or not all(map(has_adjoint_derivative, circuit.measurements))
         ):
             return False
-        # The adjoint method takes observables as constant, which only who names it is warned of.
-        if method == "best" and any(is_trainable(each.obs) for each in circuit.measurements):
+        # The adjoint method takes observables as constant. Whoever names it is warned of that.
+        if method == "best" and _trained_in_observables(circuit):
             return False
         try:
             _decompose(circuit, _is_supported_for_adjoint, self.wires)
         except DeviceError:
             return False
         return True
-
-    def supports_vjp(
-        self, execution_config: ExecutionConfig | None = None, circuit: QuantumScript | None = None
-    ) -> bool:
-        return self.supports_derivatives(execution_config, circuit)
 
     def _simulation(self, config: ExecutionConfig | None) -> Simulation:
         simulation = Simulation(self._options | dict(config.device_options if config else {}), self._rng)

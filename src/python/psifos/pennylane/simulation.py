@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,11 +13,15 @@ from pennylane.devices.preprocess import validate_device_wires
 from pennylane.exceptions import DeviceError
 from pennylane.measurements import (
     ClassicalShadowMP,
+    DensityMatrixMP,
     ExpectationMP,
     MeasurementProcess,
+    MutualInfoMP,
     ProbabilityMP,
+    PurityMP,
     ShadowExpvalMP,
     VarianceMP,
+    VnEntropyMP,
 )
 from pennylane.pauli import PauliSentence
 from pennylane.tape import QuantumScript
@@ -25,7 +30,7 @@ from psifos import _core
 from psifos._options import native_options, warn
 from psifos._plan import Plan
 from psifos._result import unpack
-from psifos.pennylane.observables import has_pauli_sum, native_observable, pauli_sum
+from psifos.pennylane.observables import WIDEST_EXPANDED_MATRIX, has_pauli_sum, native_observable, pauli_sum
 from psifos.pennylane.operations import Translation
 from psifos.pennylane.outcomes import Outcomes, bases_for, readings_of
 
@@ -33,10 +38,16 @@ from psifos.pennylane.outcomes import Outcomes, bases_for, readings_of
 MOST_TERMS_TO_SQUARE = 64
 
 
-def needs_state(process: MeasurementProcess) -> bool:
+def _needs_state(process: MeasurementProcess) -> bool:
     if isinstance(process, ExpectationMP) and process.obs is not None:
         return not (has_pauli_sum(process.obs) or process.obs.has_diagonalizing_gates)
     return not isinstance(process, ExpectationMP | VarianceMP | ProbabilityMP)
+
+
+def _is_of_few_wires(process: MeasurementProcess) -> bool:
+    """Whether it follows from a density matrix that is small enough to make from Pauli words."""
+    is_reduced = isinstance(process, DensityMatrixMP | PurityMP | VnEntropyMP | MutualInfoMP)
+    return is_reduced and 0 < len(process.wires) <= WIDEST_EXPANDED_MATRIX
 
 
 def _with_wires(tape: QuantumScript) -> QuantumScript:
@@ -96,22 +107,43 @@ class Simulation:
 
     def _state(self, translation: Translation, process: MeasurementProcess) -> NDArray[np.complexfloating]:
         if not translation.has_state:
-            raise DeviceError(f"{process} needs a state vector, and a noisy or dynamic circuit has none")
+            raise DeviceError(
+                f"{process} needs a state vector, and a circuit with channels or qp.measure has none"
+            )
         state = self._run(translation.circuit, {}, state=True, initial=translation.initial).state
         assert state is not None
         return state.reshape((2,) * translation.num_wires)
+
+    def _density(self, translation: Translation, wires: Sequence[int]) -> NDArray[np.complex128]:
+        count, qubits = len(wires), translation.qubits(wires)
+        words = [
+            _core.Observable.from_terms([("".join(letters), qubits, 1 / 2**count)])
+            for letters in itertools.product("IXYZ", repeat=count)
+        ]
+        result = self._run(translation.circuit, {}, observables=words, initial=translation.initial)
+        paulis = np.array([kind.compute_matrix() for kind in (qp.I, qp.X, qp.Y, qp.Z)])
+        tensor: NDArray[Any] = result.values().reshape((4,) * count)
+        for _ in wires:
+            tensor = np.tensordot(tensor, paulis, (0, 0))
+        return tensor.transpose(*range(0, 2 * count, 2), *range(1, 2 * count, 2)).reshape(2**count, -1)
 
     def _exact(self, translation: Translation, processes: Sequence[MeasurementProcess]) -> list[Any]:
         results: dict[int, Any] = {}
         if all(op.postselect is None for op in translation.mid_measures):
             results |= self._from_pauli_sums(translation, processes)
+            for number, each in enumerate(processes):
+                if _is_of_few_wires(each) and not translation.has_state:
+                    own = each.map_wires({wire: place for place, wire in enumerate(each.wires)})
+                    results[number] = own.process_density_matrix(
+                        self._density(translation, each.wires), own.wires
+                    )
         rest = {number: each for number, each in enumerate(processes) if number not in results}
 
         # What is left with an observable would take a matrix as wide as that observable to diagonalize.
         wants_state = [
             each
             for each in rest.values()
-            if needs_state(each) or (translation.has_state and _needs_eigenbasis(each))
+            if _needs_state(each) or (translation.has_state and _needs_eigenbasis(each))
         ]
         if wants_state:
             state = self._state(translation, wants_state[0])
