@@ -285,6 +285,17 @@ def test_best_method_is_right_or_refuses_where_no_shift_rule_holds():
             qp.jacobian(node)(pnp.array(argument))
 
 
+@pytest.mark.parametrize("measure", [qp.purity, qp.vn_entropy, lambda wires: qp.mutual_info(wires, [1])])
+def test_gradients_of_what_is_not_linear_in_the_state(measure):
+    def circuit(angle):
+        scramble(range(3))
+        qp.IsingXY(angle, [0, 1])
+        return measure([0])
+
+    nodes = [qp.QNode(circuit, qp.device(name)) for name in ("psifos.qubit", "default.qubit")]
+    assert_close(*(qp.grad(node)(pnp.array(0.7)) for node in nodes), 1e-8)
+
+
 def test_a_seed_repeats_a_device_but_not_each_call():
     def calls():
         node = qp.QNode(

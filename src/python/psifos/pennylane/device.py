@@ -15,8 +15,11 @@ from pennylane.measurements import (
     ClassicalShadowMP,
     ExpectationMP,
     MeasurementProcess,
+    MutualInfoMP,
+    PurityMP,
     SampleMeasurement,
     ShadowExpvalMP,
+    VnEntropyMP,
 )
 from pennylane.operation import Operator
 from pennylane.tape import QuantumScript
@@ -86,9 +89,10 @@ def _in_place_of_shifts(
         return None
     if any(qp.math.ndim(value) > 0 for value in _trained_in_observables(tape)):
         return qp.transform(_refuse_gradient), {"what": "by an observable's matrix"}
-    if not postselects(tape):
+    # A shift rule holds only for what is linear in the density matrix, which a postselected result is not.
+    is_linear = not any(isinstance(each, PurityMP | VnEntropyMP | MutualInfoMP) for each in tape.measurements)
+    if is_linear and not postselects(tape):
         return None
-    # A postselected result is a ratio, for which no shift rule holds.
     if tape.shots:
         return qp.transform(_refuse_gradient), {"what": "a postselected result from shots"}
     step = 1e-2 if {**options, **config.device_options}.get("precision") == "single" else 1e-5
