@@ -237,9 +237,10 @@ class Executor final : private Branches {
   }
 
   void list_final_outcomes() {
-    const ScopedValue rearranging(moment_, Moment::Rearranging);
-    listed_ = true;
+    // The state may run all its gates before the first outcome, and can be saved until then.
+    const ScopedValue restored(moment_, Moment::InState);
     const auto add = [&](std::span<const std::uint64_t> outcome, double probability) {
+      moment_ = Moment::Rearranging;
       ending_.to_memory.copy(outcome, cursor_.memory);
       result_.probabilities.add(cursor_.memory, share_.probability * probability);
     };
@@ -249,6 +250,7 @@ class Executor final : private Branches {
       state_->probabilities(ending_.qubits, add);
     }
     result_.probabilities.merge_if_grown();
+    listed_ = true;
   }
 
   void add_expectations() {

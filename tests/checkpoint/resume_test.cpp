@@ -162,6 +162,19 @@ TEST_F(Resume, ADenseCircuitInItsMiddle) {
   }
 }
 
+// Whichever output is read first sets the waiting gates running.
+TEST_F(Resume, ADenseCircuitForEachOutputAlone) {
+  options.engine = "dense";
+  circuit = volume_circuit(13, 12);
+  for (int output = 0; output < 4; ++output) {
+    SCOPED_TRACE(output);
+    options.probabilities = output == 1;
+    options.observables.assign(output == 2 ? 1 : 0, "X0 Z12");
+    wants_amplitudes = output == 3;
+    expect_same_bits(4, 1);
+  }
+}
+
 TEST_F(Resume, ADenseCircuitLongerThanItsQueue) {
   options.engine = "dense";
   options.probabilities = true;
@@ -374,6 +387,8 @@ TEST_F(Resume, DensityMatrices) {
   circuit = qasm3("qubit[6] q; bit[6] c;" + layers(6, 2) +
                   "c[0] = measure q[0]; if (c[0]) x q[1]; reset q[0];" + layers(6, 1) + "c = measure q;");
   expect_same_bits(5);
+  options.noise_path =
+      folder.write("damping.json", R"({"gates": [{"on": ["h"], "channel": "amplitude_damping", "p": 0.1}]})");
   circuit = qasm3("qubit[9] q;" + layers(9, 2) + "for int i in [0:8] { cx q[i], q[(i + 4) % 9]; h q[i]; }" +
                   layers(9, 2));
   expect_same_on_other_schedules();
