@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <chrono>
+#include <stdexcept>
 #include <utility>
 
 #include "checkpoint/checkpoint.hpp"
@@ -78,7 +79,15 @@ Result perform_resumably(Task task, bool seed_demanded, const Callbacks& callbac
     callbacks.progress(done);
     saved.poll(callbacks.stop_requested && callbacks.stop_requested());
   };
-  Result result = perform(task);
+  Result result;
+  try {
+    result = perform(task);
+  } catch (const std::invalid_argument& error) {
+    // A loader checks sizes and places, but amplitudes that make no state show only when they are used.
+    if (!saved.resumed()) throw;
+    throw InputError(fmt::format("the checkpoint '{}' holds no valid state: {}. Remove it to start again",
+                                 saved.name(), error.what()));
+  }
   if (saved.resumed())
     result.plan.notes.emplace_back("resumed from a checkpoint; the times are this run's alone");
   saved.conclude([&] {

@@ -47,3 +47,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   psifos::fuzz::feed(psifos::fuzz::chosen_target(), {reinterpret_cast<const char*>(data), size});
   return 0;
 }
+
+/// Otherwise the leak checker misreads the thread-local storage of a loaded module, and crashes.
+extern "C" const char* __asan_default_options() {
+  return "intercept_tls_get_addr=0";
+}

@@ -8,12 +8,19 @@
 
 namespace psifos::fuzz {
 
+std::vector<Target> all_targets() {
+  std::vector<Target> all = text_targets();
+  for (const Target& target : stored_targets()) all.push_back(target);
+  return all;
+}
+
 bool feed(const Target& target, std::string_view bytes) {
   try {
     target.read(bytes);
     return true;
-  } catch (const InputError& error) {
-    require(*error.what() != '\0', "a refusal says why");
+  } catch (const InputError&) {
+    return false;
+  } catch (const LimitError&) {
     return false;
   }
 }

@@ -11,7 +11,7 @@ namespace psifos::fuzz {
 
 struct Target {
   std::string name;
-  /// Throws InputError to refuse the bytes. Any other exception is a fault.
+  /// Throws InputError or LimitError to refuse the bytes. Any other exception is a fault.
   std::function<void(std::string_view bytes)> read;
   /// Inputs that are not refused.
   std::function<std::vector<std::string>()> seeds;
@@ -23,9 +23,10 @@ struct Target {
 /// OpenQASM, observables, tables and noise files.
 std::vector<Target> text_targets();
 
-inline std::vector<Target> all_targets() {
-  return text_targets();
-}
+/// Shard results and checkpoints.
+std::vector<Target> stored_targets();
+
+std::vector<Target> all_targets();
 
 /// Returns whether the reader accepted the bytes.
 bool feed(const Target& target, std::string_view bytes);
