@@ -154,7 +154,7 @@ void Journal::save(Writer& out) {
 }
 
 void Journal::load(Reader& in) {
-  Loaded& loaded = loaded_.emplace();
+  Loaded& loaded = loaded_.emplace(Loaded{});
   loaded.name = in.name();
   loaded.standing = in.text();
   loaded.rest = checkpoint::read_gates(in, parts_.num_qubits);
