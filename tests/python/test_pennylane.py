@@ -261,6 +261,7 @@ def test_best_method_differentiates_coefficients_and_probabilities():
     assert_close(qp.jacobian(qp.QNode(chance, device))(x)[1], [np.sin(0.3) / 2, 0])
 
 
+@pytest.mark.filterwarnings("ignore:Differentiating with respect to the input parameters")
 def test_best_method_is_right_or_refuses_where_no_shift_rule_holds():
     def postselected(angle):
         scramble(range(2))
@@ -287,13 +288,29 @@ def test_best_method_is_right_or_refuses_where_no_shift_rule_holds():
 
 @pytest.mark.parametrize("measure", [qp.purity, qp.vn_entropy, lambda wires: qp.mutual_info(wires, [1])])
 def test_gradients_of_what_is_not_linear_in_the_state(measure):
-    def circuit(angle):
+    def circuit(angles):
         scramble(range(3))
-        qp.IsingXY(angle, [0, 1])
+        qp.IsingXY(angles[0, 0], [0, 1])
+        qp.BasicEntanglerLayers(angles, [2, 0])
         return measure([0])
 
     nodes = [qp.QNode(circuit, qp.device(name)) for name in ("psifos.qubit", "default.qubit")]
-    assert_close(*(qp.grad(node)(pnp.array(0.7)) for node in nodes), 1e-8)
+    assert_close(*(qp.grad(node)(pnp.array([[0.7, 0.2]])) for node in nodes), 1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:Differentiating with respect to the input parameters")
+@pytest.mark.parametrize(
+    "observable",
+    [lambda: qp.Hermitian(pnp.array(HERMITIAN), 0), lambda: qp.Hamiltonian(pnp.array([0.75]), [qp.Z(0)])],
+)
+def test_constants_of_an_observable_in_pennylanes_arrays_leave_the_adjoint_method(observable):
+    def circuit(angle):
+        qp.RX(angle, 0)
+        return qp.expval(observable())
+
+    ours, theirs = (qp.device(name) for name in ("psifos.qubit", "default.qubit"))
+    assert_close(*(qp.grad(qp.QNode(circuit, each))(pnp.array(0.7)) for each in (ours, theirs)))
+    assert ours.plans[0]["gradient_method"] == "adjoint"
 
 
 def test_a_seed_repeats_a_device_but_not_each_call():
@@ -320,6 +337,8 @@ def test_refusals():
 
     with pytest.raises(DeviceError, match="no option 'c_dtype'"):
         qp.device("psifos.qubit", c_dtype=complex)
+    with pytest.raises(DeviceError, match="the seed is -1"):
+        qp.device("psifos.qubit", seed=-1)
     for function, words in [
         (postselected, "needs a state vector"),
         (noisy, "needs a state vector"),

@@ -15,17 +15,15 @@ from pennylane.measurements import (
     ClassicalShadowMP,
     ExpectationMP,
     MeasurementProcess,
-    MutualInfoMP,
-    PurityMP,
     SampleMeasurement,
     ShadowExpvalMP,
-    VnEntropyMP,
 )
 from pennylane.operation import Operator
 from pennylane.tape import QuantumScript
 
 from psifos._options import RunOptions, native_options
 from psifos._plan import Plan
+from psifos.pennylane.best_method import in_place_of_shifts, traced_in_observables
 from psifos.pennylane.operations import RULES, TABLE_NAMES, is_differentiable, is_supported, is_trainable
 from psifos.pennylane.outcomes import readings_of
 from psifos.pennylane.simulation import (
@@ -71,32 +69,24 @@ def _decompose(tape: QuantumScript, is_kept: Callable[[Operator], bool], wires: 
     )
 
 
-def _trained_in_observables(tape: QuantumScript) -> list[Any]:
-    values = tape.get_parameters(trainable_only=False)
-    first = sum(len(op.data) for op in tape.operations)
-    return [values[index] for index in qp.math.get_trainable_indices(values) if index >= first]
-
-
-def _refuse_gradient(tape: QuantumScript, what: str) -> Any:
-    raise DeviceError(f"{NAME} cannot differentiate {what}")
-
-
-def _in_place_of_shifts(
-    config: ExecutionConfig | None, tape: QuantumScript | None, options: dict[str, object]
+def _own_choice(
+    config: ExecutionConfig | None, tape: QuantumScript | None
 ) -> tuple[Any, dict[str, object]] | None:
-    """The best method and its settings, where PennyLane's own choice would be silently wrong."""
     if config is None or tape is None or config.gradient_method != "best":
         return None
-    if any(qp.math.ndim(value) > 0 for value in _trained_in_observables(tape)):
-        return qp.transform(_refuse_gradient), {"what": "by an observable's matrix"}
-    # A shift rule holds only for what is linear in the density matrix, which a postselected result is not.
-    is_linear = not any(isinstance(each, PurityMP | VnEntropyMP | MutualInfoMP) for each in tape.measurements)
-    if is_linear and not postselects(tape):
-        return None
-    if tape.shots:
-        return qp.transform(_refuse_gradient), {"what": "a postselected result from shots"}
-    step = 1e-2 if {**options, **config.device_options}.get("precision") == "single" else 1e-5
-    return qp.gradients.finite_diff, {"strategy": "center", "approx_order": 2, "h": step}
+    return in_place_of_shifts(tape)
+
+
+def _generator(seed: Any) -> np.random.Generator:
+    if seed is None or (isinstance(seed, str) and seed == "global"):
+        seed = np.random.randint(2**31)
+    try:
+        # A key of JAX is an array, but none that NumPy takes for one.
+        return np.random.default_rng(seed.tolist() if hasattr(seed, "tolist") else seed)
+    except (TypeError, ValueError) as error:
+        raise DeviceError(
+            f"the seed is {seed!r}, but must be a NumPy generator, or whole numbers that are not negative"
+        ) from error
 
 
 def _nested(jacobian: Any) -> Any:
@@ -115,9 +105,7 @@ class PsifosQubit(Device):
 
     def __init__(self, wires: Any = None, shots: Any = None, **options: Unpack[RunOptions]) -> None:
         super().__init__(wires=wires, shots=shots)
-        seed: Any = options.pop("seed", None)
-        is_drawn = seed is None or (isinstance(seed, str) and seed == "global")
-        self._rng = np.random.default_rng(np.random.randint(2**31) if is_drawn else seed)
+        self._rng = _generator(options.pop("seed", None))
         self._options = self._checked(dict(options))
         self.plans: list[Plan] = []
         """The plan of each native run that the latest batch of tapes took."""
@@ -139,7 +127,7 @@ class PsifosQubit(Device):
             raise DeviceError(f"mcm_method {config.mcm_config.mcm_method} is not supported on {NAME}")
         if config.mcm_config.postselect_mode == "fill-shots":
             raise DeviceError(f"postselect_mode 'fill-shots' is not supported on {NAME}; use 'hw-like'")
-        if method := _in_place_of_shifts(config, circuit, self._options):
+        if method := _own_choice(config, circuit):
             config = replace(config, gradient_method=method[0], gradient_keyword_arguments=method[1])
         is_adjoint = config.gradient_method in ("best", "adjoint", "device")
         defaults = {
@@ -174,8 +162,7 @@ class PsifosQubit(Device):
     ) -> bool:
         # PennyLane lets a device choose the best method only if the device claims to have one.
         return (
-            self.supports_vjp(execution_config, circuit)
-            or _in_place_of_shifts(execution_config, circuit, self._options) is not None
+            self.supports_vjp(execution_config, circuit) or _own_choice(execution_config, circuit) is not None
         )
 
     def supports_vjp(
@@ -195,7 +182,7 @@ class PsifosQubit(Device):
         ):
             return False
         # The adjoint method takes observables as constant. Whoever names it is warned of that.
-        if method == "best" and _trained_in_observables(circuit):
+        if method == "best" and traced_in_observables(circuit):
             return False
         try:
             _decompose(circuit, _is_supported_for_adjoint, self.wires)

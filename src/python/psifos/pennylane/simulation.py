@@ -108,7 +108,9 @@ class Simulation:
     def _state(self, translation: Translation, process: MeasurementProcess) -> NDArray[np.complexfloating]:
         if not translation.has_state:
             raise DeviceError(
-                f"{process} needs a state vector, and a circuit with channels or qp.measure has none"
+                f"{process} needs a state vector, and a circuit with channels or qp.measure has none; "
+                f"without postselection, density_matrix and its kin take up to {WIDEST_EXPANDED_MATRIX} "
+                "wires, and mcm_method='deferred' does away with qp.measure"
             )
         state = self._run(translation.circuit, {}, state=True, initial=translation.initial).state
         assert state is not None
