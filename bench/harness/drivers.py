@@ -41,7 +41,9 @@ def qsim(qasm: str, task: Task) -> Prepared:
     width, steps = operations(qasm)
     line = cirq.LineQubit.range(width)
     circuit = cirq.Circuit(gates[name](*angles).on(*(line[q] for q in on)) for name, on, angles in steps)
-    options = qsimcirq.QSimOptions(max_fused_gate_size=int(task.setting), cpu_threads=task.threads).as_dict()
+    options = qsimcirq.QSimOptions(
+        max_fused_gate_size=int(task.setting), cpu_threads=task.threads, denormals_are_zeros=True
+    ).as_dict()
     # Cirq's first qubit is the highest bit of an outcome.
     options["c"], _ = qsimcirq.QSimCircuit(circuit).translate_cirq_to_qsim(line[::-1])
     options["s"] = 1
@@ -77,7 +79,11 @@ def aer(qasm: str, task: Task) -> Prepared:
             raise RuntimeError(result.status)
         return result
 
-    return Prepared(run, lambda result: from_hex_counts(result.data()["counts"]))
+    return Prepared(
+        run,
+        lambda result: from_hex_counts(result.data()["counts"]),
+        lambda result: result.metadata["time_taken_execute"],
+    )
 
 
 def phases_of_rzz(angle: float) -> list[complex]:

@@ -15,9 +15,10 @@ from .task import SHOTS, Row, Task, Timing
 
 # Up to this width, shots are also weighed against a state that Psifos writes.
 WIDEST_STATE = 26
-# Settings are chosen, and a peer that may be stopped is checked, on a circuit this much narrower.
+# Widths of fusion are first tried on a circuit this much narrower.
 QUBITS_LESS = 5
-NARROW_STRUCTURED = 13
+# A peer that was stopped, or a circuit too wide for a state, is checked on this many qubits.
+CHECKED_QUBITS = 13
 # A peer that takes longer than this, and this many times our time, runs once.
 SLOW_SECONDS, SLOW_RATIO = 2, 3
 LEAST_CAP = 1
@@ -41,6 +42,8 @@ class Arena:
         self.workers = workers
         self.workloads = workloads
         self.runs = runs
+        # The last answer of any peer, which stands in where a later one is stopped.
+        self.answers: dict[tuple[Case, int], Timing] = {}
 
     def task(self, case: Case, terms: Terms) -> Task:
         return Task(str(case.path), self.psifos.threads, terms.precision, terms.shots, terms.calls)
@@ -75,37 +78,39 @@ class Arena:
                 task = replace(task, cap=min(task.cap, 1.05 * tried[-1][1].median))
         return min(tried, key=lambda item: item[1].median)
 
-    def narrower(self, case: Case) -> Case:
-        qubits = (
-            max(case.qubits - QUBITS_LESS, 4)
-            if case.qubits <= WIDEST_STATE + QUBITS_LESS
-            else NARROW_STRUCTURED
-        )
-        return self.workloads.case(case.family, qubits, case.seed)
+    def settings_to_try(self, case: Case, terms: Terms, peer: Peer) -> Sequence[str]:
+        if not peer.tunes_narrow:
+            return peer.settings
+        narrow = self.workloads.case(case.family, max(case.qubits - QUBITS_LESS, 4), case.seed)
+        best = peer.settings.index(self.best_setting(peer, peer.settings, self.task(narrow, terms))[0])
+        # A narrow state fits the cache, where fusion pays less.
+        return peer.settings[best : best + 2]
+
+    def check(self, case: Case, terms: Terms, peer: Peer, setting: str, ours: Timing, theirs: Timing) -> Row:
+        """A row's entries on whether the answers agree; none if no peer's shots could be had."""
+        if not theirs.stopped:
+            self.answers[case, terms.shots] = theirs
+        found = []
+        if answer := self.answers.get((case, terms.shots)):
+            found.append(self.difference(case, ours, answer, peer is STIM))
+        if case.family and (theirs.stopped or case.qubits > WIDEST_STATE):
+            # A stopped peer has given no shots, and a wide circuit's shots show less than a state does.
+            narrow = self.workloads.case(case.family, min(case.qubits, CHECKED_QUBITS), case.seed)
+            once = replace(terms, calls=1)
+            answer = self.workers.time(peer, replace(self.task(narrow, once), setting=setting))
+            found.append(self.difference(narrow, self.ours(narrow, once), answer, peer is STIM))
+        return {"disagreement": next(filter(None, found), None)} if found else {}
 
     def first_turn(
         self, case: Case, terms: Terms, peer: Peer, ours: Timing, cap: float
     ) -> tuple[Row, Timing]:
-        settings = peer.settings
-        if peer.tunes_narrow:
-            settings = (self.best_setting(peer, settings, self.task(self.narrower(case), terms))[0],)
+        settings = self.settings_to_try(case, terms, peer)
         setting, timing = self.best_setting(peer, settings, replace(self.task(case, terms), cap=cap))
         if timing.refusal:
             print(f"{case.name}: {peer.name} refuses: {timing.refusal}", file=sys.stderr)
             return {"refusal": timing.refusal[:200]}, timing
         entry: Row = {"setting": setting, "stopped": timing.stopped}
-        checked, theirs = case, timing
-        if case.family and (timing.stopped or case.qubits > WIDEST_STATE):
-            # A stopped peer has given no shots, and a wide circuit's shots show less than a state does.
-            if not timing.stopped:
-                entry["disagreement"] = self.difference(case, ours, timing, peer is STIM)
-            checked = self.workloads.case(case.family, min(case.qubits, NARROW_STRUCTURED), case.seed)
-            once = replace(terms, calls=1)
-            ours = self.ours(checked, once)
-            theirs = self.workers.time(peer, replace(self.task(checked, once), setting=setting))
-        if theirs.shots and not entry.get("disagreement"):
-            entry["disagreement"] = self.difference(checked, ours, theirs, peer is STIM)
-        return entry, timing
+        return entry | self.check(case, terms, peer, setting, ours, timing), timing
 
     def duel(self, case: Case, terms: Terms, ours: Timing, cap: float) -> Row:
         entries: Row = {}

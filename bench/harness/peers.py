@@ -18,19 +18,19 @@ class Peer:
     name: str
     driver: str  # Its function in drivers.py or custatevec.py.
     modules: tuple[str, ...]  # None for a peer that runs without the environment.
-    settings: tuple[str, ...] = ("",)  # The likeliest to win stands first.
-    # The best setting is found on a narrower circuit. Otherwise each is tried on the circuit itself.
+    settings: tuple[str, ...] = ("",)  # Each is tried on the circuit, so the likeliest to win stands first.
+    # Then the settings go from the least fusion to the most, and a narrower circuit leaves two to try.
     tunes_narrow: bool = False
 
 
-QSIM = Peer("qsim", "qsim", ("qsimcirq",), ("3", "4", "2"), tunes_narrow=True)
-AER_DENSE = Peer("Aer", "aer", ("qiskit_aer",), ("3", "4", "5", "2"), tunes_narrow=True)
+QSIM = Peer("qsim", "qsim", ("qsimcirq",), ("3", "4", "2"))
+AER_DENSE = Peer("Aer", "aer", ("qiskit_aer",), ("2", "3", "4", "5"), tunes_narrow=True)
 AER = Peer("Aer", "aer", ("qiskit_aer",), ("matrix_product_state", "automatic"))
 QULACS_DENSE = Peer(
     "Qulacs",
     "qulacs",
     ("qulacs",),
-    ("light ahead", "2 ahead", "3 ahead", "4 ahead", "none"),
+    ("none", "light ahead", "2 ahead", "3 ahead", "4 ahead"),
     tunes_narrow=True,
 )
 QULACS = Peer("Qulacs", "qulacs", ("qulacs",), ("none", "light"))

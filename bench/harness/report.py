@@ -43,6 +43,8 @@ def peer_time(entry: Row) -> str:
     setting = entry.get("setting", "").removesuffix(" ahead").replace("matrix_product_state", "MPS")
     if entry.get("disagreement"):
         return f"{text}, **disagrees**"
+    if entry["stopped"] and "disagreement" not in entry:
+        return f"{text}, unchecked"
     return f"{text} ({setting})" if setting and not entry["stopped"] else text
 
 

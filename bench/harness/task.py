@@ -40,3 +40,5 @@ class Prepared(NamedTuple):
 
     run: Callable[[], Any]
     decode: Callable[[Any], list[int]]
+    # Reads the peer's own clock from its result, where `run` cannot leave translation out.
+    own_seconds: Callable[[Any], float] | None = None

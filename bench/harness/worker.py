@@ -21,13 +21,13 @@ from .task import Task, Timing
 def timed(driver: str, task: Task) -> Timing:
     prepare = custatevec.custatevec if driver == "custatevec" else getattr(drivers, driver)
     prepare(BELL, task).run()
-    run, decode = prepare(Path(task.path).read_text(encoding="utf-8"), task)
+    run, decode, own_seconds = prepare(Path(task.path).read_text(encoding="utf-8"), task)
     seconds = []
     for _ in range(task.calls):
         signal.setitimer(signal.ITIMER_REAL, task.cap)
         start = time.perf_counter()
         result = run()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(own_seconds(result) if own_seconds else time.perf_counter() - start)
     signal.setitimer(signal.ITIMER_REAL, 0)
     return Timing(seconds, decode(result))
 

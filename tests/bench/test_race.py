@@ -37,7 +37,7 @@ def circuit(family, qubits, seed):
 
 
 class StandIn:
-    """Setting "slow" is stopped on a wide circuit, and "wrong" leaves out one gate."""
+    """Setting "slow" is stopped on a wide circuit, "wrong" leaves out one gate, and "mute" gives no shots."""
 
     def __init__(self, psifos):
         self.psifos = psifos
@@ -47,6 +47,8 @@ class StandIn:
         lines = path.read_text().splitlines()
         if "slow" in task.setting and "q[14]" in lines[2]:
             return Timing([task.cap], stopped=True)
+        if "mute" in task.setting:
+            return Timing([0.1])
         if "wrong" in task.setting:
             del lines[next(i for i in range(len(lines) // 2, len(lines)) if lines[i].startswith("u3"))]
         copy = path.with_name("theirs.qasm")
@@ -60,11 +62,13 @@ class Race(unittest.TestCase):
         self.workloads = self.folder / "workloads.py"
         self.workloads.write_text(WORKLOADS)
 
-    def race(self, setting):
+    def race(self, *settings):
         psifos = Psifos(BIN, 1)
         arena = Arena(psifos, StandIn(psifos), Workloads(self.workloads, self.folder), runs=2)
-        peer = Peer("qsim", "", (), (setting,))
-        return {"variants": {"rows": arena.race([arena.workloads.case("qv", 14)], Terms([peer], 10))}}
+        peers = [
+            Peer(name, "", (), (setting,)) for name, setting in zip(("qsim", "Aer"), settings, strict=False)
+        ]
+        return {"variants": {"rows": arena.race([arena.workloads.case("qv", 14)], Terms(peers, 10))}}
 
     def test_a_right_peer_agrees_and_is_timed_in_each_run(self):
         results = self.race("right")
@@ -78,6 +82,12 @@ class Race(unittest.TestCase):
         results = self.race("slow, wrong")
         self.assertRegex(report.disagreements(results)[0], "qv 13")
         self.assertRegex(report.race_table(results["variants"]["rows"]), r"over 1 s, \*\*disagrees.* over \d")
+
+    def test_an_earlier_answer_stands_in_for_a_stopped_peer(self):
+        self.assertRegex(report.disagreements(self.race("wrong", "slow"))[1], "Aer, qv 14: the mean")
+
+    def test_a_peer_that_gives_no_shots_does_not_agree(self):
+        self.assertRegex(report.disagreements(self.race("mute"))[0], "0 shots came back")
 
     def test_sections_that_ran_apart_merge(self):
         def race(*words):
