@@ -1,0 +1,5 @@
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME compatibility.formats COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/formats_test.py")
+  set_tests_properties(compatibility.formats PROPERTIES ENVIRONMENT "PSIFOS=$<TARGET_FILE:psifos>")
+endif()
