@@ -1,0 +1,7 @@
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  foreach(subject Commands Links)
+    add_test(NAME manual.${subject} COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/pages_test.py" ${subject})
+    set_tests_properties(manual.${subject} PROPERTIES ENVIRONMENT "PSIFOS=$<TARGET_FILE:psifos>")
+  endforeach()
+endif()
