@@ -19,7 +19,8 @@ GCC_ONLY = {"-fcx-limited-range", "-fno-code-hoisting", "-fno-tree-sink"}
 CLANG_TIDY = [
     "clang-tidy",
     "--quiet",
-    f"--header-filter=^{ROOT}/(src|kernels|tests|bench)/",
+    f"--config-file={ROOT}/.clang-tidy",
+    f"--header-filter=^{ROOT}/(src|kernels|tests|bench|examples)/",
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-ignored-optimization-argument",
 ]
@@ -32,21 +33,28 @@ class Unit:
     arguments: list[str]
 
 
+def members(source: Path) -> list[Path]:
+    """The sources in a batch of a unity build, or else the source itself."""
+    if source.parent.name != "Unity":
+        return [source]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', source.read_text())]
+
+
 def read_units(build: Path) -> dict[Path, Unit]:
-    """One command for each source: the kernels are compiled several times over."""
+    """One command for each source, which its batch shares: the kernels are compiled several times over."""
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         arguments = [word for word in shlex.split(entry["command"]) if word not in GCC_ONLY]
         output = arguments.index("-o")
         del arguments[output : output + 2]
-        units[source] = Unit(source, entry["directory"], arguments)
+        units |= dict.fromkeys(members(source), Unit(source, entry["directory"], arguments))
     return units
 
 
 @functools.cache
 def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    return hashlib.sha256(path.read_bytes().replace(bytes(ROOT), b"")).hexdigest()
 
 
 def fingerprint(unit: Unit, version: str) -> str | None:
@@ -75,7 +83,12 @@ def main() -> int:
     parser.add_argument("sources", type=Path, nargs="+")
     options = parser.parse_args()
 
-    units = read_units(options.build)
+    by_member = read_units(options.build)
+    units = {unit.source: unit for unit in by_member.values()}
+    named = [source.resolve() for source in options.sources]
+    sources = list(
+        dict.fromkeys(by_member[source].source if source in by_member else source for source in named)
+    )
     version = subprocess.check_output(["clang-tidy", "--version"], text=True).splitlines()[0]
     options.cache.mkdir(parents=True, exist_ok=True)
 
@@ -96,9 +109,9 @@ def main() -> int:
                 (options.cache / key).touch()
             return clean
 
-        verdicts = list(pool.map(check, [source.resolve() for source in options.sources]))
+        verdicts = list(pool.map(check, sources))
 
-    print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} sources are clean")
+    print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} units are clean")
     return 0 if all(verdicts) else 1
 
 

@@ -11,6 +11,12 @@ elseif(CMAKE_CXX_VISIBILITY_PRESET)
   set(CMAKE_CXX_VISIBILITY_PRESET default)
 endif()
 
+# Most of a file's time goes to the headers that its neighbours include too. So the names in a target's anonymous
+# namespaces must differ.
+option(PSIFOS_UNITY_BUILD "Compile sources in batches, which more than halves a full build" ON)
+set(CMAKE_UNITY_BUILD ${PSIFOS_UNITY_BUILD})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 # An unoptimised simulator is never what someone who names no build type wants.
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   if(PROJECT_IS_TOP_LEVEL)

@@ -1,5 +1,7 @@
 # One source makes every module, and the library for a program that shares its own Kokkos with Psifos.
 
+set(CMAKE_UNITY_BUILD OFF)
+
 # psifos_compile_kernels(TARGET NAME [FLAG...]) makes an object library. A NAME that starts with cuda is for the GPU.
 function(psifos_compile_kernels target name)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL module.cpp)

@@ -31,7 +31,7 @@ configure() {
     kokkos=${wanted_kokkos:+-DKokkos_DIR=$wanted_kokkos}
     [[ -n $kokkos ]] || kokkos=$(provide_kokkos) || name_requirements
     arguments=(-DPSIFOS_BUILD_TESTS=OFF "$@" "$kokkos")
-    if type ccache >/dev/null 2>&1; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+    if type ccache >/dev/null 2>&1; then arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER="$root/env/lib/cached-compiler"); fi
     rm -rf "$build"/{build.ninja,CMakeCache.txt,CMakeFiles,*.stamp}
   elif (($# == 0)); then
     return

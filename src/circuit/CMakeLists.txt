@@ -8,3 +8,5 @@ target_link_libraries(psifos_circuit PRIVATE Eigen3::Eigen)
 # Eigen only takes the odd fractional power here, and is slow to optimise.
 set_source_files_properties(matrix_power.cpp PROPERTIES COMPILE_OPTIONS -O1)
 psifos_library(builder SOURCES builder.cpp synthesis.cpp LINK psifos_circuit)
+# These have very short names at file scope.
+set_source_files_properties(gate.cpp gate_table.cpp operators.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -22,9 +22,9 @@ namespace {
 using machine::Card;
 using machine::Problem;
 
-constexpr const char* error = "error";
-constexpr const char* warning = "warning";
-constexpr const char* note = "note";
+constexpr const char* as_error = "error";
+constexpr const char* as_warning = "warning";
+constexpr const char* as_note = "note";
 
 template <class Value>
 void set_if_present(Json& object, const char* key, const std::optional<Value>& value) {
@@ -130,7 +130,7 @@ class Diagnosis {
   }
 
   void find(std::string_view severity, const Problem& problem) {
-    if (severity == error) healthy_ = false;
+    if (severity == as_error) healthy_ = false;
     const auto is_same = [&](const Json& finding) { return finding["cause"] == problem.cause; };
     if (std::any_of(findings_.begin(), findings_.end(), is_same)) return;
     Json finding = {{"severity", severity}};
@@ -147,10 +147,10 @@ class Diagnosis {
   void examine_host() {
     const Json check = in_child("checking the CPU", {{"backend", "cpu"}}, check_host);
     record_check(check);
-    if (const auto problem = problem_in(check)) return find(error, *problem);
+    if (const auto problem = problem_in(check)) return find(as_error, *problem);
 
     if (check["space"] == "Serial" && node_.host.threads > 1) {
-      find(warning,
+      find(as_warning,
            {.code = "serial-kokkos",
             .cause = fmt::format("the host module's Kokkos has no OpenMP, so it uses 1 of {} threads",
                                  node_.host.threads),
@@ -159,10 +159,10 @@ class Diagnosis {
     const auto is_used = [&](const machine::ModuleFile& file) { return check["module"] == file.name; };
     const auto used = std::ranges::find_if(files_, is_used);
     if (used != files_.end() && used->vector_bits < node_.host.vector_bits) {
-      find(note, {.code = "narrow-host-module",
-                  .cause = fmt::format("this CPU has {}-bit vectors, but the best module that loads is {}",
-                                       node_.host.vector_bits, used->name),
-                  .fix = "install all of the host modules for full speed"});
+      find(as_note, {.code = "narrow-host-module",
+                     .cause = fmt::format("this CPU has {}-bit vectors, but the best module that loads is {}",
+                                          node_.host.vector_bits, used->name),
+                     .fix = "install all of the host modules for full speed"});
     }
   }
 
@@ -178,7 +178,7 @@ class Diagnosis {
     gpu_present_ =
         machine::has_nvidia_hardware() || problem->code == "driver-mismatch" || is_malfunction(*problem);
     const bool is_ordinary = problem->code == "no-driver" || problem->code == "no-device";
-    find(gpu_present_ ? error : is_ordinary ? note : warning, *problem);
+    find(gpu_present_ ? as_error : is_ordinary ? as_note : as_warning, *problem);
   }
 
   void examine_cards() {
@@ -200,18 +200,18 @@ class Diagnosis {
     if (!problems.empty()) node_.gpu.problem = problems.front();
     // Runs pass over a card that they cannot use, but not over one that malfunctions.
     for (const Problem& problem : problems) {
-      find(node_.gpu.card && !is_malfunction(problem) ? warning : error, problem);
+      find(node_.gpu.card && !is_malfunction(problem) ? as_warning : as_error, problem);
     }
   }
 
   void examine_properties(const Card& card) {
     constexpr std::uint64_t smallest_memory = 256 << 20;
     if (card.multiprocessors > 1 && card.total_bytes >= smallest_memory && card.sm >= 30) return;
-    find(warning, {.code = "implausible-card",
-                   .cause = fmt::format("{} reports implausible properties: {} multiprocessor(s) and {}",
-                                        machine::describe_card(card), card.multiprocessors,
-                                        machine::format_bytes(static_cast<double>(card.total_bytes))),
-                   .fix = "compare with nvidia-smi -q, and check which libcuda was loaded"});
+    find(as_warning, {.code = "implausible-card",
+                      .cause = fmt::format("{} reports implausible properties: {} multiprocessor(s) and {}",
+                                           machine::describe_card(card), card.multiprocessors,
+                                           machine::format_bytes(static_cast<double>(card.total_bytes))),
+                      .fix = "compare with nvidia-smi -q, and check which libcuda was loaded"});
   }
 
   void examine_modules() {
@@ -225,7 +225,7 @@ class Diagnosis {
       } else {
         entry = in_child("loading " + file.path, entry, [&](Json& facts) { inspect_module(facts, file); });
       }
-      if (const auto problem = problem_in(entry)) find(warning, *problem);
+      if (const auto problem = problem_in(entry)) find(as_warning, *problem);
       if (entry.contains("cuda_headers")) examine_toolkit(file, entry);
       modules_.push_back(std::move(entry));
     }
@@ -236,18 +236,18 @@ class Diagnosis {
     const std::string headers = entry["cuda_headers"];
     const std::string runtime = entry.value("cuda_runtime", headers);
     if (compiler == headers && runtime == headers) return;
-    find(warning, {.code = "mixed-toolkits",
-                   .cause = fmt::format("{} mixes CUDA toolkits: nvcc {}, headers {}, runtime {}", file.path,
-                                        compiler, headers, runtime),
-                   .fix = "build it again in an empty folder, with only one toolkit on the search paths"});
+    find(as_warning, {.code = "mixed-toolkits",
+                      .cause = fmt::format("{} mixes CUDA toolkits: nvcc {}, headers {}, runtime {}",
+                                           file.path, compiler, headers, runtime),
+                      .fix = "build it again in an empty folder, with only one toolkit on the search paths"});
   }
 
   void examine_environment() {
     for (const char* name : machine::ignored_variables) {
       if (!machine::variable(name)) continue;
-      find(note, {.code = "ignored-variable",
-                  .cause = fmt::format("{} is set, but Psifos ignores it", name),
-                  .fix = "use --threads, --device, CUDA_VISIBLE_DEVICES or KOKKOS_TOOLS_LIBS instead"});
+      find(as_note, {.code = "ignored-variable",
+                     .cause = fmt::format("{} is set, but Psifos ignores it", name),
+                     .fix = "use --threads, --device, CUDA_VISIBLE_DEVICES or KOKKOS_TOOLS_LIBS instead"});
     }
   }
 

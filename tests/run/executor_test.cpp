@@ -15,7 +15,7 @@
 namespace psifos::test {
 namespace {
 
-using enum GateKind;
+using GateKind::H, GateKind::RY, GateKind::T, GateKind::X;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 

@@ -7,7 +7,7 @@
 namespace psifos::test {
 namespace {
 
-using enum GateKind;
+using GateKind::H, GateKind::X, GateKind::Y, GateKind::Z;
 
 /// Paulis and assignments under nested conditions.
 Block feedback(RandomCircuits& random, std::uint32_t n, int depth) {

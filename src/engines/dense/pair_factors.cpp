@@ -7,7 +7,7 @@
 namespace psifos::dense {
 namespace {
 
-constexpr Complex imaginary{0, 1};
+constexpr Complex imaginary_unit{0, 1};
 
 /// In this basis, a gate on each wire is a real rotation, and XX, YY and ZZ are diagonal.
 constexpr Matrix4 magic_basis = [] {
@@ -129,8 +129,8 @@ PairFactors PairFactors::reversed() const {
 }
 
 Matrix4 PairFactors::unitary() const {
-  const Complex even = imaginary * even_tangent;
-  const Complex odd = imaginary * odd_tangent;
+  const Complex even = imaginary_unit * even_tangent;
+  const Complex odd = imaginary_unit * odd_tangent;
   Matrix4 mixing{1, 0, 0, even, 0, 1, odd, 0, 0, odd, 1, 0, even, 0, 0, 1};
   for (std::size_t i = 0; i < 16; ++i) mixing[i] *= (i % 4 == 0 ? 1 : diagonal[i % 4 - 1]) / gain;
   return product(mixing, kronecker(matrix_of(skews[0]), matrix_of(skews[1])));

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Type selector_type{Type::Uint, 32};
 
-Expression constant(std::size_t number, Type type = integer_type) {
+Expression index_constant(std::size_t number, Type type = integer_type) {
   return make_constant(Value::of_integer(number, type));
 }
 
@@ -89,7 +89,7 @@ Translator::Selection Translator::select(const Syntax& index, std::uint32_t size
     if (is_constant(position)) return {position_in(index, position->value.integer(), size, base)};
     std::vector<Expression> choices;
     for (std::uint32_t choice = 0; choice < size; ++choice)
-      choices.push_back(constant(choice, selector_type));
+      choices.push_back(index_constant(choice, selector_type));
     if (size > 0)
       return {.selector =
                   within_limits(index, make_select(position, std::move(choices), sources().place(index.at)))};
@@ -199,7 +199,7 @@ Translator::Reference Translator::indexed_reference(const Syntax& node) {
       }
     }
     if (selection.selector && result.selector) {
-      const Expression row = operate(index, Operator::Multiply, result.selector, constant(size));
+      const Expression row = operate(index, Operator::Multiply, result.selector, index_constant(size));
       result.selector = operate(index, Operator::Add, row, selection.selector);
     } else if (selection.selector) {
       result.selector = selection.selector;
@@ -261,7 +261,7 @@ void Translator::for_each_choice(const Expression& selector, std::size_t count,
                                  const std::function<void(std::uint32_t)>& body) {
   const Expression chosen = variables_.snapshot(selector);
   for (std::uint32_t choice = 0; choice < count; ++choice) {
-    emitter_.emit_if(make_operation(Operator::Equal, chosen, constant(choice)), [&] { body(choice); });
+    emitter_.emit_if(make_operation(Operator::Equal, chosen, index_constant(choice)), [&] { body(choice); });
   }
 }
 
