@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <set>
 #include <sstream>
 
@@ -42,11 +43,12 @@ std::string attribute(const XMLObject& element, const std::string& name) {
 
 template <class Number>
 bool reads_as(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" +"), text.size()));
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   text = text.substr(0, text.find_last_not_of(' ') + 1);
   Number number{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
+  return error == std::errc() && end == text.data() + text.size() && std::isfinite(number);
 }
 
 bool suits(const std::string& type, const std::string& value) {
@@ -55,13 +57,14 @@ bool suits(const std::string& type, const std::string& value) {
     return words.contains(Teuchos::StrUtils::allCaps(value));
   }
   if (type == "int") return reads_as<int>(value);
-  if (type == "long" || type == "long long" || type == "long long int") return reads_as<long long>(value);
+  if (type.starts_with("long") && type != "long double") return reads_as<long long>(value);
   if (type == "unsigned int") return reads_as<unsigned>(value);
   if (type.starts_with("unsigned long")) return reads_as<unsigned long long>(value);
-  return (type != "double" && type != "float") || reads_as<double>(value);
+  if (type == "float") return reads_as<float>(value);
+  return type != "double" || reads_as<double>(value);
 }
 
-/// Teuchos would read the int "1e6" as 1, and keep the last of two values.
+/// Teuchos would read the int "1e6" as 1, keep the last of two values, and drop an entry within a value.
 void check_entries(const XMLObject& list) {
   std::set<std::string> keys;
   for (int i = 0; i < list.numChildren(); ++i) {
@@ -69,6 +72,8 @@ void check_entries(const XMLObject& list) {
     if (!child.getTag().starts_with("Parameter")) continue;
     const std::string key = attribute(child, "name");
     if (!keys.insert(key).second) throw InputError(in_quotes(key) + " is given twice");
+    if (list.getTag() == "Parameter")
+      throw InputError(in_quotes(key) + " stands inside the value " + in_quotes(attribute(list, "name")));
     if (!suits(attribute(child, "type"), attribute(child, "value"))) {
       throw InputError(in_quotes(key) + " is " + in_quotes(attribute(child, "value")) +
                        ", which is not a value of type " + attribute(child, "type"));
@@ -77,14 +82,19 @@ void check_entries(const XMLObject& list) {
   }
 }
 
+/// Checks each list named Psifos, however deep the application keeps it. Returns whether there is one.
+bool check_our_lists(const XMLObject& list) {
+  bool found = false;
+  for (int i = 0; i < list.numChildren(); ++i) found = check_our_lists(list.getChild(i)) || found;
+  if (attribute(list, "name") != teuchos::sublist_name) return found;
+  check_entries(list);
+  return true;
+}
+
 RCP<ParameterList> parse_xml(const std::string& text) {
   const XMLObject root = Teuchos::StringInputSource(text).getObject();
   if (root.isEmpty()) throw InputError("it has no ParameterList element");
-  XMLObject ours = root;
-  for (int i = 0; i < root.numChildren(); ++i) {
-    if (attribute(root.getChild(i), "name") == teuchos::sublist_name) ours = root.getChild(i);
-  }
-  check_entries(ours);
+  if (!check_our_lists(root)) check_entries(root);
   teuchos::register_validator();
   Teuchos::XMLParameterListReader reader;
   reader.setAllowsDuplicateSublists(false);
@@ -150,14 +160,31 @@ class Disguise {
   std::string word_ = "Bytex";
 };
 
+/// A line with nothing but white space and a comment.
+bool is_blank(std::string_view line) {
+  const std::size_t first = line.find_first_not_of(" \t");
+  return first == std::string_view::npos || line[first] == '#';
+}
+
 /// Teuchos takes one key at the top for the whole list, and silently drops single values beside it. So it is
 /// given the whole mapping under a further key.
 RCP<ParameterList> parse_mapping(const std::string& text) {
   std::istringstream lines(text);
   std::string indented = "ANONYMOUS:\n";
-  for (std::string line; std::getline(lines, line);) {
-    const bool marker = line.starts_with('%') || line.starts_with("---") || line.starts_with("...");
-    indented += marker || line.empty() ? "\n" : " " + line + "\n";
+  bool begun = false;
+  bool ended = false;
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    const bool marker = line.starts_with("---") || line.starts_with("...");
+    const bool content = marker ? !is_blank(line.substr(3)) : !line.starts_with('%') && !is_blank(line);
+    if (content && marker)
+      throw InputError("line " + std::to_string(number) + " must have nothing after its " +
+                       line.substr(0, 3));
+    if (content && ended)
+      throw InputError("line " + std::to_string(number) + " is in a second document, but a deck is only one");
+    begun = begun || content;
+    ended = ended || (begun && marker);
+    indented += marker || line.starts_with('%') || line.empty() ? "\n" : " " + line + "\n";
   }
   try {
     return Teuchos::getParametersFromYamlString(indented);
@@ -168,12 +195,19 @@ RCP<ParameterList> parse_mapping(const std::string& text) {
   }
 }
 
+/// Whether a mapping's one key is the name of the whole list, and not an option such as Param.
+bool names_the_list(const ParameterList& mapping) {
+  if (mapping.numParams() != 1 || !mapping.entry(mapping.begin()).isList()) return false;
+  const std::string& key = mapping.name(mapping.begin());
+  return !valid_parameters()->isSublist(key) || mapping.sublist(key).isSublist(teuchos::sublist_name);
+}
+
 RCP<ParameterList> parse_yaml(const std::string& text) {
   const Disguise disguise(text);
   auto list = Teuchos::parameterList();
   try {
     const RCP<ParameterList> mapping = parse_mapping(disguise.hide(text));
-    const bool one_list = mapping->numParams() == 1 && mapping->entry(mapping->begin()).isList();
+    const bool one_list = names_the_list(*mapping);
     if (one_list) list->setName(disguise.show(mapping->name(mapping->begin())));
     disguise.show(one_list ? mapping->sublist(mapping->name(mapping->begin())) : *mapping, *list);
   } catch (const std::exception& error) {

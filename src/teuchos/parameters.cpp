@@ -48,6 +48,11 @@ bool is_sublist(const OptionDefinition& option) {
   return option.text.repeats && option.text.value.starts_with("NAME=");
 }
 
+/// Its value is DIR, or a sample such as FILE.json.
+bool takes_a_path(const OptionDefinition& option) {
+  return option.text.value == "DIR" || option.text.value.find('.') != std::string_view::npos;
+}
+
 std::string place(const std::string& key, const std::string& list) {
   return in_quotes(key) + " in the list " + in_quotes(list);
 }
@@ -58,7 +63,10 @@ const OptionDefinition& option_for(const std::string& key, const std::string& li
     if (key_of(option) == key) return option;
     keys += ", " + key_of(option);
   }
-  throw InvalidParameterName(place(key, list) + " is not a parameter of Psifos. The valid ones are: " + keys);
+  const std::string why =
+      list == sublist_name ? "" : ", which reads that whole list because it has no sublist 'Psifos'";
+  throw InvalidParameterName(place(key, list) + " is not a parameter of Psifos" + why +
+                             ". The valid ones are: " + keys);
 }
 
 template <class Number>
@@ -102,6 +110,9 @@ std::string scalar(const ParameterEntry& entry, const std::string& where,
 
 std::vector<std::string> values_of(const OptionDefinition& option, const ParameterEntry& entry,
                                    const std::string& where) {
+  // YAML reads 007 as 7 and no as false, neither of which is the name that was written.
+  if (takes_a_path(option) && !entry.isType<std::string>())
+    refuse_type(entry, where, "a string; quote a name that looks like a number or a bool");
   std::vector<std::string> values;
   if (is_sublist(option)) {
     if (!entry.isList()) refuse_type(entry, where, "a sublist with a value for each name");

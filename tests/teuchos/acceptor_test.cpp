@@ -19,6 +19,10 @@ using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 namespace Exceptions = Teuchos::Exceptions;
 
+static_assert(std::is_same_v<decltype(TeuchosSimulator(Options())), TeuchosSimulator<>>);
+static_assert(std::is_same_v<decltype(TeuchosSimulator(Kokkos::DefaultExecutionSpace(), {.shots = 1})),
+                             TeuchosSimulator<>>);
+
 Circuit flipped() {
   return Circuit(2).gate("x", {1});
 }

@@ -103,6 +103,9 @@ test_our_list_may_be_the_whole_deck() {
     holds stdout '"shots": 3,'
   done
   succeeds "$PSIFOS" explain circuit --params deck
+  echo 'Param: {a: 0, θ: 0}' >deck
+  succeeds "$PSIFOS" run circuit --params deck
+  refused 'App:\n  Mesh: fine\n' "'Mesh'" "no sublist 'Psifos'"
 }
 
 test_the_manuals_deck_runs() {
@@ -132,6 +135,20 @@ test_a_wrong_key_or_value_is_named_with_the_valid_ones() {
   refused "$(entry Tolerance double 0,01)" "'0,01'"
   refused "$(entry Probabilities bool treu)" "'treu'"
   refused "$(entry Shots int 1 "<Parameter name='Shots' type='int' value='2'/>")" twice
+}
+
+test_no_value_is_changed_or_dropped_as_it_is_read() {
+  for key in State Sweep Noise Checkpoint Machine; do
+    for value in 007 1.10 no; do refused "Psifos:\n  $key: $value\n" "'$key'" "quote a name"; done
+  done
+  for type in int "long int" "long long int" "unsigned int" "unsigned long int" float double; do
+    for value in "+ 5" +-5 5x nan 1e999; do refused "$(entry Tolerance "$type" "$value")" "'$value'" "$type"; done
+  done
+  refused "$(entry Tolerance float 1e50)" "'1e50'"
+  refused "$(entry Shots int 1 "<Parameter name='Seed' type='int' value='2'/></Parameter>" | sed 's|/>|>|')" \
+    "'Seed' stands inside"
+  refused '--- {Shots: 3}\nSeed: 2\n' "line 1"
+  refused 'Shots: 3\n--- # more\nSeed: 2\n' "line 3" "second document"
 }
 
 test_what_is_no_deck_is_refused_with_the_cause() {

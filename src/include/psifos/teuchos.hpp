@@ -29,7 +29,9 @@ class TeuchosSimulator : public KokkosSimulator<ExecSpace>, public Teuchos::Para
   std::shared_ptr<void> observe(const char* function) const override { return detail::start_timer(function); }
 };
 
-template <class ExecSpace, class... Settings, class = typename ExecSpace::execution_space>
-TeuchosSimulator(const ExecSpace&, Settings...) -> TeuchosSimulator<ExecSpace>;
+// Inherited constructors give no guides.
+template <class ExecSpace, class = typename ExecSpace::execution_space>
+TeuchosSimulator(const ExecSpace&, Options = {}, Callbacks = {}) -> TeuchosSimulator<ExecSpace>;
+TeuchosSimulator(Options, Callbacks = {})->TeuchosSimulator<>;
 
 }  // namespace psifos::v1
