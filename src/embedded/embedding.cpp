@@ -12,6 +12,7 @@
 #include "plan/spaces.hpp"
 #include "psifos/errors.hpp"
 #include "run/in_memory.hpp"
+#include "run/starting_engine.hpp"
 
 namespace psifos::v1::detail {
 namespace {
@@ -42,9 +43,26 @@ void check_vector(const Vector& vector, const Circuit& circuit, const Request& r
 }
 
 void check_in_place(const Options& options, const Request& request) {
-  if (request.final_state) throw InputError("the request has a final state, but the View takes its place");
-  if (options.gradient)
-    throw InputError("a gradient runs the circuit again, so it cannot work in the View; use run or run_from");
+  const auto refuse = [](bool asked, const char* what, const char* instead) {
+    if (!asked) return;
+    throw InputError(fmt::format(
+        "{} cannot be used in a call that leaves its one final state in a View; use {}", what, instead));
+  };
+  refuse(request.final_state.has_value(), "the request's final state", "run or run_from");
+  refuse(!options.state_path.empty(), "--state", "run or run_from");
+  refuse(options.gradient, "--gradient", "run or run_from");
+  refuse(request.noise || !options.noise_path.empty(), "noise", "run or run_from");
+  refuse(request.sweep || !options.sweep_path.empty(), "a sweep", "run or run_from");
+  refuse(options.shard.has_value(), "--shard", "run");
+  refuse(!options.checkpoint_path.empty(), "--checkpoint", "run");
+}
+
+/// A deck serves all calls, and one that returns no Result has no use for what would go into it.
+Options without_outputs(Options options) {
+  options.shots.reset();
+  options.observables.clear();
+  options.probabilities = options.gradient = options.mitigate = false;
+  return options;
 }
 
 bool asks_for_outcomes(const Options& options, const Request& request) {
@@ -147,6 +165,7 @@ Result Embedding::run_in(const Simulator& simulator, const Circuit& circuit, con
                          const Request& request) const {
   check_vector(vector, circuit, request);
   Options options = node_->fit(simulator.options(), vector);
+  if (use == Use::FillOwn) options = without_outputs(std::move(options));
   check_in_place(options, request);
   const std::uint32_t num_qubits = circuit.num_qubits();
   const auto bytes = static_cast<std::uint64_t>(dense::state_bytes(num_qubits, vector.precision));
@@ -165,8 +184,9 @@ Result Embedding::run_in(const Simulator& simulator, const Circuit& circuit, con
   const auto end = [&](State& state) {
     embedded::give_back(dynamic_cast<dense::StateVector&>(state), vector.data, num_qubits, place.value());
   };
+  const InitialState initial = use == Use::Update ? InitialState(begin) : ZeroState{begin};
   return Bridge::run(Simulator(options, simulator.callbacks()), circuit,
-                     {.initial_state = begin, .final_state = end, .hardware = &hardware}, request);
+                     {.initial_state = initial, .final_state = end, .hardware = &hardware}, request);
 }
 
 Result Embedding::run_from(const Simulator& simulator, const Circuit& circuit, const Vector& vector,

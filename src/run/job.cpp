@@ -39,7 +39,7 @@ Demand demand_of(const Task& task) {
 PreparedCircuit prepare_for(const Task& task, const Circuit& circuit) {
   const Options& options = task.options;
   const bool observed = task.inputs.observables != nullptr;
-  const bool from_zero = !task.inputs.initial_state;
+  const bool from_zero = starts_from_zero(task.inputs);
   if (task.inputs.noise) {
     if (wants_state(options, task.inputs))
       throw InputError("--state writes a state vector, and a circuit with --noise has none");

@@ -33,6 +33,10 @@ class StartingEngine final : public Engine {
 
 }  // namespace
 
+bool starts_from_zero(const Inputs& inputs) {
+  return !inputs.initial_state || inputs.initial_state.target<ZeroState>() != nullptr;
+}
+
 std::unique_ptr<const Engine> starting_engine(InitialState initial, const PreparedCircuit& circuit) {
   if (!initial) return nullptr;
   const bool noisy = count_of<Channel>(circuit.dynamic) > 0;

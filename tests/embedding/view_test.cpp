@@ -16,6 +16,7 @@
 namespace psifos::test {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::ThrowsMessage;
@@ -114,6 +115,57 @@ TEST(Views, MayBeOnTheHostWhateverTheDefaultSpace) {
 #endif
 }
 
+// The engine only notes most of these gates, and runs no pass for them.
+TEST(Views, TakeCircuitsThatNeedNoArithmetic) {
+  const KokkosSimulator simulator(own_instance());
+  const Complex i(0, 1);
+  for (const Qubit width : {2, 10, 16}) {
+    const Qubit top = width - 1;
+    const auto basis = [&](std::size_t index, Complex value) {
+      Amplitudes values(std::size_t{1} << width);
+      values[index] = value;
+      return values;
+    };
+    const State<double> state("state", std::size_t{1} << width);
+    const auto leaves = [&](const Circuit& circuit, const Amplitudes& expected) {
+      simulator.apply(circuit, state);
+      return holds(state, expected);
+    };
+    Kokkos::deep_copy(state, Kokkos::complex<double>(7, 7));
+    simulator.prepare(Circuit(width), state);
+    EXPECT_TRUE(holds(state, basis(0, 1)));
+    simulator.prepare(Circuit(width).gate("y", {0}), state);
+    EXPECT_TRUE(leaves(Circuit(width), basis(1, i)));
+    EXPECT_TRUE(leaves(Circuit(width).gate("swap", {0, top}), basis(std::size_t{1} << top, i)));
+    EXPECT_TRUE(leaves(Circuit(width).gate("s", {top}), basis(std::size_t{1} << top, -1)));
+    EXPECT_TRUE(leaves(Circuit(width).matrix({i, 0, 0, i}, {0}), basis(std::size_t{1} << top, -i)));
+    EXPECT_TRUE(leaves(Circuit(width).gate("x", {top}), basis(0, -i)));
+  }
+  EXPECT_TRUE(holds(simulator.state(Circuit(0)), {1}));
+}
+
+TEST(Views, AreFilledByCircuitsThatOpenWithResets) {
+  const KokkosSimulator simulator(own_instance());
+  for (const Qubit width : {2, 10}) {
+    const Circuit circuit = Circuit(width).reset(0).gate("x", {1}).reset(0);
+    Amplitudes expected(std::size_t{1} << width);
+    expected[2] = 1;
+    const auto state = simulator.state(circuit);
+    EXPECT_TRUE(holds(state, expected));
+    simulator.prepare(circuit, state);
+    EXPECT_THROW(simulator.apply(circuit, state), InputError);
+    EXPECT_TRUE(holds(state, expected));
+  }
+}
+
+TEST(Views, AreMadeWhateverElseTheOptionsAskOfOtherCalls) {
+  const Case task = random_case(3, 7);
+  const KokkosSimulator simulator(
+      own_instance(),
+      {.shots = 1'000'000'000'000, .observables = {"Z9"}, .gradient = true, .mitigate = true});
+  EXPECT_TRUE(holds(simulator.state(task.circuit), task.state));
+}
+
 TEST(Views, AreMadeOnRequestForStatesOfManyTiles) {
   const Case wide = random_case(17, 1);
   const KokkosSimulator simulator(own_instance());
@@ -199,8 +251,17 @@ TEST(Views, ThatCannotServeAreRefusedUntouched) {
   Circuit dynamic = hadamards(9);
   dynamic.gate("cx", {0, 1}).reset(0).gate("h", {0});
   EXPECT_THAT(refusal(dynamic, state), HasSubstr("resets a qubit"));
-  simulator.set_options({.observables = {"Z0"}, .gradient = true});
-  EXPECT_THAT(refusal(hadamards(9), state), HasSubstr("run_from"));
+  for (const auto& [name, value] : {std::pair("gradient", "true"),
+                                    {"noise", "file"},
+                                    {"sweep", "file"},
+                                    {"state", "file"},
+                                    {"shard", "0/2"},
+                                    {"checkpoint", "folder"}}) {
+    Options options;
+    set_option(options, name, value);
+    simulator.set_options(options);
+    EXPECT_THAT(refusal(hadamards(9), state), AllOf(HasSubstr(name), HasSubstr("in a View; use run")));
+  }
   simulator.set_options({.engine = "mps"});
   EXPECT_THAT(refusal(hadamards(9), state), HasSubstr("'mps'"));
   EXPECT_TRUE(holds(state, task.state));

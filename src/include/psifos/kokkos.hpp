@@ -50,7 +50,8 @@ class KokkosSimulator {
     return embedding_.explain(simulator_, circuit, request);
   }
 
-  /// A new View with the state before the final measurements, global phase included.
+  /// A new View with the state before the final measurements, global phase included. Options that ask for
+  /// other outputs are ignored.
   template <class Real = double>
   StateView<Real> state(const Circuit& circuit) const {
     const auto call = begin("state");

@@ -37,7 +37,7 @@ struct Vector {
 
 enum class Use : std::uint8_t {
   Fill,     ///< Starts from |0...0>.
-  FillOwn,  ///< The same, in a vector that counts against the memory limit.
+  FillOwn,  ///< The same, for the state alone, in a vector that counts against the memory limit.
   Update,
 };
 
