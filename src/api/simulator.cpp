@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <exception>
+#include <type_traits>
 #include <utility>
 
 #include "api/bridge.hpp"
@@ -20,15 +22,35 @@ struct Noise::Model {
 
 namespace {
 
-psifos::Callbacks core_callbacks(const Callbacks& given) {
+/// What a callback threw. A run recovers from some errors and rewords others, but must not take this for one.
+struct Escape {
+  std::exception_ptr thrown;
+};
+
+template <class Value, class... Arguments>
+Value call(const std::function<Value(Arguments...)>& callback, std::type_identity_t<Arguments>... arguments) {
+  try {
+    return callback ? callback(arguments...) : Value();
+  } catch (const std::exception&) {
+    throw Escape{std::current_exception()};
+  }
+}
+
+/// Returns what `action` does, given the callbacks as a run takes them.
+template <class Action>
+auto with_callbacks(const Callbacks& given, const Action& action) {
   psifos::Callbacks callbacks;
   callbacks.progress = [&given](double done) {
-    if (given.progress) given.progress(done);
-    if (given.cancel && given.cancel()) throw Cancelled();
+    call(given.progress, done);
+    if (call(given.cancel)) throw Cancelled();
   };
-  if (given.warning) callbacks.warning = [&given](const std::string& message) { given.warning(message); };
-  if (given.suspend) callbacks.stop_requested = [&given] { return given.suspend(); };
-  return callbacks;
+  callbacks.warning = [&given](const std::string& message) { call(given.warning, message); };
+  callbacks.stop_requested = [&given] { return call(given.suspend); };
+  try {
+    return action(callbacks);
+  } catch (const Escape& escape) {
+    std::rethrow_exception(escape.thrown);
+  }
 }
 
 std::vector<psifos::Observable> core_observables(const std::vector<Observable>& observables) {
@@ -95,9 +117,10 @@ Result Bridge::perform(decltype(run_with)& action, const Simulator& simulator, c
     if (!options.parameters.emplace(name, value).second)
       throw InputError(fmt::format("input '{}' is both bound and in Options::parameters; keep one", name));
   }
-  const psifos::Callbacks callbacks = core_callbacks(simulator.callbacks());
-  callbacks.progress(0);
-  psifos::Result result = action(core(circuit), options, std::move(inputs), callbacks);
+  psifos::Result result = with_callbacks(simulator.callbacks(), [&](const psifos::Callbacks& callbacks) {
+    callbacks.progress(0);
+    return action(core(circuit), options, std::move(inputs), callbacks);
+  });
   result.seconds.total = stopwatch.seconds();
   return wrap(std::move(result));
 }
@@ -125,9 +148,10 @@ Plan Simulator::explain(const Circuit& circuit, const Request& request) const {
 }
 
 std::string Simulator::calibrate() const {
-  const psifos::Callbacks callbacks = core_callbacks(callbacks_);
-  const plan::SavedCalibration saved = plan::calibrate_and_save(
-      options_, [&](double /*gates*/) { callbacks.progress(0); }, callbacks.warning);
+  const plan::SavedCalibration saved = with_callbacks(callbacks_, [&](const psifos::Callbacks& callbacks) {
+    return plan::calibrate_and_save(
+        options_, [&](double /*gates*/) { callbacks.progress(0); }, callbacks.warning);
+  });
   return plan::calibration_json(saved.key, saved.calibration);
 }
 

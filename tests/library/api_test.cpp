@@ -23,6 +23,8 @@ using Amplitudes = std::vector<Complex>;
 constexpr double rounding = 1e-12;
 constexpr const char* flip_after_x = R"({"gates": [{"on": ["x"], "channel": "bit_flip", "p": 0.25}]})";
 
+static_assert(std::is_convertible_v<int, Control> && !std::is_convertible_v<bool, Control>);
+
 auto outcome(const char* key, double probability, double error = rounding) {
   return Pair(key, DoubleNear(probability, error));
 }
@@ -287,6 +289,29 @@ TEST_F(Library, CallbacksReportAndCancel) {
   callbacks.warning = [&](const std::string& message) { warnings.push_back(message); };
   run(Circuit(1), {.noise = Noise::parse(flip_after_x)});
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("matches no gate")));
+}
+
+// A run would recover from some of these types, or reword them, if they were its own.
+TEST_F(Library, WhatACallbackThrowsArrivesUnchanged) {
+  Circuit circuit = scrambler(4, 2, 1);
+  circuit.gate("rx", {0}, {parameter("a")});
+  const auto check = [&]<class Failure>(const Failure& failure) {
+    for (int turn = 0;; ++turn) {
+      int calls = 0;
+      callbacks.progress = [&](double /*done*/) {
+        if (calls++ == turn) throw failure;
+      };
+      const std::string message = message_of<Failure>([&] {
+        run(circuit, {.sweep = Sweep{{"a"}, {{1}, {2}}}});
+      });
+      if (calls <= turn) break;
+      EXPECT_EQ(message, failure.what()) << "in call " << turn;
+    }
+  };
+  check(InputError("mine"));
+  check(LimitError("mine"));
+  check(DeviceAllocationError("mine"));
+  check(std::bad_alloc());
 }
 
 TEST_F(Library, ASuspendedRunResumes) {

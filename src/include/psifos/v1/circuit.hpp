@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "psifos/limits.hpp"
@@ -43,6 +44,10 @@ Angle function(std::string_view name, const Angle& argument);
 /// A gate acts only where this qubit holds `value`.
 struct Control {
   Control(Qubit which, bool wanted = true) : qubit(which), value(wanted) {}
+
+  /// Otherwise the controls {1, false}, with a pair of braces too few, would be qubits 1 and 0.
+  template <class Bool, std::enable_if_t<std::is_same_v<Bool, bool>, int> = 0>
+  Control(Bool) = delete;
 
   Qubit qubit;
   bool value;
