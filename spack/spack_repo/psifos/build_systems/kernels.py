@@ -54,6 +54,7 @@ class KernelsPackage(CMakePackage, CudaPackage):
             self.define("Kokkos_ROOT", self.spec["kokkos"].prefix),
             self.define("PSIFOS_BUILD_TESTS", False),
             self.define("PSIFOS_BUILD_BENCHMARKS", False),
+            self.define("PSIFOS_UNITY_BUILD", True),
             self.define_from_variant("PSIFOS_ENABLE_CUDA", "cuda"),
         ]
         if self.spec.satisfies("+cuda"):

@@ -18,7 +18,7 @@ class Psifos(KernelsPackage):
 
     with default_args(type="build"):
         depends_on("cli11@2.1:")
-        depends_on("eigen@3.4:")
+        depends_on("eigen@3.4")
         depends_on("nlohmann-json@3.11:")
         depends_on("random123@1.14:")
         depends_on("xxhash@0.8:")
