@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "engines/final_limit_error.hpp"
 #include "engines/scoped_value.hpp"
 #include "psifos/errors.hpp"
 
@@ -128,7 +129,13 @@ bool Checkpoint::recall(const std::string& path, const std::function<void(Reader
   return true;
 }
 
+void Checkpoint::leave(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  if (contents_.in_hand.starts_with(path)) overtaken_ = true;
+}
+
 void Checkpoint::keep(const std::string& path, std::string result) {
+  leave(path);
   const std::scoped_lock lock(mutex_);
   Records& finished = contents_.finished;
   for (auto own = finished.lower_bound(path); own != finished.end() && own->first.starts_with(path);) {
@@ -137,14 +144,32 @@ void Checkpoint::keep(const std::string& path, std::string result) {
   }
   finished_bytes_ += result.size();
   finished.emplace(path, std::move(result));
-  if (contents_.in_hand.starts_with(path)) overtaken_ = true;
   advanced_ = true;
+}
+
+bool Checkpoint::load(Work& work) {
+  try {
+    return work.load(*unread_);
+  } catch (const LimitError& error) {
+    // Another engine would have to begin again, and the work is worth more than that.
+    throw FinalLimitError(
+        fmt::format("cannot resume from '{}': {}. It has been left as it is, for a run with more memory",
+                    name(), error.what()));
+  } catch (const DeviceError&) {
+    // The CPU may take over, and must find the work from its beginning.
+    if (std::unique_ptr<Reader> again = storage_.open()) {
+      read_contents(*again);
+      unread_ = std::move(again);
+      throw;
+    }
+    unread_->fail("it was removed while it was read");
+  }
 }
 
 void Checkpoint::attach(const std::string& path, Work& work) {
   if (work_ != nullptr) throw std::logic_error("a checkpoint holds one piece of work at a time");
   if (unread_) {
-    const bool loaded = path == contents_.in_hand && work.load(*unread_);
+    const bool loaded = path == contents_.in_hand && load(work);
     close_file(!loaded && !overtaken_);
   }
   work_ = &work;
@@ -206,6 +231,10 @@ void Scope::keep(const std::function<void(Writer&)>& write) const {
   Writer out;
   write(out);
   checkpoint_->keep(path_, std::move(out).bytes());
+}
+
+void Scope::leave() const {
+  if (checkpoint_ != nullptr) checkpoint_->leave(path_);
 }
 
 Attachment::Attachment(const Scope& scope, Work& work) : checkpoint_(scope.checkpoint_) {

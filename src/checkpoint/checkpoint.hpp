@@ -41,6 +41,8 @@ class Checkpoint {
   void require_same_job(const Records& marks, std::optional<std::uint64_t> seed) const;
   bool recall(const std::string& path, const std::function<void(Reader&)>& read);
   void keep(const std::string& path, std::string result);
+  void leave(const std::string& path);
+  bool load(Work& work);
   void attach(const std::string& path, Work& work);
   void detach();
   void close_file(bool work_is_lost);

@@ -171,14 +171,13 @@ void Batch::run_in_turn(std::size_t index, const Body& body) {
 
 void Batch::run_first(const Body& body) {
   run_in_turn(0, body);
+  scope_of({0, task_.callbacks}).leave();
 }
 
 std::size_t Batch::spread(const Body& body) {
   const auto progress = [&](std::size_t finished) {
     monitor_.branches_done(static_cast<double>(finished) / static_cast<double>(count_));
   };
-  workers_ = static_cast<int>(std::min<std::uint64_t>(
-      {static_cast<std::uint64_t>(spaces_.threads()), spaces_.host_memory() / memory_each_, count_ - 1}));
   Queue queue(1, count_, progress, task_.callbacks.warning);
   spaces_.context(false, 0, 0).host->parallel_for(workers_, workers_, [&](std::int64_t) {
     queue.drain(body);
@@ -187,14 +186,21 @@ std::size_t Batch::spread(const Body& body) {
 }
 
 void Batch::run_rest(const plan::Report& first, const Body& body) {
-  const double seconds = first.estimated_seconds * static_cast<double>(count_);
+  spreads_ = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
+  if (spreads_ && count_ > 1) {
+    workers_ = static_cast<int>(std::min<std::uint64_t>(
+        {static_cast<std::uint64_t>(spaces_.threads()), spaces_.host_memory() / memory_each_, count_ - 1}));
+  }
+  // Small runs go side by side, and a refusal must allow for that.
+  const int at_once = first.estimated_seconds <= most_seconds_of_small_job ? workers_ : 1;
+  const double seconds_each = first.estimated_seconds / at_once;
+  const double seconds = seconds_each * static_cast<double>(count_);
   if (const std::optional<double> limit = task_.options.time_limit; limit && seconds > *limit) {
     throw LimitError(fmt::format("no plan fits: {} runs need about {}, and --time-limit is {}", count_,
                                  plan::format_seconds(seconds), plan::format_seconds(*limit)));
   }
-  require_time_in_job(task_, first.estimated_seconds * static_cast<double>(whole_count_));
+  require_time_in_job(task_, seconds_each * static_cast<double>(whole_count_));
   if (!task_.executes || count_ <= 1) return;
-  spreads_ = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
   std::size_t next = spreads_ ? spread(body) : 1;
   spread_ = next - 1;
   for (; next < count_; ++next) run_in_turn(next, body);

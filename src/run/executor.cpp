@@ -216,6 +216,7 @@ class Executor final : private Branches {
 
   /// What it has done leaves the share at once, so that a checkpoint can be saved along the way.
   void finish_branch() {
+    if (share_.shots.empty() && share_.probability > 0) arrange_as_for_shots();
     while (!share_.shots.empty()) {
       const auto shots = share_.shots.first(std::min(share_.shots.size(), program::Ending::batch));
       ending_.draw(*state_, {request_.random, shots, cursor_.collapses}, cursor_.memory, request_.first_shot,
@@ -234,6 +235,14 @@ class Executor final : private Branches {
     listed_ = false;
     advanced_ = true;
     tick();
+  }
+
+  /// Drawing rearranges a state, which then rounds otherwise. What is read from it next must not depend on
+  /// whether the branch's shots are another shard's, or were drawn before a checkpoint.
+  void arrange_as_for_shots() {
+    if (region_.demand.shots == 0 || ending_.qubits.empty()) return;
+    const std::uint64_t any_shot = 0;
+    state_->sample(ending_.qubits, {request_.random, {&any_shot, 1}});
   }
 
   void list_final_outcomes() {

@@ -18,8 +18,6 @@
 namespace psifos {
 namespace {
 
-constexpr double most_seconds_of_small_job = 0.1;
-
 void rehearse(const Region& region, std::unique_ptr<State> state) {
   execute(region, [&] { return std::move(state); }, {.shots = 1});
 }
@@ -158,6 +156,12 @@ std::uint64_t Job::memory_for_probabilities(std::uint64_t memory, double state_b
 bool Job::try_group(plan::Group& group, double seconds_left) {
   const bool any_engine = options_.engine == "auto";
   const bool any_space = options_.backend == Backend::Auto;
+  // The work in hand is its replacement's, and would be lost if the engine were tried again.
+  if (failure_of(group).recall([](checkpoint::Reader&) {})) {
+    monitor_.drop_rival();
+    plan_.replan_without(group, *group.stage().engine, "it outgrew the memory before the checkpoint");
+    return false;
+  }
   bool started = false;
   try {
     if (group.uses_gpu()) spaces_.start_gpu();
@@ -178,16 +182,22 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
     const Engine& engine = *group.stage().engine;
     if (!any_engine || !(engine.traits().grows || dynamic_cast<const Overrun*>(&error) != nullptr)) throw;
     monitor_.drop_rival();
+    failure_of(group).keep([](checkpoint::Writer&) {});
     plan_.replan_without(group, engine, error.what());
   }
   return false;
 }
 
 /// It names all that the group's result rests on, since another node or release may plan other groups.
-checkpoint::Scope Job::scope_of(const plan::Group& group) const {
+checkpoint::Scope Job::scope_of(const plan::Group& group, std::string_view method) const {
   if (!checkpoint_) return {};
-  const char* method = evaluate_ ? "adjoint" : group.stage().estimate().samples_noise ? "sampled" : "exact";
   return checkpoint_ / fmt::format("group {} {} {}", group.number, fingerprint(group.part->region()), method);
+}
+
+/// An empty result there says that the group's present engine has failed on it.
+checkpoint::Scope Job::failure_of(const plan::Group& group) const {
+  const EngineTraits traits = group.stage().engine->traits();
+  return traits.grows ? scope_of(group, fmt::format("without {}", traits.name)) : checkpoint::Scope();
 }
 
 void Job::run_group(plan::Group& group) {
@@ -201,8 +211,9 @@ void Job::run_group(plan::Group& group) {
                         .noise_samples = own.count,
                         .probabilities = demand.probabilities,
                         .observables = demand.observables.get()};
+  const char* method = evaluate_ ? "adjoint" : group.stage().estimate().samples_noise ? "sampled" : "exact";
+  const checkpoint::Scope scope = scope_of(group, method);
   // A finished group's state is only in its file.
-  const checkpoint::Scope scope = scope_of(group);
   const std::string state_file =
       scope && !options_.state_path.empty() ? std::filesystem::absolute(options_.state_path).string() : "";
   std::error_code error;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 #include "plan/plan.hpp"
 #include "run/monitor.hpp"
@@ -61,7 +62,8 @@ class Job {
   void run_group(plan::Group& group);
   Execution execute_group(plan::Group& group, Request request, const checkpoint::Scope& scope);
   Execution evaluate(plan::Stage& stage, const checkpoint::Scope& scope);
-  checkpoint::Scope scope_of(const plan::Group& group) const;
+  checkpoint::Scope scope_of(const plan::Group& group, std::string_view method) const;
+  checkpoint::Scope failure_of(const plan::Group& group) const;
   void keep(const plan::Group& group, Execution execution);
 
   /// The shots to draw, or else those that sample the noise: all of them, or a shard's share.

@@ -8,8 +8,8 @@
 #include <set>
 #include <vector>
 
+#include "engines/final_limit_error.hpp"
 #include "machine/machine.hpp"
-#include "run/final_limit_error.hpp"
 
 namespace psifos {
 

@@ -13,8 +13,13 @@
 namespace psifos {
 namespace {
 
-shard::Facts build_facts(const machine::Host& host) {
-  shard::Facts facts = {{"version", PSIFOS_VERSION}, {"vector bits", std::to_string(host.vector_bits)}};
+/// The cache and the card decide how gates are gathered into passes, and so how they round.
+shard::Facts build_facts(const plan::Hardware& hardware, const plan::Report& plan) {
+  const std::optional<machine::Card> card = plan.device_bytes > 0 ? hardware.probe_gpu().card : std::nullopt;
+  shard::Facts facts = {{"version", PSIFOS_VERSION},
+                        {"vector bits", std::to_string(hardware.host.vector_bits)},
+                        {"L2 cache", machine::format_bytes(static_cast<double>(hardware.host.l2_bytes))},
+                        {"GPU", card ? card->name : "none"}};
   for (const build_info::Fact& fact : build_info::facts) {
     const std::string_view name = fact.name;
     const std::string_view value = fact.value;
@@ -90,7 +95,7 @@ void label_shard(const Task& task, Result& result) {
   record.place = task.options.shard.value_or(Shard());
   for (Mark& mark : fingerprint(task.circuit, task.options, task.inputs))
     record.job.emplace(std::move(mark.name), std::move(mark.value));
-  record.build = build_facts(task.hardware.host);
+  record.build = build_facts(task.hardware, result.plan);
   record.shots = shots_to_draw(task.options, task.inputs);
   record.tally.probabilities_from_shots =
       record.tally.mitigate && record.shots > 0 && !task.options.probabilities;

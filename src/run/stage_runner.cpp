@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engines/density/density.hpp"
 #include "run/outcomes.hpp"
 #include "run/product.hpp"
 #include "run/shot_batches.hpp"
@@ -34,6 +35,11 @@ class StageTimer {
   double counted_before_;
   Stopwatch stopwatch_;
 };
+
+/// Where it has no noise to sample, the trajectory engine makes pure states as the others do.
+bool makes_mixtures(const Engine& engine) {
+  return &engine == &density::engine();
+}
 
 /// Where each of an input's qubits stands among the stage's.
 std::vector<Qubit> places_in(const Stage& stage, const Stage& input) {
@@ -123,7 +129,7 @@ std::unique_ptr<State> StageRunner::load_state(const Stage& stage, const Success
       std::ranges::find(engines(), kind, [](const Engine* engine) { return engine->traits().name; });
   const Region region{.num_qubits = stage.part->num_qubits()};
   in.require(found != engines().end() && !(*found)->traits().propagates && !(*found)->refusal(region) &&
-                 (*found)->traits().for_noise == stage.engine->traits().for_noise,
+                 makes_mixtures(**found) == makes_mixtures(*stage.engine),
              "its state is of an engine that does not suit");
   const Engine& engine = **found;
   const bool on_gpu =
@@ -132,8 +138,7 @@ std::unique_ptr<State> StageRunner::load_state(const Stage& stage, const Success
     const Pricing pricing = spaces_.pricing(on_gpu, plan::Purpose::Predict, stage.host_memory, 0);
     const Estimate estimate = engine.estimate(region, pricing, nullptr);
     if (const auto obstacle = spaces_.obstacle(estimate, on_gpu, stage.host_memory, true))
-      throw FinalLimitError(
-          fmt::format("the {} state in the checkpoint '{}' {}", kind, in.name(), *obstacle));
+      throw LimitError(fmt::format("its {} state {}", kind, *obstacle));
   }
   if (&engine != stage.engine && !grows && !replaying_)
     plan_.add_note(fmt::format("the checkpoint's state goes on in the {} engine", kind));
@@ -246,7 +251,7 @@ Execution StageRunner::run_as_asked(Stage& stage, const Request& request, std::u
   };
   const Succession no_succession;
   // A reset splits a pure state's branch and not a mixture's, so their recorded outcomes differ.
-  settings.checkpoint = checkpoint_ / (stage.engine->traits().for_noise ? "mixed branches" : "branches");
+  settings.checkpoint = checkpoint_ / (makes_mixtures(*stage.engine) ? "mixed branches" : "branches");
   settings.opening_error = [this] { return input_error_; };
   settings.load_state = [&](const std::string& kind, checkpoint::Reader& in) {
     return load_state(stage, succession ? *succession : no_succession, kind, in);

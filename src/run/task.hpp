@@ -10,6 +10,9 @@
 
 namespace psifos {
 
+/// Up to this, planning counts, and one thread will do.
+constexpr double most_seconds_of_small_job = 0.1;
+
 /// A run to make. Sweeps and gradients make further tasks of theirs.
 struct Task {
   const plan::Hardware& hardware;

@@ -217,7 +217,7 @@ std::optional<std::string> differences(const Members& members) {
   for (const Named* shard : members)
     names.insert(record_in(shard).build.begin(), record_in(shard).build.end());
   for (const auto& entry : names) {
-    add("build's " + entry.first,
+    add(entry.first,
         variety(members, [&](const Named* shard) { return value_in(record_in(shard).build, entry.first); }));
   }
   if (text.empty()) return std::nullopt;

@@ -483,6 +483,26 @@ TEST_F(Resume, SweepsAndParameterShifts) {
   EXPECT_EQ(last.plan.gradient_method, "parameter_shift");
 }
 
+TEST_F(Resume, ASweepThatNowSharesOnePlanStillSaves) {
+  options.shots = 10;
+  options.engine = "dense";
+  inputs.sweep = sweep_table({"a", "b"}, std::vector{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8});
+  circuit = qasm3(ansatz);
+  ASSERT_FALSE(attempt(saving(at_once)));
+  // As a slower node leaves it, which plans each row by itself and stops within the first.
+  checkpoint::Contents contents = checkpoint::parse(read_file(file()), "");
+  contents.finished.clear();
+  contents.in_hand = "run 0 of 4/group 0 0 exact/branches/";
+  std::string bytes;
+  checkpoint::Writer out([&](std::string_view piece) { bytes += piece; });
+  checkpoint::write_contents(out, contents);
+  out.finish();
+  folder.write("saved/job.checkpoint", bytes);
+
+  EXPECT_FALSE(attempt(saving(at_once)));
+  EXPECT_TRUE(finish(saving()) == finish(options));
+}
+
 TEST_F(Resume, EveryDamagedByteIsNoticed) {
   options.engine = "mps";
   circuit = volume_circuit(3, 2);

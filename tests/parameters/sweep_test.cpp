@@ -229,7 +229,13 @@ TEST_P(Sweep, LimitsHoldForTheWholeTable) {
   options.memory_limit = 8 << 20;
   EXPECT_THAT([&] { run(circuit, options); }, fails_with<LimitError>("the results of 5000 rows need about"));
   options.memory_limit.reset();
-  options.time_limit = 0.5;
+  options.engine = "dense";
+  options.threads = 2;
+  options.backend = Backend::Cpu;
+  const double one_by_one = explain(circuit, options).plan.estimated_seconds;
+  options.time_limit = 0.6 * one_by_one;
+  EXPECT_NO_THROW(explain(circuit, options)) << "two rows run at once";
+  options.time_limit = 0.4 * one_by_one;
   EXPECT_THAT([&] { explain(circuit, options); }, fails_with<LimitError>("5000 runs need about"));
 }
 

@@ -6,6 +6,7 @@
 #include "machine/node_json.hpp"
 #include "plan/jobs.hpp"
 #include "plan/spaces.hpp"
+#include "shard/record.hpp"
 
 namespace psifos::test {
 namespace {
@@ -109,6 +110,25 @@ TEST_F(Devices, OneJobHasRegionsOnBothSpaces) {
   EXPECT_THAT(card.allocated_bits, ElementsAre(16));
   EXPECT_EQ(probes, 1);
   EXPECT_EQ(counts_in(result), counts_on_cpu(circuit));
+}
+
+TEST_F(Devices, AShardRecordsTheCardThatItUsed) {
+  options.shard = Shard{0, 2};
+  EXPECT_EQ(run_here(volume_circuit(6, 4)).shard->build.at("GPU"), "none");
+  EXPECT_EQ(probes, 0);
+  EXPECT_EQ(run_here(large).shard->build.at("GPU"), "Stand-in");
+}
+
+TEST_F(Devices, ACheckpointThatTheCardHasNoRoomForGoesOnOnTheCpu) {
+  options.engine = "dense";
+  const Counts unbroken = counts_on_cpu(large);
+  options.checkpoint_path = (folder.path() / "saved").string();
+  options.time_limit = 1e-9;
+  EXPECT_THROW(run_here(large), Stopped);
+  options.time_limit.reset();
+  card.before_allocating = [] { throw DeviceAllocationError("the card is full"); };
+  EXPECT_EQ(counts_in(run_here(large)), unbroken);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("the card is full")));
 }
 
 TEST_F(Devices, TheRowsOfASweepShareTheStartOfCuda) {

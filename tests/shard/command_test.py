@@ -1,16 +1,16 @@
 """`psifos run --shard` and `psifos merge`, against the single job. PSIFOS names the command."""
 
 import json
-import os
 import random
-import shutil
 import subprocess
-import tempfile
+import sys
 import unittest
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parent.parent / "support"))
+from command_case import PSIFOS, CommandCase
+
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
-PSIFOS = str(Path(os.environ["PSIFOS"]).resolve())
 
 PAULI = {"gates": [{"on": ["cx"], "channel": "depolarizing", "p": 0.08}]}
 DAMPING = {"gates": [*PAULI["gates"], {"on": ["h", "ry"], "channel": "amplitude_damping", "p": 0.1}]}
@@ -64,30 +64,9 @@ def decisions(plan):
     return plan["strategy"], plan["estimated_seconds"], regions, plan["candidates"]
 
 
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
-    def write(self, name, content):
-        (self.folder / name).write_text(content if isinstance(content, str) else json.dumps(content))
-        return name
-
+class Case(CommandCase):
     def read(self, name):
         return json.loads((self.folder / name).read_text())
-
-    def psifos(self, *arguments, status=0):
-        environment = {**os.environ, "PSIFOS_CALIBRATION_DIR": str(self.folder)}
-        done = subprocess.run(
-            [PSIFOS, *arguments],
-            cwd=self.folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        self.assertEqual(done.returncode, status, done.stderr)
-        return done
 
     def command(self, circuit, *flags, noise=None):
         words = ["run", self.write("circuit.qasm", circuit), "--seed", "11", "--backend", "cpu", *flags]
@@ -114,7 +93,7 @@ class Case(unittest.TestCase):
         return merged
 
     def refused(self, arguments, *words):
-        done = self.psifos(*arguments, status=2)
+        done = self.psifos(*arguments, statuses=[2])
         self.assertEqual(done.stdout, "")
         for word in words:
             self.assertIn(word, done.stderr)
@@ -168,7 +147,7 @@ class Shots(Case):
 
     def test_shots_that_no_single_job_has_room_for(self):
         command = self.command(static(), "--shots", "200000", "--memory-limit", "8MiB")
-        self.psifos(*command, status=3)
+        self.psifos(*command, statuses=[3])
         self.assertEqual(self.read(self.shard(command, 3, 10))["shots"], 20000)
 
     def test_the_time_limit_is_each_shard_s(self):

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "formats/qasm/qasm.hpp"
+#include "plan/spaces.hpp"
 #include "psifos/errors.hpp"
 #include "shard/merge.hpp"
 
@@ -39,6 +40,16 @@ TEST_F(InMemory, AMergeKeepsTheOrderOfTheShots) {
   EXPECT_EQ(num_shots(merged), 700U);
   EXPECT_TRUE(merged.shots == run(circuit, options).shots);
   EXPECT_EQ(merged.shard, nullptr);
+}
+
+TEST_F(InMemory, NodesWhoseCachesDifferAreSaidTo) {
+  plan::Hardware other = plan::hardware_for(options);
+  other.host.l2_bytes *= 2;
+  options.shard = Shard{1, 2};
+  const std::vector<shard::Named> shards = {{"here", run_shard({0, 2})},
+                                            {"there", run_on(other, circuit, options)}};
+
+  EXPECT_TRUE(shard::merge(shards).plan.notes.back().starts_with("the shards differed (L2 cache: "));
 }
 
 TEST_F(InMemory, WhatIsNoShardIsRefused) {
