@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <new>
 #include <sstream>
 
 #include "machine/child_program.hpp"
@@ -16,7 +17,7 @@ namespace psifos::cli {
 namespace {
 
 /// What psifos-deck prints. Teuchos may bring a Kokkos of its own, which must stay out of this process.
-std::string run_reader(const std::string& deck) {
+std::string run_reader(const std::string& deck, const Arguments& given) {
   std::error_code ignored;
   const std::string program =
       std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("psifos-deck");
@@ -26,11 +27,15 @@ std::string run_reader(const std::string& deck) {
         "-DPSIFOS_ENABLE_TEUCHOS=ON, or use flags",
         program));
   }
+  std::vector<std::string> words = {program, deck};
+  if (const auto limits = given.flags.find("limit"); limits != given.flags.end())
+    words.insert(words.end(), limits->second.begin(), limits->second.end());
   std::signal(SIGCHLD, SIG_DFL);
-  const machine::ProgramEnd end = machine::run_program({program, deck}, machine::ErrorStream::Shared);
+  const machine::ProgramEnd end = machine::run_program(words, machine::ErrorStream::Shared);
   const int status = end.status.value_or(-1);
   if (status == 0) return end.output;
   if (WIFEXITED(status) && WEXITSTATUS(status) == exit_status::bad_input) throw InputError(end.output);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == exit_status::over_limit) throw std::bad_alloc();
   throw InputError(fmt::format("{}: the deck could not be read, because {} {}", deck, program,
                                WIFSIGNALED(status)
                                    ? fmt::format("died of signal {}", WTERMSIG(status))
@@ -53,7 +58,7 @@ Arguments with_deck(Arguments arguments) {
     throw InputError("--params and the circuit are both '-', but only one can be standard input");
 
   const Arguments given = arguments;
-  std::istringstream settings(run_reader(deck));
+  std::istringstream settings(run_reader(deck, given));
   const auto next = [&](std::string& field) {
     return static_cast<bool>(std::getline(settings, field, '\0'));
   };

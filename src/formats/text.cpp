@@ -12,28 +12,13 @@
 #include <system_error>
 
 #include "formats/limits.hpp"
+#include "formats/utf8.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool is_surrogate(char32_t value) {
-  return value >= 0xD800 && value < 0xE000;
-}
-
-void append_utf8(std::string& text, char32_t value) {
-  if (value < 0x80) {
-    text += static_cast<char>(value);
-    return;
-  }
-  const int tail = 1 + static_cast<int>(value >= 0x800) + static_cast<int>(value >= 0x10000);
-  text += static_cast<char>((0xFF80 >> tail) | (value >> (6 * tail)));
-  for (int shift = 6 * (tail - 1); shift >= 0; shift -= 6) {
-    text += static_cast<char>(0x80 | ((value >> shift) & 0x3F));
-  }
-}
 
 void refuse_other_formats(std::string_view bytes, const std::string& name) {
   struct Signature {
@@ -190,7 +175,7 @@ CodePoint first_code_point(std::string_view text) {
     value = (value << 6) | (byte & 0x3F);
   }
   constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-  if (value < smallest[length] || value > 0x10FFFF || is_surrogate(value)) return {};
+  if (value < smallest[length] || !is_character(value)) return {};
   return {value, length};
 }
 

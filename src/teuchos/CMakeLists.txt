@@ -12,7 +12,7 @@ if(NOT TARGET Psifos::teuchos_lists)
     FIX "configure with -DTrilinos_ROOT=<its installation>. On Debian, install libtrilinos-teuchos-dev.")
 endif()
 
-add_library(psifos_decks OBJECT deck.cpp parameters.cpp)
+add_library(psifos_decks OBJECT deck.cpp deck_text.cpp parameters.cpp)
 target_link_libraries(psifos_decks PRIVATE psifos_internal Psifos::teuchos_lists)
 
 # The command reads decks through a program of their own, since Teuchos may bring another Kokkos, and MPI.

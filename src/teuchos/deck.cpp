@@ -14,6 +14,7 @@
 
 #include "formats/text.hpp"
 #include "psifos/errors.hpp"
+#include "teuchos/deck_text.hpp"
 #include "teuchos/parameters.hpp"
 
 namespace psifos::v1 {
@@ -22,20 +23,6 @@ namespace {
 using Teuchos::ParameterList;
 using Teuchos::RCP;
 using Teuchos::XMLObject;
-
-/// Teuchos recurses for each level, so that a much deeper deck could overflow the stack.
-constexpr int deepest = 100;
-
-void check_depth(std::string_view text, bool xml) {
-  int depth = 0;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    const bool closes =
-        xml ? text.starts_with("</") || text.starts_with("/>") : text[0] == '}' || text[0] == ']';
-    const bool opens = xml ? text[0] == '<' && !text.starts_with("<!") : text[0] == '{' || text[0] == '[';
-    depth = closes ? std::max(depth - 1, 0) : depth + (opens ? 1 : 0);
-    if (depth > deepest) throw InputError("it is nested more than " + std::to_string(deepest) + " deep");
-  }
-}
 
 std::string attribute(const XMLObject& element, const std::string& name) {
   return element.hasAttribute(name) ? element.getAttribute(name) : "";
@@ -102,7 +89,7 @@ RCP<ParameterList> parse_xml(const std::string& text) {
 }
 
 /// Teuchos's YAML parser takes only ASCII, so other bytes go through it as a word that the deck does not
-/// have, and their number.
+/// have, and their number. So does a # within a word, which it would take for a comment.
 class Disguise {
  public:
   explicit Disguise(const std::string& text) {
@@ -114,7 +101,9 @@ class Disguise {
     std::string hidden;
     for (const char byte : text) {
       const int code = static_cast<unsigned char>(byte);
-      hidden += code < 0x80 ? std::string(1, byte) : word_ + std::to_string(code);
+      const bool in_word = byte == '#' && !hidden.empty() && hidden.back() > ' ';
+      hidden +=
+          code < 0x80 && !in_word ? std::string(1, byte) : word_ + std::to_string(1000 + code).substr(1);
     }
     return hidden;
   }
@@ -235,8 +224,7 @@ RCP<ParameterList> parse_deck(std::string_view bytes, const std::string& name) {
   if (first == std::string::npos) throw InputError(name + ": the deck is empty");
   const bool xml = text[first] == '<';
   try {
-    check_depth(text, xml);
-    return xml ? parse_xml(text) : parse_yaml(text);
+    return xml ? parse_xml(teuchos::plain_xml(text)) : parse_yaml(teuchos::plain_yaml(text));
   } catch (const std::exception& error) {
     throw InputError(name + ": not a Teuchos deck in " + (xml ? "XML: " : "YAML: ") + cause_of(error.what()));
   }

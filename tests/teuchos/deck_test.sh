@@ -167,6 +167,35 @@ test_what_is_no_deck_is_refused_with_the_cause() {
   holds stderr "overwrite the deck"
 }
 
+# writes FILE DECK
+writes() {
+  printf '%s\n' "$2" >deck
+  succeeds "$PSIFOS" run circuit --params deck --param a=0 --param θ=0
+  [[ -f $1 ]] || fail "'$2' did not write $1"
+  rm "$1"
+}
+
+test_names_arrive_as_they_were_meant() {
+  writes 'run#2.npy' 'State: run#2.npy # "\q"'
+  writes éθ😀.npy 'State: "\xE9\u03B8\U0001F600.npy"'
+  writes 'a\xE9.npy' 'State: "a\\xE9.npy"'
+  writes "it's \"\\n.npy" "State: 'it''s \"\\n.npy'"
+  writes éθ.npy "$(entry State string '&#233;&#x3B8;.npy')"
+  refused 'State: "C:\\new.npy"\n' "line 1" "'\\n'" backslash
+}
+
+test_a_line_out_of_line_is_refused() {
+  refused 'Psifos:\n  Seed: 1\n Shots: 3\n' "line 3" indented
+  refused 'A:\n  Psifos:\n    Seed: 1\n   Shots: 3\n' "line 4" indented
+  refused "$(for level in {1..200}; do printf "%${level}sa:\n" ""; done)" nested
+  writes x.npy $'A:\n  Note: |\n    one\n        "two\\q\n      three\n # aside\n  Psifos:\n    State: x.npy'
+}
+
+test_a_deck_counts_against_the_limit_on_files() {
+  fails "$PSIFOS" run circuit --params /dev/zero --limit file-bytes=100000
+  holds stderr "limit of 100000 bytes"
+}
+
 test_a_build_without_the_reader_says_what_it_lacks() {
   cp "$PSIFOS" alone
   fails ./alone run circuit --params deck.xml
