@@ -24,6 +24,18 @@ test_gate_definitions_that_double_sixty_times() {
   done
 }
 
+test_loops_over_whole_registers() {
+  needs_memory_limits
+  local body start="$version3 qubit[1000] q; bit[1000] c; gate g a { h a; }"
+  for body in "h q;" "inv @ g q;" "reset q;" "c = measure q;" "measure q -> c;"; do
+    refused "--limit operations=N" "$start for int k in [1:1000000] { $body }"
+  done
+  # None of these acts once for each qubit of q.
+  echo "$start def f(qubit[1000] r) { x r[0]; }
+    for int k in [1:10] { f(q); gphase(1) q; x q[0]; { let q = q[0]; x q; } }" >program.qasm
+  ends_with 0 capped program.qasm --limit operations=40 --shots 1
+}
+
 test_includes_that_double_sixty_times() {
   needs_memory_limits
   local level

@@ -20,6 +20,16 @@ void add(Work& total, const Work& part, double times = 1) {
   total.gates = std::min(total.gates + times * part.gates, most);
 }
 
+/// How often a statement acts on these operands, at least: once for each qubit of a whole register.
+double least_repeats(const Scopes& scopes, const Syntax& operands) {
+  for (const Syntax& operand : operands.children) {
+    const Qubits* named =
+        operand.form == Form::Identifier ? std::get_if<Qubits>(scopes.find(operand.name)) : nullptr;
+    if (named != nullptr && named->is_register) return named->count;
+  }
+  return 1;
+}
+
 }  // namespace
 
 Work Translator::least_work(const Syntax& body, std::span<Cell* const> changing) {
@@ -31,6 +41,9 @@ Work Translator::least_work(const Syntax& body, std::span<Cell* const> changing)
     if (node.form == Form::Scope) add(total, least_work(node, changing));
     if (node.form == Form::GateCall) add(total, least_work_of_call(node, changing));
     if (node.form == Form::For) add(total, least_work_of_loop(node, changing));
+    const Syntax& action = node.form == Form::Assignment ? node[1] : node;
+    if (action.form == Form::Measurement || action.form == Form::ResetCall)
+      add(total, {.operations = 1}, least_repeats(scopes_, action));
   }
   return total;
 }
@@ -48,7 +61,10 @@ Work Translator::least_work_of_call(const Syntax& call, std::span<Cell* const> c
   }
   // A gate is expanded once as it is, and again with its modifiers.
   if (!modifiers.empty()) work.operations += work.gates;
-  return work;
+  const bool broadcasts = callee.library != nullptr ? callee.num_qubits() > 0 : !callee.is_subroutine();
+  Work total;
+  add(total, work, broadcasts ? least_repeats(scopes_, call[2]) : 1);
+  return total;
 }
 
 Work Translator::least_work_of_loop(const Syntax& loop, std::span<Cell* const> changing) {
