@@ -4,6 +4,8 @@
 
 #include <filesystem>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "cli/deck.hpp"
 #include "cli/interrupt.hpp"
@@ -28,26 +30,23 @@ Options read_options(const Arguments& arguments) {
   return options;
 }
 
-/// A slip of the shell's completion must not cost the user their circuit.
+/// A slip of the shell's completion must not cost the user an input.
 void check_paths(const Arguments& arguments, const Options& options) {
+  std::vector<std::pair<std::string, std::string_view>> inputs = {
+      {arguments.operands.front(), "the circuit"},
+      {options.sweep_path, "the table of --sweep"},
+      {arguments.value("params"), "the deck of --params"},
+      {options.noise_path, "the file of --noise"},
+      {options.machine_path, "the report of --machine"}};
+  for (const std::string& observable : options.observables) {
+    if (observable.starts_with('@')) inputs.emplace_back(observable.substr(1), "an observable's file");
+  }
   for (const char* flag : {"output", "state"}) {
-    const std::string path = arguments.value(flag);
     require_file_name(arguments, flag);
-    if (same_file(path, arguments.operands.front())) {
-      throw InputError(fmt::format("--{} is '{}', which would overwrite the circuit", flag, path));
-    }
-    if (same_file(path, arguments.value("sweep"))) {
-      throw InputError(fmt::format("--{} is '{}', which would overwrite the table of --sweep", flag, path));
-    }
-    if (same_file(path, arguments.value("params"))) {
-      throw InputError(fmt::format("--{} is '{}', which would overwrite the deck of --params", flag, path));
-    }
-    if (same_file(path, options.noise_path)) {
-      throw InputError(fmt::format("--{} is '{}', which would overwrite the file of --noise", flag, path));
-    }
-    for (const std::string& observable : options.observables) {
-      if (!observable.starts_with('@') || !same_file(path, observable.substr(1))) continue;
-      throw InputError(fmt::format("--{} is '{}', which would overwrite an observable's file", flag, path));
+    const std::string path = arguments.value(flag);
+    for (const auto& [input, what] : inputs) {
+      if (same_file(path, input))
+        throw InputError(fmt::format("--{} is '{}', which would overwrite {}", flag, path, what));
     }
   }
   if (same_file(arguments.value("output"), arguments.value("state"))) {

@@ -119,6 +119,8 @@ void AtomicFile::write_through(std::string_view bytes) {
 
 void AtomicFile::commit() {
   if (temporary_.empty()) return;
+  // A private file stays private. Some file systems have no modes, so a failure does not count.
+  if (struct stat older{}; ::stat(target_.c_str(), &older) == 0) ::fchmod(descriptor_, older.st_mode & 0777);
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail(errno);
   if (!named_) {
     if (::linkat(AT_FDCWD, descriptor_path().c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {

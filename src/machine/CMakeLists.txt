@@ -6,4 +6,4 @@ psifos_library(machine
   SOURCES cgroup.cpp child_program.cpp driver.cpp environment.cpp gpu.cpp host.cpp host_module.cpp module_files.cpp
           node_json.cpp room.cpp shared_library.cpp slurm.cpp start.cpp system_files.cpp topology.cpp)
 target_include_directories(psifos_machine SYSTEM PRIVATE "${HWLOC_INCLUDE_DIR}")
-target_link_libraries(psifos_machine PRIVATE "${HWLOC_LIBRARY}" nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(psifos_machine PRIVATE psifos_json_document "${HWLOC_LIBRARY}" Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "machine/system_files.hpp"
+#include "formats/json_document.hpp"
+#include "formats/text.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::machine {
@@ -127,19 +125,11 @@ void from_json(const Json& json, Problem& problem) {
 }
 
 Node read_node(const std::string& path) {
-  const auto refusal = [&path](const char* reason) {
-    return InputError(fmt::format("{} is not a report of `psifos doctor --json`: {}", path, reason));
-  };
-  const std::string text = read_text(path);
-  if (text.empty() && !std::ifstream(path)) {
-    throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  }
+  const Json report(parse_json(read_bytes(path, {}), path));
   try {
-    return parse_node(Json::parse(text));
-  } catch (const Json::exception& error) {
-    throw refusal(error.what());
+    return parse_node(report);
   } catch (const InputError& error) {
-    throw refusal(error.what());
+    throw InputError(fmt::format("{} is not a report of `psifos doctor --json`: {}", path, error.what()));
   }
 }
 

@@ -73,6 +73,13 @@ test_closed_streams_change_no_file_and_no_status() {
   status=0 check_files "a closed standard output"
 }
 
+test_a_replaced_file_keeps_its_permissions() {
+  put_old_files
+  chmod 600 out/*
+  ends_with 0 "${job[@]}" "${files[@]}"
+  [[ $(stat --format %a out/*) == $'600\n600' ]] || fail "they became: $(ls -l out)"
+}
+
 test_a_full_device_is_status_74() {
   local flag
   for flag in --output --state; do

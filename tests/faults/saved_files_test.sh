@@ -97,6 +97,17 @@ test_every_reader_names_what_is_not_text() {
   done
 }
 
+test_the_report_of_a_node_is_read_like_any_other_file() {
+  "$PSIFOS" doctor --json | notepad UTF-16LE >node.json || true
+  echo "$version2 qreg q[1];" >one.qasm
+  succeeds "$PSIFOS" explain one.qasm --machine node.json
+  ends_with 2 "$PSIFOS" explain one.qasm --machine node.json --output node.json
+  holds stderr "overwrite the report"
+  printf '{"format": %100000s' "" | tr ' ' '[' >node.json
+  ends_with 2 "$PSIFOS" explain one.qasm --machine node.json
+  holds stderr "levels of nesting"
+}
+
 test_word_processors_are_named() {
   refused "write '\"'" circuit.qasm sed 's/"/\xE2\x80\x9C/'
   refused 'write " for' noise.json sed 's/"/\xE2\x80\x9C/'

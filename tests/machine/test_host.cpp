@@ -264,7 +264,7 @@ TEST(NodeFile, NamesWhatIsWrongWithIt) {
   EXPECT_THAT(refusal(folder.write("c", R"({"format": 1, "shots": 9})")), HasSubstr("'host' is missing"));
   EXPECT_THAT(refusal(folder.write("d", "Psifos 0.1")), HasSubstr("line 1, column 1"));
   EXPECT_THAT(refusal(folder.path() / "absent"), HasSubstr("No such file"));
-  EXPECT_THAT(refusal(folder.path()), HasSubstr("is not a report"));
+  EXPECT_THAT(refusal(folder.path()), HasSubstr("Is a directory"));
 }
 
 TEST(FormatBytes, UsesBinaryUnitsAtAnySize) {
