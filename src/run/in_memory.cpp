@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string_view>
+#include <unordered_set>
 #include <utility>
 
 #include "circuit/observable_set.hpp"
@@ -39,8 +40,9 @@ void check_string(PauliString& string, std::size_t observable, std::uint32_t num
 }
 
 void check_columns(const SweepTable& table, const Circuit& circuit) {
+  const std::unordered_set<std::string_view> inputs(circuit.parameters.begin(), circuit.parameters.end());
   for (const std::string& name : table.names) {
-    if (std::ranges::find(circuit.parameters, name) == circuit.parameters.end())
+    if (!inputs.contains(name))
       throw InputError(fmt::format("the sweep has a column '{}', but the circuit has no such input", name));
   }
 }
@@ -125,9 +127,10 @@ std::shared_ptr<const SweepTable> sweep_table(std::vector<std::string> names,
                     "or more rows with a value for each",
                     width, values.size()));
   }
-  for (auto name = names.begin(); name != names.end(); ++name) {
-    if (std::find(names.begin(), name, *name) != name)
-      throw InputError(fmt::format("the sweep has two columns '{}', but may have only one", *name));
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (!seen.insert(name).second)
+      throw InputError(fmt::format("the sweep has two columns '{}', but may have only one", name));
   }
   const auto fault = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
   if (fault != values.end()) {
