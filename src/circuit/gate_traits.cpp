@@ -26,10 +26,9 @@ std::string_view name_of(GateKind kind) {
 
 bool may_branch(const Gate& gate) {
   using enum GateKind;
-  constexpr std::array diagonal{GlobalPhase, I, Z, S, Sdg, T, Tdg, RZ, Phase, RZZ};
   constexpr std::array permuting{X, Y, Swap, ISwap};
   if (std::ranges::find(permuting, gate.kind) != permuting.end()) return gate.power != std::floor(gate.power);
-  return std::ranges::find(diagonal, gate.kind) == diagonal.end();
+  return !is_diagonal_kind(gate.kind);
 }
 
 std::string describe(const Gate& gate) {

@@ -6,6 +6,12 @@
 
 namespace psifos {
 
+constexpr bool is_diagonal_kind(GateKind kind) {
+  using enum GateKind;
+  return kind == GlobalPhase || kind == I || kind == Z || kind == S || kind == Sdg || kind == T ||
+         kind == Tdg || kind == RZ || kind == Phase || kind == RZZ;
+}
+
 /// False where the kind alone shows that the gate takes each basis state to a single one.
 bool may_branch(const Gate& gate);
 

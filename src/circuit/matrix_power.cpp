@@ -38,16 +38,6 @@ Matrix product(const Matrix& left, const Matrix& right) {
   return result;
 }
 
-bool is_unitary(const Matrix& matrix) {
-  const Matrix gram = product(matrix, adjoint(matrix));
-  for (std::size_t i = 0; i < gram.size(); ++i) {
-    for (std::size_t j = 0; j < gram.size(); ++j) {
-      if (std::abs(gram(i, j) - (i == j ? 1.0 : 0.0)) > 1e-8) return false;
-    }
-  }
-  return true;
-}
-
 Matrix whole_power(Matrix base, double power) {
   Matrix result = identity(base.size());
   while (power >= 1) {
@@ -83,9 +73,20 @@ Matrix spectral_power(const Matrix& matrix, double power) {
 
 }  // namespace
 
+bool is_unitary(const Matrix& matrix, double tolerance) {
+  for (std::size_t a = 0; a < matrix.size(); ++a) {
+    for (std::size_t b = 0; b <= a; ++b) {
+      Complex overlap = a == b ? -1 : 0;
+      for (std::size_t k = 0; k < matrix.size(); ++k) overlap += matrix(a, k) * std::conj(matrix(b, k));
+      if (!(std::abs(overlap) <= tolerance)) return false;
+    }
+  }
+  return true;
+}
+
 Matrix principal_power(const Matrix& matrix, double power) {
   const bool whole = power == std::floor(power);
-  if (!is_unitary(matrix)) {
+  if (!is_unitary(matrix, 1e-8)) {
     if (whole && power >= 0) return whole_power(matrix, power);
     throw InputError(fmt::format(
         "a matrix that is not unitary is raised to the power {}, but it has only whole powers from 0 up",

@@ -4,16 +4,12 @@
 #include <span>
 #include <utility>
 
+#include "circuit/gate_traits.hpp"
+#include "circuit/nesting.hpp"
 #include "circuit/parameters.hpp"
 
 namespace psifos {
 namespace {
-
-bool is_diagonal(GateKind kind) {
-  using enum GateKind;
-  return kind == I || kind == Z || kind == S || kind == Sdg || kind == T || kind == Tdg || kind == RZ ||
-         kind == Phase || kind == RZZ;
-}
 
 /// What an operation may touch, nested blocks included. The lists may repeat.
 class Footprint {
@@ -41,7 +37,7 @@ class Footprint {
   void add(const Operation& operation) {
     if (const auto* gate = std::get_if<Gate>(&operation)) {
       append(qubits, gate->targets);
-      if (!is_diagonal(gate->kind)) append(flipped, gate->targets);
+      if (!is_diagonal_kind(gate->kind)) append(flipped, gate->targets);
       for (const Control& control : gate->controls) qubits.push_back(control.qubit);
       for (const Angle& angle : gate->angles) {
         if (angle.expression) append(read, bits_read(angle.expression));
@@ -85,16 +81,6 @@ class Marks {
  private:
   std::vector<std::uint8_t> marks_;
 };
-
-bool has_measurement(std::span<const Operation> block) {
-  return std::ranges::any_of(block, [](const Operation& operation) {
-    if (const auto* choice = std::get_if<If>(&operation)) {
-      return has_measurement(choice->then_block) || has_measurement(choice->else_block);
-    }
-    if (const auto* loop = std::get_if<Loop>(&operation)) return has_measurement(loop->body);
-    return std::holds_alternative<Measure>(operation);
-  });
-}
 
 /// Goes forward, working out all that does not depend on an outcome.
 class Settler {
@@ -168,7 +154,7 @@ class Settler {
   }
 
   void settle_gate(Gate& gate) {
-    if (!is_diagonal(gate.kind)) excited_.set(gate.targets, true);
+    if (!is_diagonal_kind(gate.kind)) excited_.set(gate.targets, true);
     const auto can_bind = [&](const Angle& angle) { return !angle.expression || known(angle.expression); };
     if (std::ranges::all_of(gate.angles, can_bind)) bind_angles(gate, {parameters_, memory_});
   }
@@ -286,7 +272,7 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   const std::span<const Operation> rest = settler.settle_opening(circuit.operations, prepared.gates);
   operations.reserve(rest.size() + circuit.num_qubits);
   settler.settle(rest, true, operations);
-  if (circuit.num_qubits > 0 && (circuit.registers.empty() || !has_measurement(rest))) {
+  if (circuit.num_qubits > 0 && (circuit.registers.empty() || count_of<Measure>(rest) == 0)) {
     prepared.registers = {{"meas", circuit.num_bits, circuit.num_qubits}};
     for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) {
       operations.emplace_back(Measure{qubit, prepared.num_bits++});

@@ -9,17 +9,15 @@
 #include <utility>
 #include <vector>
 
+#include "formats/qasm/lexer.hpp"
 #include "formats/qasm/sources.hpp"
 #include "formats/text.hpp"
 
 namespace psifos {
 namespace {
 
+using qasm::is_digit;
 using qasm::Position;
-
-bool is_digit(char letter) {
-  return letter >= '0' && letter <= '9';
-}
 
 class ObservableParser {
  public:

@@ -59,8 +59,7 @@ void require_room_for_pool(int threads) {
   if (fits) return;
   throw AllocationError(
       fmt::format("the limits on this process leave no room to start the kernels on {} thread{}; {}raise the "
-                  "limit on memory "
-                  "(ulimit -v, -d) or on processes (ulimit -u)",
+                  "limit on memory (ulimit -v, -d) or on processes (ulimit -u)",
                   threads, threads == 1 ? "" : "s", threads == 1 ? "" : "lower --threads, or "));
 }
 

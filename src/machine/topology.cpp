@@ -51,7 +51,9 @@ Topology load_topology() {
   for (const auto type : {HWLOC_OBJ_PACKAGE, HWLOC_OBJ_CORE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE}) {
     hwloc_topology_set_type_filter(created, type, HWLOC_TYPE_FILTER_KEEP_ALL);
   }
+#if HWLOC_API_VERSION >= 0x00020500
   hwloc_topology_set_flags(created, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+#endif
   if (hwloc_topology_load(created) != 0) topology.reset();
   return topology;
 }

@@ -34,8 +34,7 @@ void refuse_countless_outcomes(State& state, const Region& region, std::uint64_t
   }
   throw FinalLimitError(
       fmt::format("--probabilities has more than {} outcomes to list, too many for {} of memory; measure "
-                  "fewer qubits, or "
-                  "draw shots instead",
+                  "fewer qubits, or draw shots instead",
                   room, machine::format_bytes(static_cast<double>(memory))));
 }
 

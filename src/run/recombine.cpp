@@ -85,8 +85,7 @@ Distribution multiply_factors(std::vector<Distribution> factors, std::uint32_t n
   if (const double bytes = outcomes * bytes_per_outcome(num_bits); bytes > static_cast<double>(memory)) {
     throw LimitError(fmt::format(
         "--probabilities would list {:.3g} outcomes, which need {} of memory, and {} is available; measure "
-        "fewer "
-        "qubits, or draw shots instead",
+        "fewer qubits, or draw shots instead",
         outcomes, machine::format_bytes(bytes), machine::format_bytes(static_cast<double>(memory))));
   }
 

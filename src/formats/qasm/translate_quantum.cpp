@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "circuit/matrix_power.hpp"
 #include "formats/qasm/gate_powers.hpp"
 #include "formats/qasm/translator.hpp"
 
@@ -26,18 +27,8 @@ std::optional<std::size_t> find_repeat(std::span<const Qubit> qubits) {
   return std::nullopt;
 }
 
-bool is_unitary(const Matrix& matrix) {
-  // The tolerance is that of Braket, whose pragma this checks.
-  constexpr double tolerance = 1e-5;
-  for (std::size_t a = 0; a < matrix.size(); ++a) {
-    for (std::size_t b = 0; b <= a; ++b) {
-      Complex overlap = a == b ? -1 : 0;
-      for (std::size_t k = 0; k < matrix.size(); ++k) overlap += matrix(a, k) * std::conj(matrix(b, k));
-      if (!(std::abs(overlap) <= tolerance)) return false;
-    }
-  }
-  return true;
-}
+/// That of Braket, whose pragma gives a matrix.
+constexpr double unitary_tolerance = 1e-5;
 
 }  // namespace
 
@@ -251,7 +242,7 @@ void Translator::unitary(const Syntax& node) {
       (*matrix)(row, column) = entry->value.number();
     }
   }
-  if (!is_unitary(*matrix)) fail(rows, "this matrix is not unitary");
+  if (!is_unitary(*matrix, unitary_tolerance)) fail(rows, "this matrix is not unitary");
   // Braket's first qubit is the highest bit of an index.
   broadcast(node[1], [&](std::span<const Qubit> operands) {
     emitter_.emit(
