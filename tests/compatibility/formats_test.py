@@ -4,13 +4,14 @@ Shards and checkpoints have their stored files in tests/shard and tests/checkpoi
 """
 
 import json
-import os
-import subprocess
-import tempfile
+import shutil
+import sys
 import unittest
 from pathlib import Path
 
-PROGRAM = Path(os.environ["PSIFOS"]).resolve()
+sys.path.append(str(Path(__file__).resolve().parent.parent / "support"))
+from command_case import PSIFOS, CommandCase
+
 STORED = Path(__file__).resolve().parent / "version-1"
 OUTPUTS = ["--probabilities", "--observable", "Z0", "--observable", "0.5*X1 - Z0 Z1", "--gradient"]
 POINT = ["--param", "theta=0.5"]
@@ -34,18 +35,13 @@ def shape(value, path="", opaque=()):
     return found
 
 
-class Formats(unittest.TestCase):
+class Formats(CommandCase):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.rates = Path(scratch.name)
+        super().setUp()
+        shutil.copytree(STORED, self.folder, dirs_exist_ok=True)
 
-    def psifos(self, *arguments, statuses=(0,)):
-        environment = {**os.environ, "PSIFOS_CALIBRATION_DIR": str(self.rates)}
-        ran = subprocess.run(
-            [PROGRAM, *arguments, "--json"], cwd=STORED, env=environment, capture_output=True, text=True
-        )
-        self.assertIn(ran.returncode, statuses, ran.stderr)
+    def answer(self, *arguments, statuses=(0,)):
+        ran = self.psifos(*arguments, "--json", statuses=statuses)
         self.assertNotIn("warning", ran.stderr)
         return json.loads(ran.stdout)
 
@@ -64,7 +60,7 @@ class Formats(unittest.TestCase):
             self.assertAlmostEqual(new, old, places=11)
 
     def assert_gives(self, name, *flags):
-        result = self.psifos("run", "circuit.qasm", *flags)
+        result = self.answer("run", "circuit.qasm", *flags)
         self.assert_keeps_keys(result, stored(name), opaque=["counts"])
         self.assert_keeps_values(result, stored(name))
 
@@ -73,24 +69,24 @@ class Formats(unittest.TestCase):
         self.assert_gives("result-sweep.json", *OUTPUTS, "--sweep", "table.csv")
 
     def test_a_sampled_result_keeps_its_keys(self):
-        result = self.psifos("run", "circuit.qasm", *OUTPUTS, *POINT, *SHOTS, *NOISE, "--engine=trajectory")
+        result = self.answer("run", "circuit.qasm", *OUTPUTS, *POINT, *SHOTS, *NOISE, "--engine=trajectory")
         self.assert_keeps_keys(result, stored("result-sampled.json"), opaque=["counts", "probabilities"])
 
     def test_every_channel_of_a_noise_file_keeps_its_meaning(self):
         self.assert_gives("result-noisy.json", *OUTPUTS, *POINT, *NOISE)
 
-    @unittest.skipUnless(PROGRAM.with_name("psifos-deck").exists(), "this build has no Teuchos")
+    @unittest.skipUnless(Path(PSIFOS).with_name("psifos-deck").exists(), "this build has no Teuchos")
     def test_a_deck_keeps_its_meaning(self):
         self.assert_gives("result.json", "--params", "deck.yaml")
         self.assert_gives("result.json", "--params", "deck.xml")
 
     def test_a_report_keeps_its_keys(self):
         of_the_node = ["gpu", "driver", "environment", "findings"]
-        self.assert_keeps_keys(self.psifos("doctor", statuses=(0, 4)), stored("doctor.json"), of_the_node)
+        self.assert_keeps_keys(self.answer("doctor", statuses=(0, 4)), stored("doctor.json"), of_the_node)
 
     def test_a_report_describes_a_node(self):
         def plan(*flags):
-            return self.psifos("explain", "circuit.qasm", *POINT, "--engine=dense", *flags)["plan"]
+            return self.answer("explain", "circuit.qasm", *POINT, "--engine=dense", *flags)["plan"]
 
         self.assertEqual(plan("--machine=doctor.json")["allocation"]["gpu_memory_bytes"], 0)
         self.assertEqual(plan("--machine=doctor-gpu.json", "--backend=cuda")["regions"][0]["backend"], "cuda")
@@ -98,15 +94,15 @@ class Formats(unittest.TestCase):
     def test_a_calibration_gives_the_estimates(self):
         node = ["--backend=cpu", "--threads=1"]
         rates = stored("calibration.json")
-        new = self.psifos("calibrate", *node, "--memory-limit=8MiB")
+        new = self.answer("calibrate", *node, "--memory-limit=8MiB")
         self.assert_keeps_keys(new, rates, opaque=["cards", "engine_factors"])
 
         # Rates are read only by the build and on the CPU that they name.
         rates["key"] = new["key"]
         rates["host"]["double"]["pass_seconds"] = 1000
-        (file,) = self.rates.iterdir()
+        (file,) = self.folder.glob("calibration-*.json")
         file.write_text(json.dumps(rates))
-        plan = self.psifos("explain", "circuit.qasm", *POINT, *node, "--engine=dense", "--probabilities")[
+        plan = self.answer("explain", "circuit.qasm", *POINT, *node, "--engine=dense", "--probabilities")[
             "plan"
         ]
         self.assertTrue(plan["calibrated"])

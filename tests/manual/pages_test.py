@@ -4,9 +4,12 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
+import sys
 import unittest
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "support"))
+from command_case import PSIFOS, CommandCase
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 README = REPOSITORY / "README.md"
@@ -29,19 +32,16 @@ def comparable(output):
     return re.sub(r"(?<=TIME) +|(?<=[\w-]) {2,}", " ", output)
 
 
-class Commands(unittest.TestCase):
+class Commands(CommandCase):
     def setUp(self):
         """Makes a folder that looks like a checkout, with the files that the pages leave to the reader."""
-        self.program = Path(os.environ["PSIFOS"]).resolve()
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
+        super().setUp()
         shutil.copytree(REPOSITORY / "examples", self.folder / "examples")
         shutil.copy(REPOSITORY / "examples/bell.qasm", self.folder / "circuit.qasm")
-        (self.folder / "noise.json").write_text(blocks(REPOSITORY / "docs/noise.md", "json")[0])
-        (self.folder / "deck.yaml").write_text(blocks(REPOSITORY / "docs/trilinos.md", "yaml")[0])
+        self.write("noise.json", blocks(REPOSITORY / "docs/noise.md", "json")[0])
+        self.write("deck.yaml", blocks(REPOSITORY / "docs/trilinos.md", "yaml")[0])
         (self.folder / "env").mkdir()
-        (self.folder / "env/psifos").symlink_to(self.program)
+        (self.folder / "env/psifos").symlink_to(PSIFOS)
 
     def shell(self, line):
         path = f"{self.folder / 'env'}{os.pathsep}{os.environ['PATH']}"
@@ -60,7 +60,7 @@ class Commands(unittest.TestCase):
         self.assertTrue(calls)
         for page, line in calls:
             with self.subTest(page=page.name, line=line):
-                if "--params" in line and not self.program.with_name("psifos-deck").exists():
+                if "--params" in line and not Path(PSIFOS).with_name("psifos-deck").exists():
                     self.skipTest("this build has no Teuchos")
                 ran = self.shell(line)
                 # A node whose GPU this build cannot use is not healthy.
@@ -73,7 +73,7 @@ class Commands(unittest.TestCase):
             for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 line, shown = step.split("\n", 1)
                 if line.startswith("cat "):
-                    (self.folder / line.removeprefix("cat ")).write_text(shown)
+                    self.write(line.removeprefix("cat "), shown)
                     continue
                 with self.subTest(page=page.name, line=line):
                     ran = self.shell(line)
