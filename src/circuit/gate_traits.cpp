@@ -24,6 +24,15 @@ std::string_view name_of(GateKind kind) {
 
 }  // namespace
 
+bool is_bound(const Gate& gate) {
+  return std::ranges::none_of(gate.angles, [](const Angle& angle) { return angle.expression != nullptr; });
+}
+
+bool is_cx(const Gate& gate) {
+  return gate.kind == GateKind::X && std::abs(gate.power) == 1 && gate.controls.size() == 1 &&
+         gate.controls[0].value;
+}
+
 bool may_branch(const Gate& gate) {
   using enum GateKind;
   constexpr std::array permuting{X, Y, Swap, ISwap};

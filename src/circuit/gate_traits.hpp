@@ -12,6 +12,12 @@ constexpr bool is_diagonal_kind(GateKind kind) {
          kind == Tdg || kind == RZ || kind == Phase || kind == RZZ;
 }
 
+/// Whether every angle holds a value.
+bool is_bound(const Gate& gate);
+
+/// Whether the gate is X with one control, which must be 1.
+bool is_cx(const Gate& gate);
+
 /// False where the kind alone shows that the gate takes each basis state to a single one.
 bool may_branch(const Gate& gate);
 

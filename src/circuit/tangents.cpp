@@ -17,10 +17,6 @@ using one_qubit::dagger;
 using one_qubit::Matrix2;
 using one_qubit::times;
 
-bool is_bound(const Gate& gate) {
-  return std::ranges::none_of(gate.angles, [](const Angle& angle) { return angle.expression != nullptr; });
-}
-
 bool has_whole_power(const Gate& gate) {
   return gate.power == std::floor(gate.power);
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "circuit/one_qubit.hpp"
 #include "engines/dense/algebra.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/host_loops.hpp"
@@ -110,10 +111,7 @@ class PlainState {
   }
 
  private:
-  static Matrix2 entries_of(const Gate& gate) {
-    const Matrix matrix = target_matrix(gate);
-    return {matrix(0, 0), matrix(0, 1), matrix(1, 0), matrix(1, 1)};
-  }
+  static Matrix2 entries_of(const Gate& gate) { return one_qubit::fixed(target_matrix(gate)); }
 
   void hold_back(const Gate& gate) {
     std::optional<Matrix2>& held = held_[gate.targets[0]];

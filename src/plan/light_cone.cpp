@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "circuit/gate_traits.hpp"
 #include "engines/host_loops.hpp"
 #include "plan/commuting_blocks.hpp"
 
@@ -99,9 +100,7 @@ LightCones::Rule LightCones::made_of(std::vector<Qubit> qubits, std::span<const 
 
 LightCones::Rule LightCones::rule_for(const Gate& gate) {
   std::vector<Qubit> qubits = qubits_of(gate);
-  const bool bound =
-      std::ranges::none_of(gate.angles, [](const Angle& angle) { return angle.expression != nullptr; });
-  if (bound && qubits.size() <= widest_followed_gate)
+  if (is_bound(gate) && qubits.size() <= widest_followed_gate)
     return following(std::move(qubits), *transfers_.of(gate));
   const Matrix matrix = target_matrix(with_ordinary_angles(gate));
   return made_of(std::move(qubits), {&matrix, 1});
@@ -117,9 +116,9 @@ LightCones::Rule LightCones::rule_for(const Channel& channel) {
     return rule;
   }
   rule = made_of(channel.qubits, *channel.kraus);
-  const auto is_diagonal = [](const PauliImage& image) { return image.pattern % 3 == 0; };
+  const auto is_i_or_z = [](const PauliImage& image) { return image.pattern % 3 == 0; };
   if (channel.qubits.size() > 1 ||
-      !std::ranges::all_of(transfers_.of(channel)->images(pattern_of(Axis::Z, 0)), is_diagonal)) {
+      !std::ranges::all_of(transfers_.of(channel)->images(pattern_of(Axis::Z, 0)), is_i_or_z)) {
     return rule;
   }
   // As in damping, Z alone brings in no other axis.

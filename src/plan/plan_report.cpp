@@ -72,8 +72,8 @@ bool rests_on_unfinished_trial(const Group& group) {
 
 Allocation allocation_for(const Report& report, int threads) {
   constexpr double program_bytes = 0x1p28;
-  constexpr double cuda_context_bytes = 0x1p30;
-  const double cuda = report.device_bytes > 0 ? cuda_context_bytes : 0;
+  constexpr double room_for_cuda = 0x1p30;
+  const double cuda = report.device_bytes > 0 ? room_for_cuda : 0;
   return {.threads = threads,
           .memory_bytes = std::ceil(1.1 * report.host_bytes + program_bytes + cuda),
           .gpu_memory_bytes = std::ceil(report.device_bytes + cuda),

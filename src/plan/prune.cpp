@@ -5,16 +5,11 @@
 #include <optional>
 #include <utility>
 
+#include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
 
 namespace psifos::plan {
 namespace {
-
-bool is_diagonal(const Gate& gate) {
-  using enum GateKind;
-  constexpr GateKind kinds[] = {GlobalPhase, I, Z, S, Sdg, T, Tdg, RZ, Phase, RZZ};
-  return std::ranges::find(kinds, gate.kind) != std::end(kinds);
-}
 
 bool is_flip(const Gate& gate) {
   return (gate.kind == GateKind::X || gate.kind == GateKind::Y) && std::abs(gate.power) == 1;
@@ -27,15 +22,13 @@ bool permutes_basis(const Gate& gate) {
 /// Keeps the elements for which `keep` holds, asking from the last to the first, and all that are left once
 /// `keep_rest` holds.
 template <class Element, class Keep, class KeepRest>
-std::size_t filter_backwards(std::vector<Element>& elements, const Keep& keep, const KeepRest& keep_rest) {
+void filter_backwards(std::vector<Element>& elements, const Keep& keep, const KeepRest& keep_rest) {
   auto asked = elements.end();
   auto kept = elements.end();
   while (asked != elements.begin() && !keep_rest()) {
     if (keep(*--asked) && --kept != asked) *kept = std::move(*asked);
   }
-  const auto dropped = static_cast<std::size_t>(kept - asked);
   elements.erase(asked, kept);
-  return dropped;
 }
 
 /// What the output can still see, moving from the end of a circuit to its start.
@@ -63,9 +56,9 @@ class Observer {
     for (const Qubit target : gate.targets) targets = std::max(targets, qubits_[target]);
     for_each_qubit(gate, [&](Qubit qubit) { all = std::max(all, qubits_[qubit]); });
     const bool classical = all != Sight::Everything;
-    if (classical && (targets == Sight::Nothing || is_diagonal(gate))) return false;
+    if (classical && (targets == Sight::Nothing || is_diagonal_kind(gate.kind))) return false;
 
-    const bool keeps_basis = is_diagonal(gate) || (classical && permutes_basis(gate));
+    const bool keeps_basis = is_diagonal_kind(gate.kind) || (classical && permutes_basis(gate));
     for (const Qubit target : gate.targets) raise(target, keeps_basis ? Sight::Value : Sight::Everything);
     for (const Control& control : gate.controls) raise(control.qubit, Sight::Value);
     return true;
@@ -124,7 +117,7 @@ class Observer {
 
 }  // namespace
 
-std::size_t settle_known_controls(Part& part) {
+void settle_known_controls(Part& part) {
   std::vector<std::optional<bool>> values(part.num_qubits(), false);
   std::size_t known = values.size();
   auto kept = part.gates.begin();
@@ -133,7 +126,7 @@ std::size_t settle_known_controls(Part& part) {
     Gate& gate = *next++;
     if (std::ranges::any_of(gate.controls, [&](Control c) { return values[c.qubit] == !c.value; })) continue;
     std::erase_if(gate.controls, [&](Control control) { return values[control.qubit].has_value(); });
-    if (!is_diagonal(gate)) {
+    if (!is_diagonal_kind(gate.kind)) {
       const bool flips = is_flip(gate) && gate.controls.empty();
       for (const Qubit target : gate.targets) {
         std::optional<bool>& value = values[target];
@@ -144,16 +137,14 @@ std::size_t settle_known_controls(Part& part) {
     if (&gate != &*kept) *kept = std::move(gate);
     ++kept;
   }
-  const auto dropped = static_cast<std::size_t>(next - kept);
   part.gates.erase(kept, next);
-  return dropped;
 }
 
-std::size_t drop_unobserved(Part& part, std::span<const Register> registers) {
+void drop_unobserved(Part& part, std::span<const Register> registers) {
   Observer observer(part, registers);
   const auto seen = [&](const auto& operation) { return observer.sees(operation); };
-  const std::size_t dropped = filter_backwards(part.dynamic, seen, [] { return false; });
-  return dropped + filter_backwards(part.gates, seen, [&] { return observer.sees_everything(); });
+  filter_backwards(part.dynamic, seen, [] { return false; });
+  filter_backwards(part.gates, seen, [&] { return observer.sees_everything(); });
 }
 
 }  // namespace psifos::plan

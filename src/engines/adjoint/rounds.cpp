@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 
+#include "circuit/gate_traits.hpp"
 #include "circuit/one_qubit.hpp"
 
 // A small gate exp(-i e P / 2) changes <psi|H|psi> at the rate Im <psi|H P|psi>, which is -1/2 times the
@@ -59,11 +60,6 @@ Observable under_controls(Observable sum, std::span<const Control> controls) {
 Gate inverse_of(Gate gate) {
   gate.power = -gate.power;
   return gate;
-}
-
-bool is_cx(const Gate& gate) {
-  return gate.kind == GateKind::X && std::abs(gate.power) == 1 && gate.controls.size() == 1 &&
-         gate.controls[0].value;
 }
 
 class Scheduler {

@@ -1,15 +1,13 @@
 #include "engines/cut/product_sum.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <utility>
 
+#include "engines/amplitude_limit.hpp"
 #include "engines/host_loops.hpp"
 #include "engines/mps/meter.hpp"
-#include "psifos/errors.hpp"
 
 namespace psifos::cut {
 namespace {
@@ -278,9 +276,7 @@ void ProductSum::probabilities(std::span<const Place> qubits, const OutcomeSink&
 }
 
 void ProductSum::amplitudes(std::span<const Place> qubits, const AmplitudeSink& sink) const {
-  if (qubits.size() >= 64) {
-    throw LimitError(fmt::format("a state of {} qubits has too many amplitudes to list", qubits.size()));
-  }
+  require_listable(qubits.size());
   const auto row_in = [&](std::size_t part, std::uint64_t index) {
     std::size_t row = 0;
     for (; index != 0; index &= index - 1) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "circuit/channels.hpp"
+#include "circuit/gate_traits.hpp"
 
 namespace psifos::density {
 namespace {
@@ -49,11 +50,11 @@ std::vector<double> eigenvalues(std::span<const PauliTerm> terms, std::uint32_t 
 
 void Doubler::add(const Gate& gate) {
   if (gate.kind == GateKind::I || (gate.targets.empty() && gate.controls.empty())) return;
-  const bool is_cx = is_plain(gate, GateKind::X) && gate.controls.size() == 1 && gate.controls[0].value;
   if (is_plain(gate, GateKind::Swap) && gate.controls.empty()) {
     std::vector<bool>::swap(paired_[gate.targets[0]], paired_[gate.targets[1]]);
   } else {
-    const bool pair = is_cx && (pairs_pay_ || (paired_[gate.targets[0]] && paired_[gate.controls[0].qubit]));
+    const bool pair =
+        is_cx(gate) && (pairs_pay_ || (paired_[gate.targets[0]] && paired_[gate.controls[0].qubit]));
     for (const Qubit target : gate.targets) set_paired(target, pair);
     for (const Control& control : gate.controls) set_paired(control.qubit, pair);
   }

@@ -1,23 +1,20 @@
 #include "engines/mps/readout.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
+#include "engines/amplitude_limit.hpp"
 #include "engines/host_loops.hpp"
 #include "engines/memory_cap.hpp"
 #include "engines/mps/chain.hpp"
-#include "psifos/errors.hpp"
 
 namespace psifos::mps {
 namespace {
 
 constexpr std::size_t shots_per_batch = 256;
 constexpr std::size_t piece_bits = 17;
-constexpr std::size_t most_amplitude_bits = 62;
 
 /// How many tasks of `task_bytes` to run at once: one for each thread, if memory allows.
 std::size_t tasks_at_once(const Readout& readout, double task_bytes, const StateContext& context) {
@@ -236,9 +233,7 @@ void probabilities(const Readout& readout, const OutcomeSink& sink, const StateC
 
 void amplitudes(const Readout& readout, Complex factor, const AmplitudeSink& sink,
                 const StateContext& context) {
-  if (readout.width > most_amplitude_bits) {
-    throw LimitError(fmt::format("a state of {} qubits has too many amplitudes to list", readout.width));
-  }
+  require_listable(readout.width);
   const std::size_t free_bits = std::min(piece_bits, readout.width);
   const Halves halves = cheapest_halves(readout.sites, free_bits);
   const auto left_sites = readout.sites.first(halves.middle);

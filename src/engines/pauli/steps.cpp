@@ -14,9 +14,7 @@ constexpr TransferMatrix measured{{{1, 0, 0, 0}, {}, {}, {0, 0, 0, 1}}};
 constexpr TransferMatrix reset_to_zero{{{1, 0, 0, 0}, {}, {}, {1, 0, 0, 0}}};
 
 std::optional<std::string> obstacle(const Gate& gate) {
-  if (std::ranges::any_of(gate.angles, [](const Angle& angle) { return angle.expression != nullptr; })) {
-    return "an angle depends on measured bits";
-  }
+  if (!is_bound(gate)) return "an angle depends on measured bits";
   if (gate.controls.size() <= PauliTransfer::max_controls &&
       gate.targets.size() <= PauliTransfer::max_targets) {
     return std::nullopt;

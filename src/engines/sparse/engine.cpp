@@ -6,6 +6,7 @@
 
 #include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
+#include "engines/amplitude_limit.hpp"
 #include "engines/sparse/sparse.hpp"
 #include "engines/sparse/state.hpp"
 
@@ -38,8 +39,7 @@ class SparseEngine final : public Engine {
   EngineTraits traits() const override { return {.name = "sparse", .grows = true}; }
 
   std::optional<std::string> refusal(const Region& region) const override {
-    if (!region.demand.amplitudes || region.num_qubits <= max_amplitude_qubits) return std::nullopt;
-    return fmt::format("a state of {} qubits has too many amplitudes to list", region.num_qubits);
+    return region.demand.amplitudes ? obstacle_to_amplitudes(region.num_qubits) : std::nullopt;
   }
 
   Estimate estimate(const Region& region, const Pricing& /*pricing*/, const State* trial) const override {

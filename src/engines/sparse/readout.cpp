@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engines/amplitude_limit.hpp"
 #include "engines/buckets.hpp"
 #include "engines/host_loops.hpp"
 #include "engines/memory_cap.hpp"
@@ -118,9 +119,7 @@ void SparseState::probabilities(std::span<const Qubit> qubits, const OutcomeSink
 
 void SparseState::amplitudes(const AmplitudeSink& sink) {
   const auto num_qubits = static_cast<std::uint32_t>(pending_.size());
-  if (num_qubits > max_amplitude_qubits) {
-    throw LimitError(fmt::format("a state of {} qubits has too many amplitudes to list", num_qubits));
-  }
+  require_listable(num_qubits);
   const std::uint32_t piece_qubits = std::min(num_qubits, most_piece_qubits);
   std::vector<Qubit> qubits(num_qubits);
   std::iota(qubits.begin(), qubits.end(), 0);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "circuit/one_qubit.hpp"
 #include "engines/host_loops.hpp"
 #include "engines/sparse/gate_order.hpp"
 #include "engines/sparse/sparser_basis.hpp"
@@ -11,24 +12,19 @@
 namespace psifos::sparse {
 namespace {
 
+using one_qubit::dagger;
+using one_qubit::fixed;
+using one_qubit::times;
+
 /// The residue that may add up before a result stops being called exact.
 constexpr double most_residue = 1e-8;
-
-std::array<Complex, 4> product(std::span<const Complex> a, std::span<const Complex> b) {
-  return {a[0] * b[0] + a[1] * b[2], a[0] * b[1] + a[1] * b[3], a[2] * b[0] + a[3] * b[2],
-          a[2] * b[1] + a[3] * b[3]};
-}
-
-std::array<Complex, 4> adjoint(std::span<const Complex> a) {
-  return {std::conj(a[0]), std::conj(a[2]), std::conj(a[1]), std::conj(a[3])};
-}
 
 Matrix to_matrix(const std::array<Complex, 4>& a) {
   return {2, {a[0], a[1], a[2], a[3]}};
 }
 
 bool is_unitary(const Matrix& matrix) {
-  const auto square = product(adjoint(matrix.entries()), matrix.entries());
+  const auto square = times(dagger(fixed(matrix)), fixed(matrix));
   return std::norm(square[0] - 1.0) + std::norm(square[1]) + std::norm(square[3] - 1.0) < rounding * rounding;
 }
 
@@ -125,7 +121,7 @@ bool SparseState::apply_gate(const Gate& gate, const Budget& budget) {
   if (gate.targets.empty()) {
     phase_ *= matrix(0, 0);
   } else if (gate.targets.size() == 1 && (gate.kind != GateKind::Matrix || is_unitary(matrix))) {
-    pending_[gate.targets[0]] = product(matrix.entries(), pending_[gate.targets[0]]);
+    pending_[gate.targets[0]] = times(fixed(matrix), pending_[gate.targets[0]]);
   } else if (gate.kind == GateKind::Swap && gate.power == 1) {
     std::swap(pending_[gate.targets[0]], pending_[gate.targets[1]]);
     if (any_qubit(gate, [&](Qubit qubit) { return get_bit(branched_, qubit); })) {
@@ -200,7 +196,7 @@ void SparseState::shrink(const Gate& spared, const Budget& budget) {
   for (const Qubit qubit : candidates) set_bit(touched_, qubit, false);
   for (const auto& [qubit, unitary] : find_sparser_bases(table_, candidates)) {
     if (!branch(unitary, {&qubit, 1}, {}, budget)) return;
-    pending_[qubit] = product(pending_[qubit], adjoint(unitary.entries()));
+    pending_[qubit] = times(pending_[qubit], dagger(fixed(unitary)));
   }
   size_at_last_look_ = table_.size();
   if (full) size_at_last_full_look_ = table_.size();

@@ -10,9 +10,6 @@
 
 namespace psifos::sparse {
 
-/// Amplitudes are indexed by one word.
-constexpr std::uint32_t max_amplitude_qubits = 62;
-
 /// Amplitudes are streamed in pieces of this many qubits.
 constexpr std::uint32_t most_piece_qubits = 18;
 

@@ -7,9 +7,6 @@
 
 namespace psifos::stabilizer {
 
-/// Amplitudes are indexed by one word.
-constexpr std::uint32_t max_amplitude_qubits = 62;
-
 /// One nonzero amplitude's index and argument. A tableau fixes the ratios of all others to it, so following
 /// it through a circuit keeps the global phase exactly.
 struct Anchor {

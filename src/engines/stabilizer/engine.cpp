@@ -6,6 +6,7 @@
 #include "circuit/gate_traits.hpp"
 #include "circuit/nesting.hpp"
 #include "circuit/observable_set.hpp"
+#include "engines/amplitude_limit.hpp"
 #include "engines/stabilizer/amplitudes.hpp"
 #include "engines/stabilizer/frame_program.hpp"
 #include "engines/stabilizer/frames.hpp"
@@ -121,10 +122,7 @@ class StabilizerEngine final : public Engine {
     for_each_of<Channel>(region.dynamic,
                          [&](const Channel& channel) { all_pauli = all_pauli && channel.paulis; });
     if (!all_pauli) return "a noise channel is not a mixture of Pauli strings";
-    if (region.demand.amplitudes && region.num_qubits > max_amplitude_qubits) {
-      return fmt::format("a state of {} qubits has too many amplitudes to list", region.num_qubits);
-    }
-    return std::nullopt;
+    return region.demand.amplitudes ? obstacle_to_amplitudes(region.num_qubits) : std::nullopt;
   }
 
   Estimate estimate(const Region& region, const Pricing& pricing, const State* /*trial*/) const override {

@@ -4,15 +4,12 @@
 #include <map>
 #include <utility>
 
+#include "circuit/gate_traits.hpp"
 #include "engines/memory_cap.hpp"
 #include "engines/stabilizer/outcome_space.hpp"
 
 namespace psifos::stabilizer {
 namespace {
-
-bool is_bound(const Gate& gate) {
-  return std::ranges::none_of(gate.angles, [](const Angle& angle) { return angle.expression != nullptr; });
-}
 
 bool is_feedback(const Operation& operation) {
   if (const auto* gate = std::get_if<Gate>(&operation)) {

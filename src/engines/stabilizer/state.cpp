@@ -2,6 +2,7 @@
 #include <numeric>
 #include <optional>
 
+#include "engines/amplitude_limit.hpp"
 #include "engines/host_loops.hpp"
 #include "engines/memory_cap.hpp"
 #include "engines/stabilizer/amplitudes.hpp"
@@ -49,10 +50,7 @@ class TableauState final : public State {
   }
 
   void amplitudes(const AmplitudeSink& sink) override {
-    const std::uint32_t num_qubits = tableau_.num_qubits();
-    if (num_qubits > max_amplitude_qubits) {
-      throw LimitError(fmt::format("a state of {} qubits has too many amplitudes to list", num_qubits));
-    }
+    require_listable(tableau_.num_qubits());
     const Complex phase = circuit_.phase / std::abs(circuit_.phase);
     stream_amplitudes(tableau_, anchor_ ? *anchor_ : any_anchor(), phase, context_, sink);
   }
