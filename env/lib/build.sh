@@ -10,7 +10,7 @@ command_stamp=$build/command.stamp
 
 name_requirements() {
   say "Psifos needs a C++20 compiler, CMake 3.22, Ninja, Kokkos with OpenMP (name it in Kokkos_ROOT),"
-  die "hwloc, CLI11, nlohmann_json, fmt, Eigen, Random123 and LAPACK, and GoogleTest for the tests. See docs/install.md."
+  die "hwloc, CLI11, nlohmann_json, fmt, Eigen, Random123, xxHash and LAPACK, and GoogleTest for the tests. See docs/install.md."
 }
 
 # Prints a variable from the build folder's CMake cache.

@@ -151,6 +151,7 @@ class Reader {
         fail(header.line, column, fmt::format("{} heads two columns", in_quotes(inputs[0])));
       table_.names.emplace_back(inputs[0]);
     }
+    if (table_.names.empty()) fail(header.line, 0, "the header names no input; " + list_of_inputs());
   }
 
   std::string list_of_inputs() const {

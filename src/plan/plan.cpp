@@ -35,7 +35,7 @@ Part whole_part(PreparedCircuit&& circuit, const Demand& demand, double toleranc
 /// search for the shots that are drawn at one time.
 double bytes_for_shots(std::uint64_t shots, std::uint32_t num_bits) {
   constexpr std::uint64_t drawn_at_once = 1 << 20;
-  constexpr std::uint64_t bytes_to_draw = 40;
+  constexpr std::uint64_t bytes_to_draw = 60;
   return static_cast<double>(shots) * static_cast<double>(2 * words_for(num_bits) + 1) *
              sizeof(std::uint64_t) +
          static_cast<double>(std::min(shots, drawn_at_once) * bytes_to_draw);

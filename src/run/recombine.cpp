@@ -82,6 +82,7 @@ Distribution multiply_factors(std::vector<Distribution> factors, std::uint32_t n
   if (factors.size() == 1) return std::move(factors.front());
   double outcomes = 1;
   for (const Distribution& factor : factors) outcomes *= static_cast<double>(factor.size());
+  if (outcomes == 0) return Distribution(num_bits);
   if (const double bytes = outcomes * bytes_per_outcome(num_bits); bytes > static_cast<double>(memory)) {
     throw LimitError(fmt::format(
         "--probabilities would list {:.3g} outcomes, which need {} of memory, and {} is available; measure "

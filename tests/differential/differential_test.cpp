@@ -225,7 +225,7 @@ TEST_P(Differential, EveryEngineAndStrategyAgreesWithTheReference) {
   uses["circuits"] = static_cast<int>(done);
   for (const auto& [what, times] : uses) fmt::print("used\t{}\t{}\n", times, what);
 
-  if (count < quick_count) return;  // A few seeds that are run to reproduce a fault cannot reach everything.
+  if (done < quick_count) return;  // A few seeds cannot reach everything.
   for (const Engine* engine : engines()) {
     const EngineTraits traits = engine->traits();
     if (GetParam() == "cuda" && !traits.has_kernels) continue;

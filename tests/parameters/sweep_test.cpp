@@ -55,6 +55,7 @@ TEST(SweepTable, NamesThePlaceAndTheRuleOfEachFault) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "t.csv: the table is empty"},
            {"a,b\n", "no row of values"},
+           {"\"\xA0\"\xA0\"\"", "the header names no input"},
            {"a,c\n1,2",
             "line 1, column 2: the values need a header of input names above them, and the circuit "
             "has no input named 'c'; its inputs are a, b, θ"},

@@ -6,6 +6,7 @@
 
 #include "engines/engine.hpp"
 #include "plan/jobs.hpp"
+#include "run/recombine.hpp"
 
 namespace psifos::test {
 namespace {
@@ -17,6 +18,12 @@ using ::testing::IsSupersetOf;
 using ::testing::Not;
 
 constexpr const char* sampling_engines[] = {"auto", "dense", "stabilizer", "sparse", "mps", "cut"};
+
+TEST(ProductOfGroups, HasNoOutcomesIfOneGroupHasNone) {
+  std::vector factors(2, Distribution(2));
+  factors[0].add(std::array<std::uint64_t, 1>{1}, 1);
+  EXPECT_EQ(multiply_factors(std::move(factors), 2, UINT64_MAX, [] {}).size(), 0);
+}
 
 class Results : public Planner {
  protected:

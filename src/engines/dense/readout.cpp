@@ -141,7 +141,7 @@ std::vector<Mask> Readout::sample(std::span<const int> order, std::span<const do
     return outcomes;
   }
   // Batches bound the memory beside the results.
-  constexpr std::size_t batch = 1 << 19;
+  constexpr std::size_t batch = 1 << 20;
   for (std::size_t first = 0; first < uniforms.size(); first += batch) {
     const std::size_t count = std::min(batch, uniforms.size() - first);
     sample_batch(*this, inner, outer, cumulative, uniforms.subspan(first, count),
