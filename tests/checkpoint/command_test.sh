@@ -28,7 +28,9 @@ exits() {
 mishap() {
   local signal=0
   [[ $2 == full ]] || signal=$(kill -l "$2")
-  MISHAP_AFTER=$1 MISHAP_SIGNAL=$signal LD_PRELOAD=$MISHAP "${@:3}"
+  # AddressSanitizer would otherwise refuse to start behind a preloaded library.
+  ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+    MISHAP_AFTER=$1 MISHAP_SIGNAL=$signal LD_PRELOAD=$MISHAP "${@:3}"
 }
 
 stop_once() { exits 75 "${saving[@]}" --seed 5 --time-limit 1e-9 "$@"; }

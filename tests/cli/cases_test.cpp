@@ -77,6 +77,9 @@ TEST_P(DenseCases, IndicesPass32Bits) {
 }
 
 TEST_P(DenseCases, WritingTheStateDoesNotCopyIt) {
+#ifdef __SANITIZE_ADDRESS__
+  if (backend() == "cpu") GTEST_SKIP() << "AddressSanitizer's own memory would count towards the peak";
+#endif
   const TemporaryFolder folder;
   const std::string path = folder.path() / "out.npy";
   const long limit = precision() == "single" ? 200 : 400;
