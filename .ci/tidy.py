@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-GCC_ONLY = {"-fcx-limited-range", "-fno-code-hoisting", "-fno-tree-sink"}
+GCC_ONLY = {"-fcx-limited-range", "-fno-code-hoisting", "-fno-gnu-unique", "-fno-tree-sink"}
 CLANG_TIDY = [
     "clang-tidy",
     "--quiet",
@@ -42,7 +42,7 @@ def members(source: Path) -> list[Path]:
 
 def read_units(build: Path) -> dict[Path, Unit]:
     """One command for each source, which its batch shares: the kernels are compiled several times over."""
-    units = {}
+    units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         arguments = [word for word in shlex.split(entry["command"]) if word not in GCC_ONLY]

@@ -17,9 +17,8 @@
 #include "run/option_table.hpp"
 #include "run/run.hpp"
 
+namespace psifos {
 namespace {
-
-using namespace psifos;
 
 Options options_from(std::span<const std::string> flags) {
   Options options;
@@ -53,10 +52,7 @@ std::string regions_of(const plan::Report& report) {
   return list;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
+int time_runs(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
     fmt::print(stderr, "usage: bench_timed_run FILE CALLS [--OPTION=VALUE]...\n");
     return 2;
@@ -81,6 +77,13 @@ int main(int argc, char** argv) try {
   fmt::print("\"work\": {{\"passes\": {}, \"amplitudes_moved\": {}, \"multiply_adds\": {}}}}}\n", work.passes,
              work.amplitudes_moved, work.operations);
   return 0;
+}
+
+}  // namespace
+}  // namespace psifos
+
+int main(int argc, char** argv) try {
+  return psifos::time_runs({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

@@ -45,6 +45,6 @@ struct Job {
   Writer write_json;
 };
 
-int perform(const Job& job, const Arguments& arguments);
+int perform(const Job& job, const Arguments& given);
 
 }  // namespace psifos::cli

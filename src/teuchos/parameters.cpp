@@ -229,7 +229,7 @@ void register_validator() {
 namespace psifos::v1 {
 
 Teuchos::RCP<Teuchos::ParameterList> valid_parameters() {
-  using namespace teuchos;
+  using namespace teuchos;  // NOLINT(google-build-using-namespace): this file's own names.
   register_validator();
   const RCP<const Teuchos::ParameterEntryValidator> validator = Teuchos::rcp(new Validator);
   auto list = Teuchos::parameterList(sublist_name);

@@ -74,6 +74,7 @@ TEST_P(KernelModule, SwapBitsExchangesAnyPairsAndScales) {
     amplitudes->swap_bits(partners, {0, 2}, nullptr);
 
     std::vector<std::uint64_t> toggles;
+    toggles.reserve(partners.size());
     for (const int partner : partners) toggles.push_back(std::uint64_t{1} << partner);
     std::vector<Complex> found(values.size());
     amplitudes->read(0, toggles, found);

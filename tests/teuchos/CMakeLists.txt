@@ -20,4 +20,5 @@ if(TARGET Psifos::teuchos_all AND NOT TARGET Psifos::teuchos)
   add_library(teuchos_sources OBJECT EXCLUDE_FROM_ALL acceptor_test.cpp "${PROJECT_SOURCE_DIR}/src/teuchos/timers.cpp"
                                                       "${PROJECT_SOURCE_DIR}/examples/trilinos/ising.cpp")
   target_link_libraries(teuchos_sources PRIVATE psifos_internal Kokkos::kokkos Psifos::teuchos_all GTest::gmock)
+  set_target_properties(teuchos_sources PROPERTIES UNITY_BUILD OFF)
 endif()

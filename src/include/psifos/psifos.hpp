@@ -12,5 +12,5 @@
 #include "psifos/v1/simulator.hpp"
 
 namespace psifos {
-using namespace v1;
+using namespace v1;  // NOLINT(google-build-using-namespace): the current version is the default.
 }
