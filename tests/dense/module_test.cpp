@@ -50,6 +50,9 @@ TEST_P(KernelModule, AFailedAllocationIsAnErrorThatDoesNoHarm) {
   if (context.space->info().cuda_arch != 0) {
     EXPECT_THROW(dense::make_state(dense::max_qubits, context), DeviceAllocationError);
   } else {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "AddressSanitizer ends the program where `new` would throw";
+#endif
     EXPECT_THROW(dense::make_state(dense::max_qubits, context), AllocationError);
   }
   const auto state = dense::make_state(1, context);
