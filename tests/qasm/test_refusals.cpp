@@ -203,11 +203,17 @@ TEST(Limits, LoopsThatOnlyLookLongAreRead) {
 
 TEST(Limits, DeepNestingDoesNotOverflowTheStack) {
   constexpr std::size_t deep = 100'000;
+#ifdef __SANITIZE_ADDRESS__
+  const Limits limits{.nesting =
+                          Limits().nesting / 4};  // Its red zones make each frame several times larger.
+#else
+  const Limits limits;
+#endif
   for (const std::string& code :
        {"rx(" + repeated("(", deep), "rx(" + repeated("-", deep), repeated("{", deep),
         "rx(1" + repeated("+1", deep), repeated("if (true) ", deep), "x q" + repeated("[0]", deep),
         "int k = " + repeated("{", deep), std::string("def f() { f(); } f();")}) {
-    EXPECT_THAT(error_of("qubit q;" + code), HasSubstr("levels of nesting")) << code.substr(0, 20);
+    EXPECT_THAT(error_of("qubit q;" + code, limits), HasSubstr("levels of nesting")) << code.substr(0, 20);
   }
 }
 
