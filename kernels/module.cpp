@@ -9,6 +9,7 @@
 #include "amplitudes/space_amplitudes.hpp"
 #include "call_queue.hpp"
 #include "launcher.hpp"
+#include "shots/load.hpp"
 #include "tools.hpp"
 
 namespace psifos::kernels {
@@ -88,6 +89,11 @@ class KokkosModule final : public Module {
     if (precision == Precision::Single)
       return std::make_unique<SpaceAmplitudes<Space, float>>(launcher(), bits, threads, memory);
     return std::make_unique<SpaceAmplitudes<Space, double>>(launcher(), bits, threads, memory);
+  }
+
+  std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
+    const ShotResources resources{launcher(), threads, memory_limit};
+    return std::visit([&](const auto* each) { return load_shots(*each, resources); }, program);
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {

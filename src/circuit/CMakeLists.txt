@@ -1,7 +1,7 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 psifos_library(circuit
-  SOURCES channels.cpp expression.cpp footprint.cpp gate.cpp gate_table.cpp gate_traits.cpp kraus.cpp matrix_power.cpp
+  SOURCES channels.cpp clifford.cpp expression.cpp footprint.cpp gate.cpp gate_table.cpp gate_traits.cpp kraus.cpp matrix_power.cpp
           noise.cpp observable_set.cpp open_circuit.cpp operators.cpp packed_gates.cpp packer.cpp parameters.cpp
           pauli_rotation.cpp pauli_transfer.cpp prepare.cpp slopes.cpp tangents.cpp unrolling.cpp value.cpp)
 target_link_libraries(psifos_circuit PRIVATE Eigen3::Eigen)
@@ -9,4 +9,7 @@ target_link_libraries(psifos_circuit PRIVATE Eigen3::Eigen)
 set_source_files_properties(matrix_power.cpp PROPERTIES COMPILE_OPTIONS -O1)
 psifos_library(builder SOURCES builder.cpp synthesis.cpp LINK psifos_circuit)
 # These have very short names at file scope.
-set_source_files_properties(gate.cpp gate_table.cpp operators.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(clifford.cpp gate.cpp gate_table.cpp operators.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(record)

@@ -104,6 +104,7 @@ struct Circuit {
   std::vector<std::string> labels{""};  ///< Gate names as written; 0 is a gate without one.
   Block operations;
   std::vector<std::string> warnings = {};  ///< From reading it. Each run gives them.
+  bool parameters_default_to_zero = false;
 };
 
 }  // namespace psifos

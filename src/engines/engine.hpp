@@ -11,6 +11,7 @@
 #include "execute/program.hpp"
 #include "execute/rates.hpp"
 #include "execute/region.hpp"
+#include "execute/sampler.hpp"
 #include "execute/trial.hpp"
 
 namespace psifos {
@@ -29,7 +30,7 @@ struct Repertoire {
 };
 
 /// A folder of kernels/, which every module offers.
-enum class KernelFamily : std::uint8_t { Amplitudes };
+enum class KernelFamily : std::uint8_t { Amplitudes, Shots };
 
 /// When the planner looks at an engine that the user has not named.
 enum class Candidacy : std::uint8_t {
@@ -76,6 +77,13 @@ class Engine {
   /// LimitError before it outgrows `context.memory_limit`, and reports progress to each run's Supervision,
   /// not to `context.tick`.
   virtual std::unique_ptr<Program> prepare(const Region& region, const StateContext& context) const = 0;
+
+  /// For `psifos sample` and `psifos detect`. Null if the engine has no shot kernels; its shots then come
+  /// from `prepare`. Throws LimitError with the reason if they do not suit the circuit.
+  virtual std::unique_ptr<Sampler> compile_sampler(const record::Circuit& /*circuit*/,
+                                                   const SamplerRequest& /*request*/) const {
+    return nullptr;
+  }
 
   virtual Candidacy candidacy(const Region& /*region*/) const { return Candidacy::Always; }
 

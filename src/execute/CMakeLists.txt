@@ -3,4 +3,4 @@ psifos_library(execute
           growing_state.cpp initial_state.cpp loop_turns.cpp methods.cpp outcome_guard.cpp program.cpp rehearsal.cpp
           saved_execution.cpp saved_gates.cpp shot_batches.cpp state_trial.cpp trajectories.cpp trial.cpp
           unraveling.cpp
-  LINK psifos_machine psifos_result)
+  LINK psifos_machine psifos_record psifos_result)

@@ -35,7 +35,7 @@ COMMON_HEADERS = {f"psifos/{name}.hpp" for name in ("errors", "limits", "options
 ENGINES = {path.name for path in (SOURCE / "engines").iterdir() if path.is_dir()}
 ENGINE_INTERFACE = {"engine", "state_engine", "registry"}
 # Engines that are made of another's parts.
-BUILDS_ON = {"cut": {"dense", "mps"}, "density": {"dense"}, "trajectory": {"dense"}}
+BUILDS_ON = {"cut": {"dense", "mps"}, "density": {"dense"}, "trajectory": {"dense"}, "near_clifford": {"stabilizer"}}
 # A strategy and a noise channel that share their names with engines.
 NAMESAKES = {("plan/plan_report.cpp", "cut"), ("formats/noise_file.cpp", "pauli")}
 

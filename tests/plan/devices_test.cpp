@@ -4,6 +4,7 @@
 
 #include "formats/plan_writers.hpp"
 #include "kernels/amplitudes.hpp"
+#include "kernels/shots.hpp"
 #include "machine/node_json.hpp"
 #include "plan/jobs.hpp"
 #include "plan/spaces.hpp"
@@ -45,6 +46,11 @@ class StandInCard final : public kernels::Module {
   std::unique_ptr<kernels::Amplitudes> borrow(void* memory, int bits, Precision precision,
                                               int threads) override {
     return host().borrow(memory, bits, precision, threads);
+  }
+
+  std::unique_ptr<kernels::ShotKernel> load(kernels::ShotProgram program, int threads,
+                                            std::uint64_t memory_limit) override {
+    return host().load(program, threads, memory_limit);
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {

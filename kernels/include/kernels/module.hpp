@@ -4,15 +4,23 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <variant>
 
 #include "psifos/precision.hpp"
 
 namespace psifos::kernels {
 
 class Amplitudes;
+class ShotKernel;
+struct FaultProgram;
+struct FrameProgram;
+struct TableauProgram;
+
+/// A circuit compiled for one of the ways of drawing shots. Each has a header in shots/.
+using ShotProgram = std::variant<const FaultProgram*, const FrameProgram*, const TableauProgram*>;
 
 /// Changes whenever anything in this folder's headers does.
-constexpr std::uint32_t interface_version = 3;
+constexpr std::uint32_t interface_version = 4;
 
 /// What a module was built from. Reading it starts nothing.
 struct ModuleInfo {
@@ -48,7 +56,7 @@ class Module {
   /// older than the module, so the caller checks that first.
   virtual void start(const StartOptions& options) = 0;
 
-  /// Finalises Kokkos if start initialised it. No Amplitudes may be left.
+  /// Finalises Kokkos if start initialised it. No Amplitudes or ShotKernel may be left.
   virtual void stop() = 0;
 
   /// The device memory that is free now; 0 in a host module.
@@ -60,6 +68,9 @@ class Module {
   /// The 2^bits amplitudes at `memory`, which is this space's, aligned at least as a real number is, and
   /// outlives them. Passes and surveys need Geometry::min_tile_bits.
   virtual std::unique_ptr<Amplitudes> borrow(void* memory, int bits, Precision precision, int threads) = 0;
+
+  /// The program outlives the kernel, which keeps within `memory_limit` if one block of shots does.
+  virtual std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) = 0;
 
   /// A started module that runs on a copy of `*instance`, an execution space of this module's type and
   /// Kokkos. Like any module that did not initialise Kokkos, it stops when Kokkos is finalised.

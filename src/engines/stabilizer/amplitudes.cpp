@@ -166,28 +166,28 @@ class BlockWriter {
 
 }  // namespace
 
-void Anchor::follow_step(const Tableau& tableau, const Step& step) {
+void Anchor::follow_step(const Tableau& tableau, const CliffordStep& step) {
   const std::uint64_t first = std::uint64_t{1} << step.first;
   const std::uint64_t second = std::uint64_t{1} << step.second;
   const bool on = (index & first) != 0;
   switch (step.kind) {
-    case Step::Kind::X:
+    case CliffordStep::Kind::X:
       index ^= first;
       break;
-    case Step::Kind::Z:
-    case Step::Kind::CZ:
+    case CliffordStep::Kind::Z:
+    case CliffordStep::Kind::CZ:
       if (on && (index & second) != 0) eighths += 4;
       break;
-    case Step::Kind::S:
+    case CliffordStep::Kind::S:
       if (on) eighths += 2;
       break;
-    case Step::Kind::CX:
+    case CliffordStep::Kind::CX:
       if (on) index ^= second;
       break;
-    case Step::Kind::Swap:
+    case CliffordStep::Kind::Swap:
       if (on != ((index & second) != 0)) index ^= first | second;
       break;
-    case Step::Kind::H:
+    case CliffordStep::Kind::H:
       if (const std::optional<Symmetry> flip = symmetry_flipping(tableau, step.first)) {
         // The pair (1, i^k) becomes (1 + i^k, 1 - i^k).
         if (on) flip->move(*this);

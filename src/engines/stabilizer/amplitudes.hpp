@@ -14,7 +14,7 @@ struct Anchor {
   std::uint32_t eighths = 0;  ///< Of a turn.
 
   /// Both take the tableau as it is before the change.
-  void follow_step(const Tableau& tableau, const Step& step);
+  void follow_step(const Tableau& tableau, const CliffordStep& step);
   void follow_collapse(const Tableau& tableau, Qubit qubit, bool outcome);
 };
 

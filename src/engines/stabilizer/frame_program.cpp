@@ -16,7 +16,7 @@ bool is_pauli_gate(const Gate& gate) {
   if (!is_bound(gate) || !is_clifford(gate)) return false;
   CliffordCircuit circuit;
   append(circuit, gate);
-  return std::ranges::all_of(circuit.steps, &Step::is_pauli);
+  return std::ranges::all_of(circuit.steps, &CliffordStep::is_pauli);
 }
 
 bool is_feedback(const Operation& operation) {
@@ -117,7 +117,8 @@ class ReferenceRun {
       const bool outcome = collapse(measure->qubit);
       program_.emplace_back(Measurement{measure->qubit, measure->bit, outcome, measure->error});
     } else if (const auto* reset = std::get_if<Reset>(&operation)) {
-      if (collapse(reset->qubit)) pending_.steps.push_back({Step::Kind::X, reset->qubit, reset->qubit});
+      if (collapse(reset->qubit))
+        pending_.steps.push_back({CliffordStep::Kind::X, reset->qubit, reset->qubit});
       program_.emplace_back(*reset);
     } else if (const auto* channel = std::get_if<Channel>(&operation)) {
       program_.emplace_back(differences_.noise(*channel));
@@ -142,7 +143,7 @@ class ReferenceRun {
   void run_pending() {
     tableau_.apply(pending_.steps);
     // A Pauli that every shot does changes no difference between shots.
-    std::erase_if(pending_.steps, [](const Step& step) { return step.is_pauli(); });
+    std::erase_if(pending_.steps, [](const CliffordStep& step) { return step.is_pauli(); });
     if (!pending_.steps.empty()) program_.emplace_back(pending_.steps);
     steps_held_ += pending_.steps.size();
     pending_.steps.clear();

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "circuit/clifford.hpp"
 #include "engines/engine.hpp"
-#include "engines/stabilizer/clifford.hpp"
 
 namespace psifos::stabilizer {
 
@@ -38,7 +38,7 @@ struct Feedback;
 
 /// What some shots do and others do not. The reference run does none of it.
 struct Branch {
-  std::vector<Step> paulis;
+  std::vector<CliffordStep> paulis;
   std::vector<Noise> noise;
   std::vector<Feedback> nested;
 };
@@ -54,7 +54,7 @@ struct Feedback {
 /// A region as it acts on a Pauli frame: the difference between one shot and a reference run.
 /// It points into the region.
 using FrameProgram =
-    std::vector<std::variant<std::vector<Step>, Measurement, Dephase, Reset, Noise, Feedback>>;
+    std::vector<std::variant<std::vector<CliffordStep>, Measurement, Dephase, Reset, Noise, Feedback>>;
 
 /// Whether every shot of these Clifford operations stays a Pauli away from one reference run.
 bool frames_can_carry(std::span<const Operation> operations);

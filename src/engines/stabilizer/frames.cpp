@@ -35,29 +35,29 @@ struct QubitFrames {
   Lanes z;
 };
 
-PSIFOS_WIDE_VECTORS void conjugate(std::span<QubitFrames> frames, std::span<const Step> steps) {
-  for (const Step& step : steps) {
+PSIFOS_WIDE_VECTORS void conjugate(std::span<QubitFrames> frames, std::span<const CliffordStep> steps) {
+  for (const CliffordStep& step : steps) {
     QubitFrames& first = frames[step.first];
     QubitFrames& second = frames[step.second];
     switch (step.kind) {
-      case Step::Kind::X:
-      case Step::Kind::Z:
+      case CliffordStep::Kind::X:
+      case CliffordStep::Kind::Z:
         break;
-      case Step::Kind::H:
+      case CliffordStep::Kind::H:
         std::swap(first.x, first.z);
         break;
-      case Step::Kind::S:
+      case CliffordStep::Kind::S:
         first.z ^= first.x;
         break;
-      case Step::Kind::CX:
+      case CliffordStep::Kind::CX:
         second.x ^= first.x;
         first.z ^= second.z;
         break;
-      case Step::Kind::CZ:
+      case CliffordStep::Kind::CZ:
         first.z ^= second.x;
         second.z ^= first.x;
         break;
-      case Step::Kind::Swap:
+      case CliffordStep::Kind::Swap:
         std::swap(first, second);
         break;
     }
@@ -98,7 +98,7 @@ class FrameBlock {
     for (const auto& instruction : program) std::visit(*this, instruction);
   }
 
-  void operator()(const std::vector<Step>& steps) { conjugate(frames_, steps); }
+  void operator()(const std::vector<CliffordStep>& steps) { conjugate(frames_, steps); }
 
   void operator()(const Measurement& readout) {
     memory_[readout.bit] = frames_[readout.qubit].x;
@@ -185,9 +185,9 @@ class FrameBlock {
   }
 
   void run(const Branch& branch, const Lanes& shots) {
-    for (const Step& pauli : branch.paulis) {
+    for (const CliffordStep& pauli : branch.paulis) {
       QubitFrames& frames = frames_[pauli.first];
-      (pauli.kind == Step::Kind::X ? frames.x : frames.z) ^= shots;
+      (pauli.kind == CliffordStep::Kind::X ? frames.x : frames.z) ^= shots;
     }
     for (const Noise& noise : branch.noise) run(noise, shots);
     for (const Feedback& feedback : branch.nested) run(feedback, shots);
@@ -226,7 +226,7 @@ class FrameBlock {
 double nanoseconds_for(const FrameProgram& program) {
   std::size_t steps = 0;
   for (const auto& instruction : program) {
-    if (const auto* run = std::get_if<std::vector<Step>>(&instruction)) steps += run->size();
+    if (const auto* run = std::get_if<std::vector<CliffordStep>>(&instruction)) steps += run->size();
   }
   return static_cast<double>(100 * (program.size() + 1) + 5 * steps);
 }

@@ -74,7 +74,7 @@ class TableauState final : public State {
  private:
   void run_steps() {
     if (anchor_) {
-      for (const Step& step : circuit_.steps) {
+      for (const CliffordStep& step : circuit_.steps) {
         anchor_->follow_step(tableau_, step);
         tableau_.apply({&step, 1});
       }

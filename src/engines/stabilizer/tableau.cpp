@@ -25,35 +25,35 @@ struct Rows {
 };
 
 /// After a gate G, the row of P is the old row of G^dagger P G.
-PSIFOS_WIDE_VECTORS void apply_to_rows(Rows rows, std::span<const Step> steps) {
-  for (const Step& step : steps) {
+PSIFOS_WIDE_VECTORS void apply_to_rows(Rows rows, std::span<const CliffordStep> steps) {
+  for (const CliffordStep& step : steps) {
     const std::size_t x1 = Tableau::x_row(step.first);
     const std::size_t z1 = Tableau::z_row(step.first);
     const std::size_t x2 = Tableau::x_row(step.second);
     const std::size_t z2 = Tableau::z_row(step.second);
     switch (step.kind) {
-      case Step::Kind::X:
+      case CliffordStep::Kind::X:
         rows.phases[z1] += 2;
         break;
-      case Step::Kind::Z:
+      case CliffordStep::Kind::Z:
         rows.phases[x1] += 2;
         break;
-      case Step::Kind::H:
+      case CliffordStep::Kind::H:
         rows.exchange(x1, z1);
         break;
-      case Step::Kind::S:
+      case CliffordStep::Kind::S:
         rows.multiply(x1, z1);
         rows.phases[x1] += 3;
         break;
-      case Step::Kind::CX:
+      case CliffordStep::Kind::CX:
         rows.multiply(x1, x2);
         rows.multiply(z2, z1);
         break;
-      case Step::Kind::CZ:
+      case CliffordStep::Kind::CZ:
         rows.multiply(x1, z2);
         rows.multiply(x2, z1);
         break;
-      case Step::Kind::Swap:
+      case CliffordStep::Kind::Swap:
         rows.exchange(x1, x2);
         rows.exchange(z1, z2);
         break;
@@ -88,7 +88,7 @@ double Tableau::bytes(std::uint32_t num_qubits) {
   return static_cast<double>(z_row(num_qubits)) * static_cast<double>(16 * words_for(num_qubits) + 1);
 }
 
-void Tableau::apply(std::span<const Step> steps) {
+void Tableau::apply(std::span<const CliffordStep> steps) {
   apply_to_rows({bits_.data(), phases_.data(), words_}, steps);
 }
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "circuit/clifford.hpp"
 #include "circuit/pauli.hpp"
-#include "engines/stabilizer/clifford.hpp"
 
 namespace psifos::stabilizer {
 
@@ -55,7 +55,7 @@ class Tableau {
   /// A row's k, modulo 4.
   std::uint8_t phase(std::size_t row) const { return phases_[row] % 4; }
 
-  void apply(std::span<const Step> steps);
+  void apply(std::span<const CliffordStep> steps);
 
   /// The outcome of measuring a qubit, unless both are equally likely.
   std::optional<bool> certain_outcome(Qubit qubit) const;

@@ -43,7 +43,17 @@ struct Options {
   std::string checkpoint_path;                ///< A folder.
   std::optional<double> checkpoint_interval;  ///< Seconds; unset: 15 minutes.
   Limits limits = {};
-  std::string machine_path;  ///< For `explain` alone.
+  std::string machine_path;     ///< For `explain` alone.
+  std::string format = "auto";  ///< Of a circuit's file. "auto" follows its extension.
+
+  // For `sample` and `detect` alone.
+  std::string out_path;  ///< Empty for standard output.
+  std::string out_format = "01";
+  bool append_observables = false;
+  bool prepend_observables = false;
+  std::string obs_out_path;
+  std::string obs_out_format = "01";
+  std::string postselect;  ///< "all", or detectors' numbers with commas between.
 };
 
 }  // namespace psifos

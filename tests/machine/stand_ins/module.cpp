@@ -11,6 +11,7 @@
 
 #include "kernels/amplitudes.hpp"
 #include "kernels/module.hpp"
+#include "kernels/shots.hpp"
 #include "psifos/errors.hpp"
 #include "settings.hpp"
 
@@ -175,6 +176,10 @@ class StandInModule final : public Module {
 
   std::unique_ptr<Amplitudes> borrow(void* memory, int bits, Precision precision, int threads) override {
     return host_->borrow(memory, bits, precision, threads);
+  }
+
+  std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
+    return host_->load(program, threads, memory_limit);
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {

@@ -1,4 +1,4 @@
-#include "engines/stabilizer/clifford.hpp"
+#include "circuit/clifford.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,10 +8,10 @@
 #include <optional>
 #include <stdexcept>
 
-namespace psifos::stabilizer {
+namespace psifos {
 namespace {
 
-using Kind = Step::Kind;
+using Kind = CliffordStep::Kind;
 
 /// How far an entry may be from a Clifford matrix's. It admits pi/2 written with 15 digits.
 constexpr double rounding = 2e-14;
@@ -143,7 +143,7 @@ class Synthesis {
 
   Matrix matrix_;
   Qubit num_qubits_;
-  std::vector<Step> peeled_;
+  std::vector<CliffordStep> peeled_;
 };
 
 /// A quick test that every Clifford matrix passes.
@@ -223,15 +223,15 @@ bool is_clifford(const Gate& gate) {
 
 void append(CliffordCircuit& circuit, const Gate& gate) {
   const std::optional<CliffordCircuit>& form = remembered_form(gate);
-  if (!form) throw std::invalid_argument("the stabilizer engine was given a gate that is not Clifford");
+  if (!form) throw std::invalid_argument("a gate that is not Clifford was asked for its steps");
   const auto operand = [&](Qubit local) {
     return local < gate.targets.size() ? gate.targets[local]
                                        : gate.controls[local - gate.targets.size()].qubit;
   };
-  for (const Step& step : form->steps) {
+  for (const CliffordStep& step : form->steps) {
     circuit.steps.push_back({step.kind, operand(step.first), operand(step.second)});
   }
   if (form->phase != 1.0) circuit.phase *= form->phase;
 }
 
-}  // namespace psifos::stabilizer
+}  // namespace psifos

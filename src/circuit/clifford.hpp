@@ -5,10 +5,10 @@
 
 #include "circuit/gate.hpp"
 
-namespace psifos::stabilizer {
+namespace psifos {
 
 /// One of the few gates that tableaus and frames know.
-struct Step {
+struct CliffordStep {
   enum class Kind : std::uint8_t { X, Z, H, S, CX, CZ, Swap };
 
   Kind kind = Kind::X;
@@ -20,7 +20,7 @@ struct Step {
 
 /// A unitary, written exactly as steps in time order and a global phase.
 struct CliffordCircuit {
-  std::vector<Step> steps;
+  std::vector<CliffordStep> steps;
   Complex phase = 1;
 };
 
@@ -30,4 +30,4 @@ bool is_clifford(const Gate& gate);
 /// Throws std::invalid_argument unless the gate is Clifford.
 void append(CliffordCircuit& circuit, const Gate& gate);
 
-}  // namespace psifos::stabilizer
+}  // namespace psifos

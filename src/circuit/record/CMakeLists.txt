@@ -1,0 +1,1 @@
+psifos_library(record SOURCES census.cpp LINK psifos_circuit)
