@@ -3,20 +3,31 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <variant>
 
 #include "base/deadline.hpp"
 #include "circuit/circuit.hpp"
+#include "formats/stim/stim.hpp"
 #include "psifos/limits.hpp"
 
 /// How every front end reads a circuit. The name's extension picks the reader, which is OpenQASM's otherwise.
 namespace psifos {
 
-/// `name` is shown in errors, and included files are sought beside it. Throws InputError, and LimitError at
-/// the deadline.
-Circuit parse_circuit(std::string_view text, const std::string& name, const Limits& limits = {},
-                      const Deadline& deadline = {});
+/// A circuit as its format gives it. Samplers take a Stim program without writing out its loops.
+using CircuitSource = std::variant<Circuit, stim::Program>;
+
+/// `format` is that of Options. `name` is shown in errors, and included files are sought beside it. Throws
+/// InputError, and LimitError at the deadline.
+CircuitSource parse_source(std::string_view text, const std::string& name, std::string_view format,
+                           const Limits& limits = {}, const Deadline& deadline = {});
 
 /// The same for a file; "-" is standard input.
+CircuitSource read_source(const std::filesystem::path& path, std::string_view format,
+                          const Limits& limits = {}, const Deadline& deadline = {});
+
+/// These two give a Stim program as the circuit whose register is its record.
+Circuit parse_circuit(std::string_view text, const std::string& name, const Limits& limits = {},
+                      const Deadline& deadline = {});
 Circuit read_circuit(const std::filesystem::path& path, const Limits& limits = {},
                      const Deadline& deadline = {});
 
