@@ -1,0 +1,1 @@
+# Each program has a line of its own.
