@@ -3,7 +3,7 @@ add_library(dense_tests OBJECT drift_test.cpp gates_test.cpp measurement_test.cp
 target_link_libraries(dense_tests PUBLIC psifos_dense psifos_machine psifos_test_support)
 target_compile_options(dense_tests PRIVATE -O0)
 
-psifos_test(dense SOURCES loaded_modules.cpp LINK dense_tests)
+psifos_test(dense SOURCES loaded_modules_test.cpp LINK dense_tests psifos_test_modules)
 add_dependencies(test_dense psifos_modules)
 # The cache's size sets the tiles of a host module, and with them the layout of a wide state.
 add_test(NAME dense.EveryHostModuleWithALargeCache COMMAND test_dense --gtest_filter=*/host*)
