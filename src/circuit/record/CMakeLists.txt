@@ -1,1 +1,3 @@
-psifos_library(record SOURCES census.cpp LINK psifos_circuit)
+psifos_library(record
+  SOURCES census.cpp cheapest_combination.cpp clifford_mixture.cpp gates.cpp logic.cpp lower.cpp
+  LINK psifos_circuit)
