@@ -1,11 +1,71 @@
-#include <stdexcept>
-
+#include "frame_filler.hpp"
 #include "load.hpp"
 
 namespace psifos::kernels {
+namespace {
 
-std::unique_ptr<ShotKernel> load_shots(const FrameProgram& /*program*/, const ShotResources& /*resources*/) {
-  throw std::logic_error("no engine compiles such a program");
+/// The host reads a program where it is.
+template <class... T>
+std::tuple<SpaceView<Space, const T>...> readable(Tables<Space>& tables, const std::vector<T>&... arrays) {
+  if (is_gpu<Space>) return tables.send<T...>(arrays...);
+  return {SpaceView<Space, const T>(arrays.data(), arrays.size())...};
+}
+
+template <int Words>
+class FrameShots final : public ShotKernel {
+ public:
+  FrameShots(const FrameProgram& program, const ShotResources& resources)
+      : shots_(resources, shape_of(program), [&](Tables<Space>& tables) { return filler(program, tables); }) {
+  }
+
+  void draw(const ShotRange& shots, const PackedRows& rows, const Poll& poll) override {
+    long_blocks_.watch(poll, [&](const Poll& between) { shots_.draw(shots, rows, between); });
+  }
+
+  ShotTally tally(const ShotRange& shots, std::uint64_t first_observable, const Poll& poll) override {
+    return long_blocks_.watch(
+        poll, [&](const Poll& between) { return shots_.tally(shots, first_observable, between); });
+  }
+
+ private:
+  using Filler = FrameFiller<is_gpu<Space>, Words>;
+
+  static BlockShape shape_of(const FrameProgram& program) {
+    return {64 * Words, program.width, std::max<std::uint64_t>(1, (program.width + 63) / 64),
+            sizeof(std::uint64_t) * Words * program.slots, program.nanoseconds};
+  }
+
+  Filler filler(const FrameProgram& program, Tables<Space>& tables) {
+    const auto [instructions, operands, channels, errors, masks, reference] =
+        readable(tables, program.instructions, program.operands, program.channels, program.errors,
+                 program.masks, program.reference);
+    const bool is_long = !is_gpu<Space> && program.nanoseconds > 5e7;
+    return {.instructions = instructions.data(),
+            .num_instructions = static_cast<std::uint32_t>(program.instructions.size()),
+            .operands = operands.data(),
+            .channels = channels.data(),
+            .errors = errors.data(),
+            .masks = masks.data(),
+            .reference = reference.data(),
+            .reference_words = program.reference.size(),
+            .num_slots = program.slots,
+            .ones = program.ones,
+            .record_length = program.record_length,
+            .row = program.row,
+            .row_words = shape_of(program).row_words,
+            .long_blocks = is_long ? &long_blocks_ : nullptr};
+  }
+
+  LongBlocks long_blocks_;
+  SpaceShots<Space, Filler> shots_;
+};
+
+}  // namespace
+
+std::unique_ptr<ShotKernel> load_shots(const FrameProgram& program, const ShotResources& resources) {
+  if (program.slot_words == 8) return std::make_unique<FrameShots<8>>(program, resources);
+  if (program.slot_words == 4) return std::make_unique<FrameShots<4>>(program, resources);
+  return std::make_unique<FrameShots<1>>(program, resources);
 }
 
 }  // namespace psifos::kernels

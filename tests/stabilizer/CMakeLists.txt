@@ -1,3 +1,2 @@
-psifos_test(stabilizer SOURCES frames_test.cpp tableau_test.cpp
-            LINK psifos_stabilizer psifos_dense psifos_execute psifos_test_support)
-add_dependencies(test_stabilizer psifos_modules)
+psifos_test(stabilizer SOURCES frame_sampler_test.cpp frames_test.cpp tableau_test.cpp
+            LINK psifos_stabilizer psifos_dense psifos_execute psifos_test_modules)

@@ -10,6 +10,7 @@
 #include "engines/stabilizer/amplitudes.hpp"
 #include "engines/stabilizer/frame_program.hpp"
 #include "engines/stabilizer/frames.hpp"
+#include "engines/stabilizer/frames/compile.hpp"
 #include "engines/stabilizer/outcome_space.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
 #include "execute/amplitude_limit.hpp"
@@ -173,6 +174,11 @@ class StabilizerEngine final : public StateEngine {
       if (!run.region.noisy) return run_row(run);
       return estimate_from_samples(run, [this](const RowRun& shots) { return run_row(shots); });
     });
+  }
+
+  std::unique_ptr<Sampler> compile_sampler(const record::Circuit& circuit,
+                                           const SamplerRequest& request) const override {
+    return compile_frames(circuit, request);
   }
 
  private:

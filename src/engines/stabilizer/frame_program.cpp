@@ -80,11 +80,11 @@ class Differences {
   std::map<const std::vector<PauliTerm>*, std::shared_ptr<ErrorTable>> tables_;
 };
 
-class ReferenceRun {
+class RegionRun {
  public:
   /// Makes the run up to the final measurements, and calls `after_each` with itself after each operation.
   template <class AfterEach>
-  ReferenceRun(const Region& region, const StateContext& context, const AfterEach& after_each)
+  RegionRun(const Region& region, const StateContext& context, const AfterEach& after_each)
       : context_(context), tableau_(region.num_qubits) {
     for (Qubit qubit = 0; qubit < region.num_qubits; ++qubit) program_.emplace_back(Dephase{qubit});
     for (const Gate& gate : region.gates) add(gate);
@@ -186,15 +186,13 @@ bool frames_can_carry(std::span<const Operation> operations) {
 
 FrameProgram compile_frames(const Region& region, const StateContext& context) {
   require_memory_for_tableau(region, context);
-  return ReferenceRun(region, context, [](ReferenceRun& /*run*/) {}).finish(region.measurements);
+  return RegionRun(region, context, [](RegionRun& /*run*/) {}).finish(region.measurements);
 }
 
 void stream_frames(const Region& region, const StateContext& context,
                    const std::function<void(const FrameProgram&)>& use) {
   require_memory_for_tableau(region, context);
-  use(ReferenceRun(region, context, [&](ReferenceRun& run) {
-        run.pass_on(use);
-      }).finish(region.measurements));
+  use(RegionRun(region, context, [&](RegionRun& run) { run.pass_on(use); }).finish(region.measurements));
 }
 
 }  // namespace psifos::stabilizer

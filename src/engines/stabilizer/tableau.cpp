@@ -61,12 +61,16 @@ PSIFOS_WIDE_VECTORS void apply_to_rows(Rows rows, std::span<const CliffordStep> 
   }
 }
 
-/// Multiplies by row `by` each earlier row that has an X at `pivot`, except one.
-PSIFOS_WIDE_VECTORS void multiply_crossing_rows(Rows rows, std::size_t by, std::size_t pivot,
-                                                std::size_t except) {
+/// Multiplies by row `by` each earlier row that has an X at `pivot`, except one, and counts them.
+PSIFOS_WIDE_VECTORS std::size_t multiply_crossing_rows(Rows rows, std::size_t by, std::size_t pivot,
+                                                       std::size_t except) {
+  std::size_t count = 0;
   for (std::size_t row = 0; row < by; ++row) {
-    if (get_bit({rows[row], rows.words}, pivot) && row != except) rows.multiply(row, by);
+    if (!get_bit({rows[row], rows.words}, pivot) || row == except) continue;
+    rows.multiply(row, by);
+    ++count;
   }
+  return count;
 }
 
 }  // namespace
@@ -115,9 +119,9 @@ double Tableau::expectation(const PauliString& string) const {
 // Let B be the measured row, signed by the outcome, and A a Z that anticommutes with it. V = (A + B)/sqrt 2
 // is Clifford and takes |0...0> to its projection, so each row R becomes V R V. That is R B A if R
 // anticommutes with A alone, -R B A if with B alone, and -R if with both. Only X_q anticommutes with B.
-void Tableau::collapse(Qubit qubit, bool outcome) {
+std::size_t Tableau::collapse(Qubit qubit, bool outcome) {
   const std::optional<std::size_t> pivot = lowest_bit(bits(z_row(qubit)), words_);
-  if (!pivot) return;
+  if (!pivot) return 0;
   const Rows rows{bits_.data(), phases_.data(), words_};
   const std::size_t product = x_row(num_qubits_);
   std::copy_n(rows[z_row(qubit)], 2 * words_, rows[product]);
@@ -125,9 +129,19 @@ void Tableau::collapse(Qubit qubit, bool outcome) {
   phases_[product] = phases_[z_row(qubit)] + (outcome ? 2 : 0);
 
   const std::size_t partner = x_row(qubit);
-  multiply_crossing_rows(rows, product, *pivot, partner);
+  const std::size_t multiplied = multiply_crossing_rows(rows, product, *pivot, partner);
   if (!get_bit({rows[partner], words_}, *pivot)) rows.multiply(partner, product);
   phases_[partner] += 2;
+  return multiplied;
+}
+
+bool Tableau::operator==(const Tableau& other) const {
+  if (num_qubits_ != other.num_qubits_) return false;
+  const std::size_t rows = x_row(num_qubits_);
+  for (std::size_t row = 0; row < rows; ++row) {
+    if (phase(row) != other.phase(row)) return false;
+  }
+  return std::equal(bits_.data(), bits_.data() + 2 * words_ * rows, other.bits_.data());
 }
 
 }  // namespace psifos::stabilizer

@@ -63,8 +63,11 @@ class Tableau {
   /// 1, 0 or -1.
   double expectation(const PauliString& string) const;
 
-  /// Does nothing if the outcome is certain.
-  void collapse(Qubit qubit, bool outcome);
+  /// Does nothing if the outcome is certain. Returns how many rows it multiplied.
+  std::size_t collapse(Qubit qubit, bool outcome);
+
+  /// Whether the rows are the same. Those of one state need not be.
+  bool operator==(const Tableau& other) const;
 
  private:
   std::uint32_t num_qubits_;

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/shots/frames.hpp"
+#include "random.hpp"
+
+namespace psifos::kernels {
+
+/// The slots of one block, of `Words` words each.
+template <int Words>
+struct FrameSlots {
+  std::uint64_t* words;
+  std::uint32_t record_mask;
+  std::uint32_t record_end;
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t* fixed(FrameSlot slot) const {
+    return words + std::size_t{slot} * Words;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t* operator[](FrameSlot slot) const {
+    return fixed((slot & in_record) != 0 ? (record_end + slot) & record_mask : slot);
+  }
+};
+
+/// Keeps each bit of `among` with the given chance. Each stands for a uniform number, whose binary digits are
+/// drawn only until one differs from the chance's.
+KOKKOS_FORCEINLINE_FUNCTION std::uint64_t keep_bits(std::uint64_t among, double chance, DrawStream random,
+                                                    std::uint64_t& draw) {
+  if (chance >= 1) return among;
+  std::uint64_t kept = 0;
+  for (auto digits = static_cast<std::uint64_t>(chance * 0x1p64); among != 0 && digits != 0; digits <<= 1) {
+    const std::uint64_t differing = among & random.bits(draw++);
+    kept |= differing & (0 - (digits >> 63));
+    among ^= differing;
+  }
+  return kept;
+}
+
+/// One Noise instruction in one block. If the block is `Shared`, several threads may flip one word.
+template <bool Shared, int Words>
+struct FrameNoise {
+  FrameSlots<Words> slots;
+  FrameChannel channel;
+  const FrameError* errors;
+  const std::uint64_t* masks;
+  const std::uint32_t* operands;
+  std::uint32_t arity;
+
+  /// The work comes in pieces with random streams of their own, so it does not matter who takes which.
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, std::uint32_t count, DrawStream random) const {
+    if (channel.stretch == 0) {
+      for (std::uint32_t piece = team.team_rank(); piece < count * Words; piece += team.team_size())
+        draw_word(operands + piece / Words * arity, piece % Words, random.branch(piece));
+      return;
+    }
+    const std::uint64_t sites = std::uint64_t{count} * shots;
+    for (std::uint64_t piece = team.team_rank(); piece * channel.stretch < sites; piece += team.team_size()) {
+      const std::uint64_t first = piece * channel.stretch;
+      const std::uint64_t end = first + channel.stretch < sites ? first + channel.stretch : sites;
+      skip_through(static_cast<std::int64_t>(first), static_cast<std::int64_t>(end), random.branch(piece));
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t shots = 64 * Words;
+
+  KOKKOS_FORCEINLINE_FUNCTION void skip_through(std::int64_t site, std::int64_t end,
+                                                DrawStream random) const {
+    for (std::uint64_t draw = 0;; draw += 2, ++site) {
+      const double misses = ::log(1 - random.uniform(draw)) * channel.skip_scale;
+      if (!(misses < static_cast<double>(end - site))) return;
+      site += static_cast<std::int64_t>(misses);
+      const auto place = static_cast<std::uint64_t>(site);
+      const std::uint32_t* const operation = operands + place / shots * arity;
+      const auto word = static_cast<std::uint32_t>(place % shots / 64);
+      strike(operation, word, channel.errors == 1 ? 0 : choose(random.uniform(draw + 1)),
+             slots[operation[0]][word] & (std::uint64_t{1} << (place % 64)));
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t choose(double uniform) const {
+    const double scaled = uniform * channel.errors;
+    const auto drawn = static_cast<std::uint32_t>(scaled);
+    return scaled - drawn < errors[drawn].keep ? drawn : errors[drawn].alias;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void draw_word(const std::uint32_t* operation, std::uint32_t word,
+                                             DrawStream random) const {
+    std::uint64_t draw = 0;
+    std::uint64_t left = keep_bits(slots[operation[0]][word], channel.chance, random, draw);
+    for (std::uint32_t error = 0; left != 0; ++error) {
+      const std::uint64_t struck = keep_bits(left, errors[error].share, random, draw);
+      strike(operation, word, error, struck);
+      left ^= struck;
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void strike(const std::uint32_t* operation, std::uint32_t word,
+                                          std::uint32_t error, std::uint64_t struck) const {
+    const std::uint32_t* const targets = operation + 1;
+    if (!Shared && arity <= 5) {
+      // Flipping nothing costs a CPU less than a branch that it cannot predict.
+      const std::uint64_t mask = masks[error];
+      for (std::uint32_t i = 0; i + 1 < arity; ++i) slots[targets[i]][word] ^= struck & (0 - (mask >> i & 1));
+      return;
+    }
+    for (std::uint32_t i = 0; i < channel.mask_words; ++i) {
+      for (std::uint64_t mask = masks[error * channel.mask_words + i]; mask != 0; mask &= mask - 1)
+        flip(slots[targets[64 * i + lowest_bit(mask)]] + word, struck);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void flip(std::uint64_t* word, std::uint64_t bits) {
+    if constexpr (Shared) {
+      for (int half = 0; half < 2; ++half) {
+        const auto some = static_cast<unsigned>(bits >> (32 * half));
+        if (some != 0) Kokkos::atomic_fetch_xor(reinterpret_cast<unsigned*>(word) + half, some);
+      }
+    } else {
+      *word ^= bits;
+    }
+  }
+};
+
+}  // namespace psifos::kernels
