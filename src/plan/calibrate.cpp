@@ -124,7 +124,7 @@ Calibration calibrate(const Options& options, const machine::Hardware& hardware,
   calibration.host = measure_space(host, 0);
   const Pricing pricing = spaces.pricing({}, Purpose::Predict, spaces.host_memory(), 0);
   for (const Engine* engine : engines()) {
-    if (engine->kernel_family()) continue;
+    if (engine->kernel_family() == KernelFamily::Amplitudes) continue;
     if (const std::optional<double> factor = engine_factor(*engine, pricing, host)) {
       calibration.engine_factors.emplace(engine->name(), *factor);
     }

@@ -40,6 +40,7 @@ std::string why_gpu(const Stage& stage, const Spaces& spaces) {
 std::string why_cpu(const Stage& stage, const Spaces& spaces, const Spaces::Warn& warn) {
   const Quote* gpu = quote_on(stage.predicted, SpaceKind::Gpu);
   if (gpu == nullptr) return "on the CPU: this engine has no GPU kernels";
+  if (stage.predicted.front().host_only) return "on the CPU: " + gpu->estimate.obstacle;
   if (spaces.demanded() == SpaceKind::Cpu) return "on the CPU, as --backend cpu demands";
   const double start = spaces.start_seconds(SpaceKind::Gpu, Purpose::Predict);
   const double cpu_seconds = stage.predicted.front().estimate.seconds;

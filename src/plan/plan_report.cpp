@@ -43,7 +43,7 @@ std::vector<std::size_t> add_regions(const Stage& stage, std::size_t group, cons
         fmt::format("{}; {}", estimate.reason,
                     left_behind ? "on the CPU: this part is too small to gain from a GPU" : stage.why_space);
     region.backend = names_of(piece.space).backend;
-    region.space = stage.engine->kernel_family() ? spaces.space_name(piece.space) : "Host";
+    region.space = stage.predicted.front().host_only ? "Host" : spaces.space_name(piece.space);
     region.estimated_seconds = share * seconds;
     if (stage.actual_seconds) {
       region.actual_seconds =
@@ -104,9 +104,9 @@ std::vector<CandidateReport> Plan::candidates_of(const Group& group) const {
       const Quote* quoted = quote_on(candidate.quotes, kind);
       if (quoted == nullptr) continue;
 
-      const auto& [placement, estimate] = *quoted;
+      const auto& [placement, estimate, host_only] = *quoted;
       std::optional<std::string> found =
-          spaces_.obstacle(*candidate.engine, estimate, placement, group.host_memory);
+          spaces_.obstacle(*candidate.engine, estimate, placement, group.host_memory, host_only);
       if (!found && kind == SpaceKind::Gpu && !spaces_.gpu_probed())
         found = fmt::format("{} was not started, since the job would not gain", names_of(kind).runtime);
       report.feasible = !found;

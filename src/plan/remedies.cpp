@@ -32,9 +32,9 @@ bool rounding_would_help(const Group& group) {
          });
 }
 
-void add_for_quote(const Quote& quote, bool has_other_space, const Group& group, const Spaces& spaces,
-                   Remedies& remedies) {
-  const auto& [placement, estimate] = quote;
+void add_for_quote(const Quote& quote, const Group& group, const Spaces& spaces, Remedies& remedies) {
+  const auto& [placement, estimate, host_only] = quote;
+  if (placement.kind == SpaceKind::Gpu && !estimate.obstacle.empty()) return;
   if (!(estimate.seconds < hopeless_seconds) || estimate.bytes.host > largest_node_bytes) return;
   const bool on_card = placement.kind == SpaceKind::Gpu;
   const double seconds = estimate.seconds + spaces.start_seconds(placement.kind, Purpose::Predict);
@@ -48,7 +48,7 @@ void add_for_quote(const Quote& quote, bool has_other_space, const Group& group,
       remedies.more_memory = true;
     return;
   }
-  if (spaces.demanded().value_or(placement.kind) != placement.kind && has_other_space) {
+  if (spaces.demanded().value_or(placement.kind) != placement.kind && !host_only) {
     remedies.other_backend = remedies.other_backend || (!too_slow && !too_large);
     return;
   }
@@ -63,7 +63,8 @@ bool could_draw_shots(const Engine& engine, const Group& group, const Spaces& sp
   if (engine.refusal(region)) return false;
   const auto estimate = engine.estimate(region, spaces.pricing({}, Purpose::Predict, group.host_memory, 0));
   // What a trial would find is unknown, unless it has already failed on the same gates.
-  return estimate ? !spaces.obstacle(engine, *estimate, {}, group.host_memory)
+  return estimate ? !spaces.obstacle(engine, *estimate, {}, group.host_memory,
+                                     engine.kernel_family() == KernelFamily::Shots)
                   : engine.refusal(asked).has_value();
 }
 
@@ -83,8 +84,7 @@ Remedies remedies_for(const Group& group, const Spaces& spaces) {
     remedies.tolerance = remedies.tolerance || engine.repertoire().truncation;
     // Its state reached the memory limit.
     if (candidate.quotes.empty() && !candidate.hopeless) remedies.more_memory = true;
-    for (const Quote& quote : candidate.quotes)
-      add_for_quote(quote, candidate.quotes.size() > 1, group, spaces, remedies);
+    for (const Quote& quote : candidate.quotes) add_for_quote(quote, group, spaces, remedies);
   }
   return remedies;
 }

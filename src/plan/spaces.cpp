@@ -161,9 +161,11 @@ std::optional<std::string> Spaces::device_obstacle(double bytes) const {
 }
 
 std::optional<std::string> Spaces::obstacle(const Engine& engine, const Estimate& estimate,
-                                            const Placement& placement, std::uint64_t host_memory) const {
-  // An engine that has only the CPU runs there whatever is demanded.
-  if (const auto kind = demanded(); kind && kind != placement.kind && spaces_of(engine).size() > 1)
+                                            const Placement& placement, std::uint64_t host_memory,
+                                            bool host_only) const {
+  // Work that has only the CPU runs there whatever is demanded.
+  if (const auto kind = demanded();
+      kind && kind != placement.kind && spaces_of(engine).size() > 1 && !host_only)
     return fmt::format("--backend {} rules it out", names_of(*kind).backend);
   if (!estimate.obstacle.empty()) return estimate.obstacle;
   if (placement.state_pool() == Pool::Device) {

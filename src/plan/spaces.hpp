@@ -92,9 +92,10 @@ class Spaces {
   /// Rules the GPU out for the rest of the job.
   void give_up_gpu(const std::string& cause);
 
-  /// Why an engine's work cannot run at a placement, as far as is known.
+  /// Why an engine's work cannot run at a placement, as far as is known. See Quote::host_only.
   std::optional<std::string> obstacle(const Engine& engine, const Estimate& estimate,
-                                      const Placement& placement, std::uint64_t host_memory) const;
+                                      const Placement& placement, std::uint64_t host_memory,
+                                      bool host_only = false) const;
 
   /// Why so many bytes cannot be had on the GPU, as far as is known.
   std::optional<std::string> device_obstacle(double bytes) const;

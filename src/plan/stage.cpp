@@ -22,6 +22,13 @@ void add_hand_over(const Stage& stage, const Pricing& pricing, Estimate& estimat
   estimate.seconds += std::exp2(stage.part->num_qubits()) * factors * seconds_per_operation / pricing.threads;
 }
 
+bool is_host_only(const Stage& stage, Purpose purpose, const Spaces& spaces) {
+  const std::optional<KernelFamily> family = stage.engine->kernel_family();
+  if (family != KernelFamily::Shots) return !family;
+  const std::optional<Quote> on_gpu = quote(stage, SpaceKind::Gpu, purpose, spaces);
+  return !on_gpu || !on_gpu->estimate.obstacle.empty();
+}
+
 }  // namespace
 
 Region Stage::region() const {
@@ -51,9 +58,12 @@ std::optional<Quote> quote(const Stage& stage, SpaceKind kind, Purpose purpose, 
   Pricing pricing = spaces.pricing(spaces.placement(kind), purpose, stage.host_memory, stage.part->tolerance);
   std::optional<Estimate> estimate = stage.engine->estimate(stage.region(), pricing);
   if (!estimate) return std::nullopt;
-  estimate->seconds *= spaces.correction(*stage.engine, purpose);
+  // An engine's factor is measured on the CPU.
+  if (kind == SpaceKind::Cpu || !estimate->obstacle.empty())
+    estimate->seconds *= spaces.correction(*stage.engine, purpose);
   if (!stage.inputs.empty()) add_hand_over(stage, pricing, *estimate);
-  return Quote{std::move(pricing.placement), *std::move(estimate)};
+  return Quote{std::move(pricing.placement), *std::move(estimate),
+               kind == SpaceKind::Cpu && is_host_only(stage, purpose, spaces)};
 }
 
 Estimate estimate_with(Stage stage, const BranchCount& count, Purpose purpose, const Spaces& spaces) {
@@ -70,7 +80,7 @@ Quotes quotes(const Stage& stage, Purpose purpose, const Spaces& spaces) {
 }
 
 std::optional<std::string> obstacle(const Stage& stage, const Quote& quote, const Spaces& spaces) {
-  return spaces.obstacle(*stage.engine, quote.estimate, quote.placement, stage.host_memory);
+  return spaces.obstacle(*stage.engine, quote.estimate, quote.placement, stage.host_memory, quote.host_only);
 }
 
 void drop_trial_states(const Stage& root) {

@@ -15,6 +15,9 @@ namespace psifos::plan {
 struct Quote {
   Placement placement;
   Estimate estimate;
+  /// Set on the CPU's quote for work that uses no kernel. An engine with shot kernels says so by an
+  /// Estimate::obstacle for the GPU.
+  bool host_only = false;
 };
 
 /// A stage's own cost on each kind of space that its engine has, the CPU first, without its inputs' time.

@@ -61,10 +61,10 @@ std::unique_ptr<State> load_state(const plan::Stage& stage, const Succession& su
       (engine->branching() == Branching::Mixed) != (planned->branching() == Branching::Mixed))
     in.fail("its state is of an engine that does not suit");
 
-  const Placement placement = engine->kernel_family()
-                                  ? spaces.placement(spaces.demanded().value_or(stage.placement.kind))
-                                  : Placement();
-  if (engine != planned && engine->kernel_family()) {
+  const bool in_kernels = engine->kernel_family() == KernelFamily::Amplitudes;
+  const Placement placement =
+      in_kernels ? spaces.placement(spaces.demanded().value_or(stage.placement.kind)) : Placement();
+  if (engine != planned && in_kernels) {
     const auto estimate =
         engine->estimate(region, spaces.pricing(placement, plan::Purpose::Predict, stage.host_memory, 0));
     if (const auto obstacle =
