@@ -7,23 +7,6 @@
 namespace psifos::stabilizer {
 namespace {
 
-struct Rows {
-  std::uint64_t* bits;
-  std::uint8_t* phases;
-  std::size_t words;
-
-  std::uint64_t* operator[](std::size_t row) const { return bits + 2 * words * row; }
-
-  void multiply(std::size_t row, std::size_t by) const {
-    phases[row] += phases[by] + multiply_strings((*this)[row], (*this)[by], words);
-  }
-
-  void exchange(std::size_t a, std::size_t b) const {
-    std::swap_ranges((*this)[a], (*this)[a + 1], (*this)[b]);
-    std::swap(phases[a], phases[b]);
-  }
-};
-
 /// After a gate G, the row of P is the old row of G^dagger P G.
 PSIFOS_WIDE_VECTORS void apply_to_rows(Rows rows, std::span<const CliffordStep> steps) {
   for (const CliffordStep& step : steps) {
@@ -74,6 +57,10 @@ PSIFOS_WIDE_VECTORS std::size_t multiply_crossing_rows(Rows rows, std::size_t by
 }
 
 }  // namespace
+
+void apply_steps(Rows rows, std::span<const CliffordStep> steps) {
+  apply_to_rows(rows, steps);
+}
 
 // One row past the last is scratch.
 Tableau::Tableau(std::uint32_t num_qubits)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -33,6 +34,27 @@ inline std::optional<std::size_t> lowest_bit(const std::uint64_t* bits, std::siz
   }
   return std::nullopt;
 }
+
+/// Strings i^k X^x Z^z, each with `words` of x bits and then of z bits.
+struct Rows {
+  std::uint64_t* bits;
+  std::uint8_t* phases;
+  std::size_t words;
+
+  std::uint64_t* operator[](std::size_t row) const { return bits + 2 * words * row; }
+
+  void multiply(std::size_t row, std::size_t by) const {
+    phases[row] += phases[by] + multiply_strings((*this)[row], (*this)[by], words);
+  }
+
+  void exchange(std::size_t a, std::size_t b) const {
+    std::swap_ranges((*this)[a], (*this)[a + 1], (*this)[b]);
+    std::swap(phases[a], phases[b]);
+  }
+};
+
+/// The rows are those of a Tableau.
+void apply_steps(Rows rows, std::span<const CliffordStep> steps);
 
 /// The state C|0...0>, held as the rows C^dagger X_q C and C^dagger Z_q C, each of the form i^k X^x Z^z.
 ///

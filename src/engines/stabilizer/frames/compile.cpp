@@ -48,7 +48,7 @@ std::unique_ptr<Sampler> compile_frames(const record::Circuit& circuit, const Sa
   if (const double most = std::max({census.measurements, census.records, width}); most > 0x1p53)
     throw LimitError(fmt::format("a shot has {:.3g} results, and Pauli frames count at most 2^53", most));
 
-  Effort effort(request);
+  Effort effort(request, "Pauli frames");
   // A block that cannot fit is refused before any work is done.
   effort.require_room_for(8 * (2.0 * circuit.num_qubits + width), "a block of Pauli frames");
   return std::make_unique<FrameSampler>(

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "circuit/record/census.hpp"
-#include "engines/stabilizer/frames/effort.hpp"
+#include "execute/compile_effort.hpp"
 
 namespace psifos::stabilizer {
 

@@ -9,12 +9,12 @@
 #include "execute/sampler.hpp"
 #include "psifos/errors.hpp"
 
-namespace psifos::stabilizer {
+namespace psifos {
 
-/// What compiling frames has cost so far. It ticks, and throws LimitError at the request's limits.
+/// What compiling a sampler has cost so far. It ticks, and throws LimitError at the request's limits.
 class Effort {
  public:
-  explicit Effort(const SamplerRequest& request) : request_(request) {}
+  Effort(const SamplerRequest& request, std::string_view product) : request_(request), product_(product) {}
 
   double seconds() const { return operations_ * seconds_per_operation; }
   double peak_bytes() const { return peak_bytes_; }
@@ -26,7 +26,7 @@ class Effort {
     request_.tick();
     if (seconds() > request_.seconds_to_beat) {
       throw LimitError(
-          fmt::format("compiling Pauli frames takes over {}", format_seconds(request_.seconds_to_beat)));
+          fmt::format("compiling {} takes over {}", product_, format_seconds(request_.seconds_to_beat)));
     }
   }
 
@@ -51,10 +51,11 @@ class Effort {
 
  private:
   const SamplerRequest& request_;
+  std::string_view product_;
   double operations_ = 0;
   double next_tick_ = 0;
   double bytes_ = 0;
   double peak_bytes_ = 0;
 };
 
-}  // namespace psifos::stabilizer
+}  // namespace psifos
