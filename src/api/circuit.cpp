@@ -108,11 +108,20 @@ Circuit::Circuit(std::uint32_t num_qubits)
     : Circuit(std::make_shared<Contents>(Contents{Builder(num_qubits)})) {}
 
 Circuit Circuit::parse(std::string_view text, const std::string& name, const Limits& limits) {
-  return Circuit(std::make_shared<Contents>(Contents{Builder(parse_circuit(text, name, limits))}));
+  return parse_as("auto", text, name, limits);
 }
 
 Circuit Circuit::read(const std::string& path, const Limits& limits) {
-  return Circuit(std::make_shared<Contents>(Contents{Builder(read_circuit(path, limits))}));
+  return read_as("auto", path, limits);
+}
+
+Circuit Circuit::parse_as(std::string_view format, std::string_view text, const std::string& name,
+                          const Limits& limits) {
+  return Circuit(std::make_shared<Contents>(Contents{Builder(parse_circuit(text, name, format, limits))}));
+}
+
+Circuit Circuit::read_as(std::string_view format, const std::string& path, const Limits& limits) {
+  return Circuit(std::make_shared<Contents>(Contents{Builder(read_circuit(path, format, limits))}));
 }
 
 Circuit::Contents& Circuit::edit() {

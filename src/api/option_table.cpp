@@ -159,6 +159,11 @@ std::vector<OptionDefinition> make_table() {
        [](Options& options, Text text) {
          options.mitigate = choice(text, {"false", "true"}) == 1;
        }},
+      {{"format", "NAME", "The circuit's format: qasm, stim, or auto to follow the file's extension", "auto"},
+       [](Options& options, Text text) {
+         choice(text, {"auto", "qasm", "stim"});
+         options.format = text;
+       }},
       {{"engine", "NAME", "How to simulate: " + alternatives(engine_names()), "auto"},
        [](Options& options, Text text) {
          choice(text, engine_names());
@@ -243,6 +248,7 @@ void validate(const Options& options) {
   check("shots", options.shots);
   if (options.shots)
     check_limit(options.limits, &Limits::shots, *options.shots, fmt::format("--shots is {}", *options.shots));
+  check("format", std::optional(options.format));
   check("engine", std::optional(options.engine));
   check("threads", options.threads);
   check("device", options.device);

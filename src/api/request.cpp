@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -106,6 +107,14 @@ void check_takes_initial_state(const std::string& name) {
       fmt::format("--engine is '{}', but with an initial state it must be one of {}", name, names));
 }
 
+void give_default_values(const Circuit& circuit, std::span<const std::string> swept, Options& options) {
+  if (!circuit.parameters_default_to_zero) return;
+  const std::set<std::string_view> columns(swept.begin(), swept.end());
+  for (const std::string& name : circuit.parameters) {
+    if (!columns.contains(name)) options.parameters.emplace(name, 0);
+  }
+}
+
 void check_combination(const Options& options, const Inputs& inputs) {
   require(!options.gradient || inputs.observables,
           "--gradient differentiates expectations, so it needs an --observable");
@@ -138,12 +147,14 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
         read_sweep_table(options.sweep_path, circuit.parameters, options.limits));
   } else if (request.sweep && request.one_row_is_no_sweep && request.sweep->rows.size() == 1) {
     const SweepTable& table = *request.sweep;
+    give_default_values(circuit, table.names, options);
     check_sweep(table, circuit.parameters, options);
     for (std::size_t column = 0; column < table.names.size(); ++column)
       options.parameters[table.names[column]] = table.rows.front().values[column];
   } else if (request.sweep) {
     inputs.sweep = std::make_shared<const SweepTable>(std::move(*request.sweep));
   }
+  give_default_values(circuit, inputs.sweep ? inputs.sweep->names : std::span<const std::string>(), options);
   check_combination(options, inputs);
   if (inputs.sweep) check_sweep(*inputs.sweep, circuit.parameters, options);
   return inputs;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "circuit/channels.hpp"
+#include "circuit/coin_qubit.hpp"
 #include "circuit/nesting.hpp"
 #include "circuit/unrolling.hpp"
 #include "psifos/errors.hpp"
@@ -34,6 +35,10 @@ Call call_of(const Operation& operation, const Circuit& circuit) {
   if (const auto* measure = std::get_if<Measure>(&operation)) return {"measure", {measure->qubit}};
   if (const auto* reset = std::get_if<Reset>(&operation)) return {"reset", {reset->qubit}};
   return {};
+}
+
+bool acts_on_coin(const Call& call, std::optional<Qubit> coin) {
+  return call.second.size() == 1 && call.second.front() == coin;
 }
 
 class RuleIndex {
@@ -64,7 +69,8 @@ class RuleIndex {
 
 class Inserter {
  public:
-  Inserter(const Circuit& circuit, const Model& model) : circuit_(circuit), model_(model), index_(model) {}
+  Inserter(const Circuit& circuit, const Model& model)
+      : circuit_(circuit), model_(model), index_(model), coin_(coin_qubit(circuit)) {}
 
   Block noisy(const Block& block) {
     Block out;
@@ -83,7 +89,9 @@ class Inserter {
         const bool noise_first = std::holds_alternative<Measure>(operation);
         if (!noise_first) out.push_back(operation);
         const Call call = call_of(operation, circuit_);
-        for (const std::size_t rule : index_.matching(call)) add(model_.gates[rule], call, out);
+        if (!acts_on_coin(call, coin_)) {
+          for (const std::size_t rule : index_.matching(call)) add(model_.gates[rule], call, out);
+        }
         if (noise_first) out.push_back(operation);
       }
     }
@@ -125,6 +133,7 @@ class Inserter {
   const Circuit& circuit_;
   const Model& model_;
   RuleIndex index_;
+  std::optional<Qubit> coin_;
   std::map<std::pair<double, std::size_t>, Channel> depolarizing_;
 };
 
@@ -156,8 +165,11 @@ std::vector<ReadoutError> readout_errors(const Model& model, std::uint32_t num_q
 std::vector<std::string> idle_rules(const Circuit& circuit, const Model& model) {
   const RuleIndex index(model);
   std::vector<bool> used(model.gates.size());
+  const std::optional<Qubit> coin = coin_qubit(circuit);
   const auto note = [&](const Operation& operation) {
-    for (const std::size_t rule : index.matching(call_of(operation, circuit))) used[rule] = true;
+    const Call call = call_of(operation, circuit);
+    if (acts_on_coin(call, coin)) return;
+    for (const std::size_t rule : index.matching(call)) used[rule] = true;
   };
   for (const Operation& operation : circuit.operations) for_each_nested(operation, note);
   for_each_of<PackedGates>(circuit.operations, [&](const PackedGates& run) { run.for_each_operation(note); });

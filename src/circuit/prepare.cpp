@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "circuit/backward_filter.hpp"
+#include "circuit/coin_qubit.hpp"
 #include "circuit/gate_traits.hpp"
 #include "circuit/nesting.hpp"
 #include "circuit/packer.hpp"
@@ -393,6 +394,7 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   prepared.num_qubits = circuit.num_qubits;
   prepared.num_bits = circuit.num_bits;
   prepared.registers = circuit.registers;
+  prepared.coin = coin_qubit(circuit);
   prepared.parameters = parameter_values(circuit.parameters, parameters);
 
   Block operations;
@@ -405,8 +407,9 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   operations.reserve((compact ? rest.size() : unrolled_size(rest).outer) + circuit.num_qubits);
   settler.settle_rest(rest, operations);
   if (circuit.num_qubits > 0 && (circuit.registers.empty() || count_of<Measure>(rest) == 0)) {
-    prepared.registers = {{"meas", circuit.num_bits, circuit.num_qubits}};
-    for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) {
+    const std::uint32_t measured = prepared.coin.value_or(circuit.num_qubits);
+    prepared.registers = {{"meas", circuit.num_bits, measured}};
+    for (Qubit qubit = 0; qubit < measured; ++qubit) {
       operations.emplace_back(Measure{qubit, prepared.num_bits++});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct PreparedCircuit {
   /// Whether there is one state before the final measurements. A dynamic circuit has no such state, even
   /// where it could be rewritten with nothing left in `dynamic`.
   bool has_final_state = true;
+  std::optional<Qubit> coin = {};  ///< See circuit/coin_qubit.hpp.
 };
 
 enum class LongCircuits : std::uint8_t {

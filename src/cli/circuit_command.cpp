@@ -63,7 +63,11 @@ void compute(const CircuitAction& action, const Circuit& circuit, const Options&
 }  // namespace
 
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
-  Command command{name, summary, {}, run, {"FILE", "", "An OpenQASM 2 or 3 circuit; - is standard input"}};
+  Command command{name,
+                  summary,
+                  {},
+                  run,
+                  {"FILE", "", "A circuit in OpenQASM 2 or 3, or in Stim's format; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
   command.flags.push_back(
       {"params", "DECK", "Take options from a Teuchos deck in XML or YAML; flags override it"});
@@ -79,7 +83,7 @@ int perform(const CircuitAction& action, const Arguments& given) {
   if (!options.checkpoint_path.empty()) catch_stop_requests();
   if (options.threads) machine::limit_host_pool(*options.threads);
   const Deadline deadline = deadline_of(options, stopwatch.seconds());
-  const Circuit circuit = read_circuit(arguments.operands.front(), options.limits, deadline);
+  const Circuit circuit = read_circuit(arguments.operands.front(), options.format, options.limits, deadline);
   const double parse_seconds = stopwatch.seconds();
 
   const OrderlyStop orderly_stop;

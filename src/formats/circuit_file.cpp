@@ -1,43 +1,58 @@
 #include "formats/circuit_file.hpp"
 
-#include <array>
+#include <fmt/core.h>
 
+#include <utility>
+
+#include "base/text.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "formats/stim/instruction_set.hpp"
 #include "machine/profiling.hpp"
+#include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
-struct CircuitFormat {
-  std::string_view extension;
-  Circuit (*parse)(std::string_view text, const std::string& name, const Limits& limits,
-                   const Deadline& deadline);
-  Circuit (*read)(const std::filesystem::path& path, const Limits& limits, const Deadline& deadline);
-};
+CircuitSource parse_as(std::string_view format, std::string_view text, const std::string& name,
+                       const Limits& limits, const Deadline& deadline) {
+  if (format != "auto" && format != "qasm" && format != "stim")
+    throw InputError(fmt::format("the format is {}, but must be auto, qasm or stim", in_quotes(format)));
+  const bool is_stim = format == "auto"
+                           ? stim::in_capitals(std::filesystem::path(name).extension().string()) == ".STIM"
+                           : format == "stim";
+  if (is_stim) return stim::parse(text, name, limits, deadline);
+  return parse_qasm(text, name, limits, deadline);
+}
 
-/// The first also reads whatever no other claims.
-constexpr std::array circuit_formats = {
-    CircuitFormat{".qasm", parse_qasm, read_qasm_file},
-};
-
-const CircuitFormat& circuit_format_of(const std::filesystem::path& path) {
-  for (const CircuitFormat& format : circuit_formats) {
-    if (path.extension() == format.extension) return format;
-  }
-  return circuit_formats.front();
+Circuit general_circuit(CircuitSource source, const Limits& limits, const Deadline& deadline) {
+  const auto* program = std::get_if<stim::Program>(&source);
+  if (program == nullptr) return std::get<Circuit>(std::move(source));
+  return stim::to_circuit(*program, record::RowKind::Measurements, limits, deadline);
 }
 
 }  // namespace
 
-Circuit parse_circuit(std::string_view text, const std::string& name, const Limits& limits,
-                      const Deadline& deadline) {
+CircuitSource parse_source(std::string_view text, const std::string& name, std::string_view format,
+                           const Limits& limits, const Deadline& deadline) {
   const auto marked = machine::mark_region("psifos::parse");
-  return circuit_format_of(name).parse(text, name, limits, deadline);
+  return parse_as(format, text, name, limits, deadline);
 }
 
-Circuit read_circuit(const std::filesystem::path& path, const Limits& limits, const Deadline& deadline) {
+CircuitSource read_source(const std::filesystem::path& path, std::string_view format, const Limits& limits,
+                          const Deadline& deadline) {
   const auto marked = machine::mark_region("psifos::parse");
-  return circuit_format_of(path).read(path, limits, deadline);
+  return parse_as(format, read_bytes(path, limits), path == "-" ? "<stdin>" : path.string(), limits,
+                  deadline);
+}
+
+Circuit parse_circuit(std::string_view text, const std::string& name, std::string_view format,
+                      const Limits& limits, const Deadline& deadline) {
+  return general_circuit(parse_source(text, name, format, limits, deadline), limits, deadline);
+}
+
+Circuit read_circuit(const std::filesystem::path& path, std::string_view format, const Limits& limits,
+                     const Deadline& deadline) {
+  return general_circuit(read_source(path, format, limits, deadline), limits, deadline);
 }
 
 }  // namespace psifos

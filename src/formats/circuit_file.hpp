@@ -10,7 +10,8 @@
 #include "formats/stim/stim.hpp"
 #include "psifos/limits.hpp"
 
-/// How every front end reads a circuit. The name's extension picks the reader, which is OpenQASM's otherwise.
+/// How every front end reads a circuit. The format "auto" is Stim's for a name that ends in .stim, and
+/// OpenQASM otherwise.
 namespace psifos {
 
 /// A circuit as its format gives it. Samplers take a Stim program without writing out its loops.
@@ -26,9 +27,9 @@ CircuitSource read_source(const std::filesystem::path& path, std::string_view fo
                           const Limits& limits = {}, const Deadline& deadline = {});
 
 /// These two give a Stim program as the circuit whose register is its record.
-Circuit parse_circuit(std::string_view text, const std::string& name, const Limits& limits = {},
-                      const Deadline& deadline = {});
-Circuit read_circuit(const std::filesystem::path& path, const Limits& limits = {},
+Circuit parse_circuit(std::string_view text, const std::string& name, std::string_view format,
+                      const Limits& limits = {}, const Deadline& deadline = {});
+Circuit read_circuit(const std::filesystem::path& path, std::string_view format, const Limits& limits = {},
                      const Deadline& deadline = {});
 
 }  // namespace psifos

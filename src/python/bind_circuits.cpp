@@ -127,19 +127,22 @@ void bind_gates(nb::class_<Builder>& circuit) {
 void bind_circuit(nb::module_& module) {
   nb::class_<Builder> circuit(module, "Circuit", nb::is_final());
   circuit.def(nb::init<std::uint32_t>(), arg("num_qubits"))
-      .def_static("parse",
-                  [](const nb::bytes& text, const std::string& name, const Options& options) {
-                    const std::string_view view = view_of(text);
-                    return without_lock([&] {
-                      return Builder(parse_circuit(view, name, options.limits, deadline_of(options)));
-                    });
-                  })
-      .def_static("read",
-                  [](const nb::bytes& path, const Options& options) {
-                    const std::string_view view = view_of(path);
-                    return without_lock(
-                        [&] { return Builder(read_circuit(view, options.limits, deadline_of(options))); });
-                  })
+      .def_static(
+          "parse",
+          [](const nb::bytes& text, const std::string& name, const Options& options) {
+            const std::string_view view = view_of(text);
+            return without_lock([&] {
+              return Builder(parse_circuit(view, name, options.format, options.limits, deadline_of(options)));
+            });
+          })
+      .def_static(
+          "read",
+          [](const nb::bytes& path, const Options& options) {
+            const std::string_view view = view_of(path);
+            return without_lock([&] {
+              return Builder(read_circuit(view, options.format, options.limits, deadline_of(options)));
+            });
+          })
       .def("copy", [](const Builder& self) { return self; })
       .def_prop_ro("num_qubits", &Builder::num_qubits)
       .def_prop_ro("parameters", &Builder::parameters)

@@ -155,7 +155,8 @@ ReadoutErrors::ReadoutErrors(PreparedCircuit& circuit, const noise::Model* model
 
 std::size_t ReadoutErrors::share_errors(PreparedCircuit& circuit, const noise::Model& model) {
   std::size_t left = 0;
-  const std::vector<ReadoutError> by_qubit = noise::readout_errors(model, circuit.num_qubits);
+  std::vector<ReadoutError> by_qubit = noise::readout_errors(model, circuit.num_qubits);
+  if (circuit.coin) by_qubit[*circuit.coin] = {};
   std::vector<ReadoutError> by_bit(circuit.num_bits);
   std::vector<bool> used_later(circuit.num_bits);
   for (const Measure& measure : circuit.measurements) {
