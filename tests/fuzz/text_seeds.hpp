@@ -47,6 +47,57 @@ cnot $0, $1; bit[2] c; c[0] = measure $1;
   };
 }
 
+inline std::vector<std::string> stim_seeds() {
+  return {
+      R"(QUBIT_COORDS(0, 1.5) 0
+R 0 1 2 # reset
+REPEAT[loop] 3 {
+    cnot 0 1 2 1
+    DEPOLARIZE2(0.01) 0 1
+    REPEAT 2 { SQRT_YY_DAG 0 2
+    }
+    MR(1e-3) !1
+    DETECTOR(1, 0) rec[-1]
+    SHIFT_COORDS(0, 1)
+    TICK[a\C\n]
+}
+OBSERVABLE_INCLUDE(1) rec[-1] rec[-3]
+)",
+      R"(RY 0
+MPP !X0*Y1 * z2 X0*Z0*X1*Z1
+MXX(0.1) 0 !1
+MPAD 1 0
+MRX 2
+CX rec[-1] 0 sweep[2] 1
+CZ 0 rec[-2]
+YCZ 1 sweep[0]
+SPP_DAG X0*Y3
+C_NXYZ 1
+)",
+      R"(E(0.1) X0 Y1 Z2 Z3
+ELSE_CORRELATED_ERROR(0.5) Z0
+HERALDED_ERASE(0.2) 0 1
+ELSE_CORRELATED_ERROR(1) X4
+HERALDED_PAULI_CHANNEL_1(0.1, 0.2, 0, 0.3) 2
+PAULI_CHANNEL_1(0.5, 0.25, 0.25) 1
+II_ERROR(0.1) 0 1
+)",
+      R"(T 0
+S_DAG[T:note] 1
+R_X(-0.25) 0
+U3(0.1, 0.5, 1) 1
+R_ZZ(.5) 0 1
+CCX 0 1 2
+CH 2 0
+R_PAULI(0.3) X0*Z1
+I[U3(theta=0.1*pi, phi=0.2*pi, lambda=1*pi)] 0
+SPP[R_PAULI(0.125)] !Y2
+OUTPUT_QUBITS out 1
+MY 0
+)",
+  };
+}
+
 inline std::vector<std::string> observable_seeds() {
   return {"0.5*Z0 Z1 - 1.2e-1*X3 + 2\n", "# energy\n-Y2 * I1\n.5 X64Z1 // tail\n",
           "(0.5+0j) [Z0 Y12] +\n(-1-0j) []"};

@@ -4,11 +4,14 @@
 #include <cmath>
 #include <set>
 
+#include "circuit/coin_qubit.hpp"
 #include "circuit/nesting.hpp"
 #include "circuit/prepare.hpp"
+#include "circuit/record/census.hpp"
 #include "formats/noise_file.hpp"
 #include "formats/observables.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "formats/stim/stim.hpp"
 #include "formats/sweep_table.hpp"
 #include "fuzz/target.hpp"
 #include "fuzz/text_seeds.hpp"
@@ -38,9 +41,8 @@ void check_gate(const Gate& gate, std::uint32_t num_qubits) {
   for (const Angle& angle : gate.angles) require(std::isfinite(angle.value), "angles are finite");
 }
 
-std::string read_circuit(std::string_view bytes) {
-  const Circuit circuit = parse_qasm(bytes, "fuzzed.qasm", limits);
-  require(circuit.num_qubits <= limits.qubits, "the limit on qubits holds");
+std::string check_circuit(const Circuit& circuit) {
+  require(circuit.num_qubits <= limits.qubits + (coin_qubit(circuit) ? 1 : 0), "the limit on qubits holds");
   for_each_gate(circuit.operations, [&](const Gate& gate) { check_gate(gate, circuit.num_qubits); });
   for_each_of<Measure>(circuit.operations, [&](const Measure& measure) {
     require(measure.qubit < circuit.num_qubits && measure.bit < circuit.num_bits,
@@ -65,6 +67,62 @@ std::string read_circuit(std::string_view bytes) {
   }
   require(std::isfinite(sum), "matrices are finite");
   return fmt::format("{} {} {} {}", circuit.num_qubits, circuit.num_bits, circuit.operations.size(), sum);
+}
+
+std::string read_circuit(std::string_view bytes) {
+  return check_circuit(parse_qasm(bytes, "fuzzed.qasm", limits));
+}
+
+/// Follows one turn of each loop, from a record of `recorded` bits.
+void check_record(const record::Block& block, std::uint32_t num_qubits, double recorded = 0) {
+  const auto check_string = [](const PauliString& string, std::uint32_t width) {
+    for (std::size_t index = 0; index < string.size(); ++index) {
+      require(string[index].qubit < (index + 1 < string.size() ? string[index + 1].qubit : width),
+              "factors are on existing qubits, in rising order");
+    }
+  };
+  for (const record::Instruction& instruction : block) {
+    const record::Census census = record::census_of({num_qubits, 1, {instruction}});
+    if (const auto* repeat = std::get_if<record::Repeat>(&instruction)) {
+      check_record(repeat->body, num_qubits, recorded);
+    } else {
+      require(static_cast<double>(census.longest_lookback) <= recorded, "no lookback passes the start");
+    }
+    recorded += census.records;
+    if (const auto* cliffords = std::get_if<record::Cliffords>(&instruction)) {
+      for (const CliffordStep& step : cliffords->steps) {
+        require(std::max(step.first, step.second) < num_qubits &&
+                    (step.first == step.second) == (step.kind < CliffordStep::Kind::CX),
+                "a step is well formed");
+      }
+    } else if (const auto* rotation = std::get_if<record::Rotation>(&instruction)) {
+      check_string(rotation->axis, num_qubits);
+      require(!rotation->axis.empty() && std::abs(std::sin(2 * rotation->angle)) > 1e-14,
+              "a rotation is not Clifford");
+    } else if (const auto* measurement = std::get_if<record::Measurement>(&instruction)) {
+      check_string(measurement->observable, num_qubits);
+    } else if (const auto* noise = std::get_if<record::PauliNoise>(&instruction)) {
+      for (const PauliTerm& error : *noise->errors) check_string(error.string, noise->width);
+      require(noise->qubits.size() % noise->width == 0 && std::ranges::max(noise->qubits) < num_qubits &&
+                  census.expected_faults <= census.noise_sites * (1 + 1e-12),
+              "a channel is well formed");
+    }
+  }
+}
+
+std::string read_stim(std::string_view bytes) {
+  const stim::Program program = stim::parse(bytes, "fuzzed.stim", limits);
+  const record::Circuit recorded = stim::to_record(program);
+  check_record(recorded.instructions, program.num_qubits);
+  const record::Census census = record::census_of(recorded);
+  std::string summary;
+  for (const record::RowKind kind : {record::RowKind::Measurements, record::RowKind::Parities}) {
+    const Circuit circuit = stim::to_circuit(program, kind, limits);
+    require((circuit.registers.empty() ? 0 : circuit.registers[0].size) == census.row_bits(kind),
+            "both translations have rows of one length");
+    summary += check_circuit(circuit);
+  }
+  return summary;
 }
 
 std::string read_observable(std::string_view bytes) {
@@ -163,6 +221,11 @@ std::vector<Target> text_targets() {
        {"**",   "++",      "<<",   ">>=",  "->",         "&&",     "||",  "@",      "/*",    "//",
         "$0",   "#dim",    "0x",   "0b",   "dt",         "im",     "tan", "arccos", "log",   "mod",
         "rotr", "ceiling", "real", "imag", "durationof", "extern", "nop", "output", "euler", "tau"}},
+      {"stim",
+       read_both_ways<read_stim>,
+       stim_seeds,
+       {"DEPOLARIZE3", "ISWAP_DAG", "XCY", "CS_DAG", "TPP", "MYY", "X_ERROR", "R_Y", "[T]", "*X0", "\n}"},
+       5000},
       {"observable", read_both_ways<read_observable>, observable_seeds, {"X69", "Z70", "+0j)", "//"}},
       {"table", read_both_ways<read_table>, table_seeds, {"sep=;", "# ", "1,234", "1.234", "θ", "Θ", "*pi/"}},
       {"noise", read_both_ways<read_noise>, noise_seeds, {"null", "true", "[[", "]]", "\\u0000", "\\ud800"}},
