@@ -5,7 +5,7 @@
 #include "block_kernel.hpp"
 #include "frame_lanes.hpp"
 #include "frame_noise.hpp"
-#include "long_blocks.hpp"
+#include "host_calls.hpp"
 
 namespace psifos::kernels {
 
@@ -26,22 +26,30 @@ struct FrameFiller {
   const std::uint64_t* reference;
   std::uint64_t reference_words;
   std::uint32_t num_slots;
+  std::uint32_t num_channels;
   FrameSlot ones;
   std::uint32_t record_length;
   FrameProgram::Ring row;
   std::uint64_t row_words;
-  LongBlocks* long_blocks;  ///< Null unless a block on the host lasts too long to wait for.
+  const FrameProgram* host_program;
+  HostCalls* host_calls;  ///< Null on a GPU, and where blocks are short and call nothing.
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, const ShotBlock& block) const {
     Slots slots{static_cast<std::uint64_t*>(block.work), record_length - 1, 0};
     for (std::size_t at = team.team_rank(); at < std::size_t{num_slots} * Words; at += team.team_size())
-      slots.words[at] = at / Words == ones ? ~std::uint64_t{0} : 0;
+      slots.words[at] = 0;
+    for (std::uint32_t channel = team.team_rank(); channel < num_channels; channel += team.team_size())
+      cursors(slots)[channel] = {};
+    team.team_barrier();
+    for (int word = team.team_rank(); word < Words; word += team.team_size())
+      slots.fixed(ones)[word] = ~std::uint64_t{0};
     team.team_barrier();
 
     std::uint64_t turns_left[FrameProgram::max_depth];
     int depth = 0;
     Progress done;
+    const DrawStream coins = block.random.branch(0);
     for (std::uint32_t next = 0; next < num_instructions; ++next, ++done.instructions) {
       const FrameInstruction instruction = instructions[next];
       const std::uint32_t* const values = operands + instruction.first_operand;
@@ -55,16 +63,17 @@ struct FrameFiller {
         }
       } else if (instruction.kind == Kind::Advance) {
         const std::uint64_t written = done.row_bits / 64;
-        slots.record_end += values[0];
-        done.reference_bits += values[1];
-        done.row_bits += values[2];
+        done.coins += values[0];
+        slots.record_end += values[1];
+        done.reference_bits += values[2];
+        done.row_bits += values[3];
         if (done.row_bits / 64 > written) write_rows(team, block, slots, written, done.row_bits / 64);
       } else {
-        run(team, instruction, slots, done, block.random);
+        run(team, instruction, slots, done, block.random, coins);
         team.team_barrier();
       }
 #ifndef __CUDA_ARCH__
-      if (long_blocks != nullptr && done.instructions % 256 == 0 && long_blocks->must_stop()) return;
+      if (host_calls != nullptr && !call_host(instruction, slots, block, done)) return;
 #endif
     }
     write_rows(team, block, slots, done.row_bits / 64, row_words);
@@ -78,13 +87,20 @@ struct FrameFiller {
 
   struct Progress {
     std::uint64_t instructions = 0;
+    std::uint64_t coins = 0;
     std::uint64_t reference_bits = 0;
     std::uint64_t row_bits = 0;
   };
 
+  /// They follow the slots.
+  KOKKOS_FORCEINLINE_FUNCTION ChannelCursor* cursors(Slots slots) const {
+    return reinterpret_cast<ChannelCursor*>(slots.fixed(num_slots));
+  }
+
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const FrameInstruction& instruction, Slots slots,
-                                       const Progress& done, DrawStream block_random) const {
+                                       const Progress& done, DrawStream block_random,
+                                       DrawStream coins) const {
     const std::uint32_t* const values = operands + instruction.first_operand;
     const std::uint32_t arity = instruction.arity;
     // `body` is given an operation's operands, and the first of the words that are this thread's.
@@ -101,6 +117,9 @@ struct FrameFiller {
                                    return sum;
                                  };
 
+    const auto toss = [&](std::uint32_t coin, std::uint32_t word)
+                          PSIFOS_INLINED { return coins.bits((done.coins + coin) * Words + word); };
+
     switch (instruction.kind) {
       case Kind::Xor:
         return for_each([&](const std::uint32_t* operation, std::uint32_t word) PSIFOS_INLINED {
@@ -115,16 +134,19 @@ struct FrameFiller {
           Lanes::load(second).store(first);
           held.store(second);
         });
-      case Kind::Randomize: {
-        const DrawStream random = block_random.branch(done.instructions);
+      case Kind::Randomize:
         return for_each([&](const std::uint32_t* operation, std::uint32_t word) PSIFOS_INLINED {
           for (std::uint32_t at = word; at < word + lane_words; ++at) {
-            const std::uint64_t coins =
-                random.bits(static_cast<std::uint64_t>(operation - values) * Words + at);
-            for (std::uint32_t i = 0; i < arity; ++i) slots.fixed(operation[i])[at] ^= coins;
+            const std::uint64_t heads = toss(operation[0], at);
+            for (std::uint32_t i = 1; i < arity; ++i) slots.fixed(operation[i])[at] ^= heads;
           }
         });
-      }
+      case Kind::Reset:
+        return for_each([&](const std::uint32_t* operation, std::uint32_t word) PSIFOS_INLINED {
+          Lanes::all(0).store(slots.fixed(operation[1]) + word);
+          for (std::uint32_t at = word; at < word + lane_words; ++at)
+            slots.fixed(operation[2])[at] = toss(operation[0], at);
+        });
       case Kind::And:
         return for_each([&](const std::uint32_t* operation, std::uint32_t word) PSIFOS_INLINED {
           (Lanes::load(slots[operation[1]] + word) & Lanes::load(slots[operation[2]] + word))
@@ -149,13 +171,34 @@ struct FrameFiller {
         const FrameChannel channel = channels[instruction.channel];
         const FrameNoise<Shared, Words> noise{
             slots, channel, errors + channel.first_error, masks + channel.first_mask, values, arity};
-        return noise.run(team, instruction.count, block_random.branch(done.instructions));
+        return noise.run(team, instruction.count, block_random.branch(1 + instruction.channel),
+                         cursors(slots)[instruction.channel]);
       }
       case Kind::Advance:
       case Kind::Repeat:
       case Kind::EndRepeat:
+      case Kind::Call:
         return;
     }
+  }
+
+  /// False if the block must be given up.
+  bool call_host(const FrameInstruction& instruction, Slots slots, const ShotBlock& block,
+                 const Progress& done) const {
+    if (done.instructions % 256 == 0 &&
+        !host_calls->poll_if_due(static_cast<double>(done.instructions) / host_program->instructions_run))
+      return false;
+    if (instruction.kind != Kind::Call) return true;
+    const std::uint32_t* const values = operands + instruction.first_operand;
+    const auto before = [](std::uint32_t shot, std::uint32_t word) {
+      return shot / 64 > word ? UINT64_MAX : shot / 64 < word ? 0 : (std::uint64_t{1} << (shot % 64)) - 1;
+    };
+    std::uint64_t shots[Words];
+    for (std::uint32_t word = 0; word < Words; ++word)
+      shots[word] = slots[values[0]][word] & before(block.end, word) & ~before(block.begin, word);
+    return host_calls->call([&] {
+      host_program->call(values[1], {slots.words, std::size_t{num_slots} * Words}, shots);
+    });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION FrameSlot row_slot(std::uint64_t bit) const {

@@ -25,9 +25,9 @@ struct FrameSlots {
 };
 
 /// Keeps each bit of `among` with the given chance. Each stands for a uniform number, whose binary digits are
-/// drawn only until one differs from the chance's.
+/// drawn only until one differs from the chance's. It takes up to 64 draws, from `draw` on.
 KOKKOS_FORCEINLINE_FUNCTION std::uint64_t keep_bits(std::uint64_t among, double chance, DrawStream random,
-                                                    std::uint64_t& draw) {
+                                                    std::uint64_t draw) {
   if (chance >= 1) return among;
   std::uint64_t kept = 0;
   for (auto digits = static_cast<std::uint64_t>(chance * 0x1p64); among != 0 && digits != 0; digits <<= 1) {
@@ -37,6 +37,15 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t keep_bits(std::uint64_t among, double 
   }
   return kept;
 }
+
+/// How far a channel has come in a block. It starts as zeros.
+struct ChannelCursor {
+  std::uint64_t sites_done;
+  std::uint64_t next_error;  ///< Its site, or `stretch_end` if the stretch has no more.
+  std::uint64_t stretch_end;
+  DrawStream random;  ///< The stretch's.
+  std::uint64_t draw;
+};
 
 /// One Noise instruction in one block. If the block is `Shared`, several threads may flip one word.
 template <bool Shared, int Words>
@@ -50,35 +59,55 @@ struct FrameNoise {
 
   /// The work comes in pieces with random streams of their own, so it does not matter who takes which.
   template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, std::uint32_t count, DrawStream random) const {
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, std::uint32_t count, DrawStream random,
+                                       ChannelCursor& cursor) const {
+    const std::uint64_t first = cursor.sites_done;
+    const std::uint64_t end = first + std::uint64_t{count} * shots;
+    team.team_barrier();
+    if (team.team_rank() == 0) cursor.sites_done = end;
     if (channel.stretch == 0) {
       for (std::uint32_t piece = team.team_rank(); piece < count * Words; piece += team.team_size())
-        draw_word(operands + piece / Words * arity, piece % Words, random.branch(piece));
-      return;
-    }
-    const std::uint64_t sites = std::uint64_t{count} * shots;
-    for (std::uint64_t piece = team.team_rank(); piece * channel.stretch < sites; piece += team.team_size()) {
-      const std::uint64_t first = piece * channel.stretch;
-      const std::uint64_t end = first + channel.stretch < sites ? first + channel.stretch : sites;
-      skip_through(static_cast<std::int64_t>(first), static_cast<std::int64_t>(end), random.branch(piece));
+        draw_word(operands + piece / Words * arity, piece % Words, random.branch(first / 64 + piece));
+    } else if constexpr (Shared) {
+      // A stretch that began in an earlier instruction is drawn again from its start.
+      for (std::uint64_t start = (first / channel.stretch + team.team_rank()) * channel.stretch; start < end;
+           start += team.team_size() * channel.stretch) {
+        const std::uint64_t stop = start + channel.stretch < end ? start + channel.stretch : end;
+        skip_through({0, start, start, {}, 0}, first, stop, random);
+      }
+    } else if (cursor.next_error < end) {
+      cursor = skip_through(cursor, first, end, random);
     }
   }
 
  private:
   static constexpr std::uint32_t shots = 64 * Words;
 
-  KOKKOS_FORCEINLINE_FUNCTION void skip_through(std::int64_t site, std::int64_t end,
-                                                DrawStream random) const {
-    for (std::uint64_t draw = 0;; draw += 2, ++site) {
-      const double misses = ::log(1 - random.uniform(draw)) * channel.skip_scale;
-      if (!(misses < static_cast<double>(end - site))) return;
-      site += static_cast<std::int64_t>(misses);
-      const auto place = static_cast<std::uint64_t>(site);
-      const std::uint32_t* const operation = operands + place / shots * arity;
-      const auto word = static_cast<std::uint32_t>(place % shots / 64);
-      strike(operation, word, channel.errors == 1 ? 0 : choose(random.uniform(draw + 1)),
-             slots[operation[0]][word] & (std::uint64_t{1} << (place % 64)));
+  /// Goes from error to error up to site `end`. The instruction's sites begin at `first`.
+  KOKKOS_FORCEINLINE_FUNCTION ChannelCursor skip_through(ChannelCursor at, std::uint64_t first,
+                                                         std::uint64_t end, DrawStream random) const {
+    while (at.next_error < end) {
+      if (at.next_error == at.stretch_end) {
+        at.random = random.branch(at.stretch_end);
+        at.stretch_end += channel.stretch;
+        at.draw = 0;
+      } else {
+        if (!Shared || at.next_error >= first) strike_site(at.next_error - first, at);
+        ++at.next_error;
+        at.draw += 2;
+      }
+      const double misses = ::log(1 - at.random.uniform(at.draw)) * channel.skip_scale;
+      const auto left = static_cast<double>(static_cast<std::int64_t>(at.stretch_end - at.next_error));
+      at.next_error += static_cast<std::int64_t>(misses < left ? misses : left);
     }
+    return at;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void strike_site(std::uint64_t site, const ChannelCursor& at) const {
+    const std::uint32_t* const operation = operands + site / shots * arity;
+    const auto word = static_cast<std::uint32_t>(site % shots / 64);
+    strike(operation, word, channel.errors == 1 ? 0 : choose(at.random.uniform(at.draw + 1)),
+           slots[operation[0]][word] & (std::uint64_t{1} << (site % 64)));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION std::uint32_t choose(double uniform) const {
@@ -89,10 +118,10 @@ struct FrameNoise {
 
   KOKKOS_FORCEINLINE_FUNCTION void draw_word(const std::uint32_t* operation, std::uint32_t word,
                                              DrawStream random) const {
-    std::uint64_t draw = 0;
-    std::uint64_t left = keep_bits(slots[operation[0]][word], channel.chance, random, draw);
+    std::uint64_t left = keep_bits(slots[operation[0]][word], channel.chance, random, 0);
     for (std::uint32_t error = 0; left != 0; ++error) {
-      const std::uint64_t struck = keep_bits(left, errors[error].share, random, draw);
+      const std::uint64_t struck =
+          keep_bits(left, errors[error].share, random, 64 * (error + std::uint64_t{1}));
       strike(operation, word, error, struck);
       left ^= struck;
     }

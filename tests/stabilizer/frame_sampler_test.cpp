@@ -197,6 +197,20 @@ TEST_P(FrameSampler, SkippedTurnsHaveTheOutcomesOfThoseThatAreRun) {
   }
 }
 
+TEST_P(FrameSampler, ALoopGivesTheShotsOfItsTurnsWrittenOut) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    record::Circuit circuit = random_record_circuit(frame_recipe, seed);
+    circuit.instructions.push_back(noisy_rounds(4, 1, 1e-3).instructions[0]);
+    const record::Block body = circuit.instructions;
+    for (int turn = 1; turn < 40; ++turn)
+      circuit.instructions.insert(circuit.instructions.end(), body.begin(), body.end());
+    const record::Circuit loop{circuit.num_qubits, circuit.num_variables, {record::Repeat{body, 40}}};
+    EXPECT_TRUE(draw(*as_frames(loop), {.key = seed, .count = 600}) ==
+                draw(*as_frames(circuit), {.key = seed, .count = 600}))
+        << seed;
+  }
+}
+
 TEST_P(FrameSampler, ATrackedPauliFlipsWithTheErrorsThatAnticommute) {
   const auto tracked = [](Qubit qubit, Axis axis) {
     return record::ObservablePart{.tracked = {{qubit, axis}}};

@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "engines/stabilizer/frame_program.hpp"
-#include "engines/stabilizer/frames.hpp"
+#include "circuit/expression_node.hpp"
+#include "circuit/nesting.hpp"
+#include "engines/stabilizer/frames/lower_region.hpp"
+#include "engines/stabilizer/frames/region_shots.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
+#include "psifos/errors.hpp"
 #include "support/random_circuits.hpp"
 #include "support/regions.hpp"
 
@@ -40,9 +43,13 @@ Circuit with_feedback(std::uint64_t seed, std::uint32_t n) {
 }
 
 ShotTable frames(const Region& region, std::uint64_t first, std::uint64_t count,
-                 const StateContext& context = {}) {
+                 const StateContext& context = on_threads(1)) {
   EXPECT_TRUE(stabilizer::frames_can_carry(region.dynamic));
-  return stabilizer::sample_frames(region, context, {.seed = 7}, first, count);
+  Request request;
+  request.shots = count;
+  request.first_shot = first;
+  request.random.seed = 7;
+  return stabilizer::sample_frames({region, context, request, {}}).shots;
 }
 
 TEST(Frames, AgreeWithEveryBranchFollowed) {
@@ -74,6 +81,52 @@ TEST(Frames, AShotDoesNotDependOnThreadsOrTheRangeAskedFor) {
     ASSERT_EQ(some.shots(), count);
     for (std::size_t shot = 0; shot < count; ++shot) ASSERT_EQ(some.row(shot)[0], all.row(first + shot)[0]);
   }
+}
+
+TEST(Frames, FormulasGiveTheShotsThatEveryBranchDoes) {
+  int with_formulas = 0;
+  for (std::uint32_t seed = 0; seed < 60; ++seed) {
+    Circuit circuit = with_feedback(seed, 2 + seed % 4);
+    for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit)
+      circuit.operations.emplace_back(Measure{qubit, circuit.num_bits++});
+    // A square is true where its root is, but has no logic gates.
+    RandomCircuits random(seed);
+    const auto square = [&](Expression& expression) {
+      if (random.below(3) == 0) return;
+      const Expression root = make_cast(expression, integer_type);
+      expression = make_operation(Operator::Multiply, root, root);
+    };
+    for (Operation& operation : circuit.operations) {
+      for_each_nested(operation, [&](Operation& inner) {
+        if (auto* choice = std::get_if<If>(&inner)) square(choice->condition);
+        if (auto* assignment = std::get_if<Assign>(&inner)) square(assignment->value);
+      });
+    }
+    const Region region = dynamic_region(circuit);
+    with_formulas += stabilizer::lower_region(region).formulas.list.empty() ? 0 : 1;
+    const ShotTable all = frames(region, 0, 3000, on_threads(2));
+    EXPECT_TRUE(counts_agree(counts_of(all), reference_probabilities(circuit))) << seed;
+    const ShotTable some = frames(region, 500, 30);
+    for (std::size_t shot = 0; shot < 30; ++shot) ASSERT_EQ(some.row(shot)[0], all.row(500 + shot)[0]);
+  }
+  EXPECT_EQ(with_formulas, 60);
+}
+
+TEST(Frames, AnExpressionFaultsOnlyIfAShotReachesIt) {
+  const Expression number = make_load({0, 1}, {Type::Uint, 2});
+  const Expression six = make_constant(Value::of_integer(6));
+  Circuit circuit;
+  circuit.num_qubits = 2;
+  circuit.num_bits = 5;
+  const Assign quotient{{2, 3, 4}, make_operation(Operator::Divide, six, number)};
+  const Assign never{{2}, make_operation(Operator::Divide, number, make_constant(Value::of_integer(0)))};
+  circuit.operations = {Gate{H, {0}}, Gate{H, {1}}, Measure{0, 0}, Measure{1, 1}, If{number, {quotient}, {}}};
+  const Probabilities expected{{"00000", 0.25}, {"11001", 0.25}, {"01110", 0.25}, {"01011", 0.25}};
+  EXPECT_TRUE(counts_agree(counts_of(frames(dynamic_region(circuit), 0, 2000)), expected));
+  circuit.operations.emplace_back(If{bits_equal(std::vector<Bit>{2, 3, 4}, 7), {never}, {}});
+  EXPECT_TRUE(counts_agree(counts_of(frames(dynamic_region(circuit), 0, 2000)), expected));
+  circuit.operations.emplace_back(quotient);
+  EXPECT_THROW(frames(dynamic_region(circuit), 0, 20000, on_threads(2)), InputError);
 }
 
 TEST(Frames, FeedbackMakesAWideCatStateFromRandomParities) {

@@ -8,9 +8,9 @@
 #include "circuit/observable_set.hpp"
 #include "circuit/unrolling.hpp"
 #include "engines/stabilizer/amplitudes.hpp"
-#include "engines/stabilizer/frame_program.hpp"
-#include "engines/stabilizer/frames.hpp"
 #include "engines/stabilizer/frames/compile.hpp"
+#include "engines/stabilizer/frames/lower_region.hpp"
+#include "engines/stabilizer/frames/region_shots.hpp"
 #include "engines/stabilizer/outcome_space.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
 #include "execute/amplitude_limit.hpp"
@@ -69,14 +69,8 @@ class Costs {
 
   bool noisy() const { return channels_ > 0; }
 
-  double with_frames() const {
-    const double blocks = std::ceil(shots_ / shots_per_block);
-    const double block = 4 * region_.num_gates() +
-                         100 * (qubits_ + std::min(region_.collapses, coin_flips_)) + 5 * region_.collapses +
-                         20 * (measured_ + region_.num_bits) + 50 * channels_ +
-                         60 * errors_ * shots_per_block;
-    return prefix() + path() + std::ceil(blocks / threads_) * block;
-  }
+  double shots() const { return shots_; }
+  double reference_run() const { return prefix() + path(); }
 
   double with_tableaus() const {
     // With noise, each shot that meets an error has a tableau of its own.
@@ -126,15 +120,37 @@ class Costs {
   double errors_ = 0;  ///< Expected in one shot.
 };
 
-/// A static circuit's shots come faster still from its outcome space.
-bool suits_frames(const Region& region) {
-  return !has_only_gates(region.dynamic) && frames_can_carry(region.dynamic);
+double tableau_bytes(const Region& region) {
+  return Tableau::bytes(region.num_qubits) +
+         OutcomeSpace::bytes(region.num_qubits, region.measurements.size());
+}
+
+/// Unset if frames do not suit. A static circuit's shots come faster still from its outcome space, and
+/// tableaus need no memory for a program.
+std::optional<FrameForecast> frames_for(const Region& region, std::uint64_t memory_limit) {
+  if (has_only_gates(region.dynamic) || !frames_can_carry(region.dynamic)) return std::nullopt;
+  const FrameForecast forecast = forecast_frames(region);
+  if (forecast.least_bytes() > static_cast<double>(memory_limit)) return std::nullopt;
+  return forecast;
+}
+
+Estimate estimate_frames(const Region& region, const FrameForecast& forecast, const Costs& costs,
+                         const Pricing& pricing) {
+  Estimate estimate = forecast.cost.estimate(costs.shots(), false, pricing);
+  estimate.seconds += seconds_per_operation * (costs.reference_run() + forecast.translating);
+  estimate.bytes.host =
+      std::max(estimate.bytes.host,
+               forecast.circuit_bytes + std::max(tableau_bytes(region), forecast.cost.program_bytes));
+  if (forecast.has_formulas && pricing.placement.kind != SpaceKind::Cpu)
+    estimate.obstacle = "this engine has no GPU kernels for one of the classical expressions";
+  return estimate;
 }
 
 class StabilizerEngine final : public StateEngine {
  public:
   std::string_view name() const override { return "stabilizer"; }
   Repertoire repertoire() const override { return {.noise_channels = true, .compact_regions = true}; }
+  std::optional<KernelFamily> kernel_family() const override { return KernelFamily::Shots; }
   Branching branching() const override { return Branching::ByOutcome; }
   GateFilter prefix_gates() const override { return is_clifford; }
 
@@ -151,18 +167,20 @@ class StabilizerEngine final : public StateEngine {
   std::optional<Estimate> estimate(const Region& region, const Pricing& pricing) const override {
     const Costs costs(region, pricing);
     const Demand& demand = region.demand;
-    const bool frames = (!demand.probabilities || costs.noisy()) && !demand.amplitudes &&
-                        !demand.observables && suits_frames(region);
-    double bytes = Tableau::bytes(region.num_qubits) +
-                   OutcomeSpace::bytes(region.num_qubits, region.measurements.size());
-    if (frames) bytes = std::max(bytes, pricing.threads * block_bytes(region));
-    if (demand.amplitudes) bytes += stream_bytes(region.num_qubits);
+    if ((!demand.probabilities || costs.noisy()) && !demand.amplitudes && !demand.observables) {
+      if (const std::optional<FrameForecast> forecast = frames_for(region, pricing.memory_limit)) {
+        Estimate estimate = estimate_frames(region, *forecast, costs, pricing);
+        estimate.samples_noise = costs.noisy();
+        return estimate;
+      }
+    }
     return Estimate{
-        .seconds = seconds_per_operation * (frames ? costs.with_frames() : costs.with_tableaus()),
-        .bytes = {.host = bytes},
-        .reason = frames ? "every gate is Clifford, and shots are Pauli frames" : "every gate is Clifford",
+        .seconds = seconds_per_operation * costs.with_tableaus(),
+        .bytes = {.host = tableau_bytes(region) + (demand.amplitudes ? stream_bytes(region.num_qubits) : 0)},
+        .reason = "every gate is Clifford",
         .samples_noise = costs.noisy(),
-        .follows_branches = !frames};
+        .obstacle =
+            pricing.placement.kind == SpaceKind::Cpu ? "" : "this engine has no GPU kernels for tableaus"};
   }
 
   std::unique_ptr<State> make_state(const Region& region, const StateContext& context) const override {
@@ -183,11 +201,8 @@ class StabilizerEngine final : public StateEngine {
 
  private:
   Execution run_row(const RowRun& run) const {
-    if (run.request.shots_alone() && suits_frames(run.region)) {
-      return run_sampler(run, [&](std::uint64_t first, std::uint64_t count) {
-        return sample_frames(run.region, run.context, run.request.random, first, count);
-      });
-    }
+    if (run.request.shots_alone() && frames_for(run.region, run.context.memory_limit))
+      return sample_frames(run);
     return run.region.noisy ? run_trajectories(run, state_maker())
                             : run_branches(run, state_maker(), branching());
   }

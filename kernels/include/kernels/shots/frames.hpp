@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 namespace psifos::kernels {
@@ -15,19 +17,22 @@ constexpr FrameSlot in_record = FrameSlot{1} << 31;
 /// Some operations of one kind, none of which writes a slot that another reads or writes. Only those of Noise
 /// may flip the same slot.
 struct FrameInstruction {
-  /// With the operands of each operation. Those of the first three are never in the record.
+  /// With the operands of each operation. Those of the first four are never in the record. A number n counts
+  /// on from the last Advance.
   enum class Kind : std::uint8_t {
     Xor,        ///< a, b: a ^= b.
     Exchange,   ///< a, b.
-    Randomize,  ///< Slots, which all flip in the same random half of the shots.
+    Randomize,  ///< n, slots: they all flip in the shots where coin n shows 1.
+    Reset,      ///< n, x, z: x is 0, and z is coin n.
     And,        ///< a, b, c: a = b & c.
     Parity,     ///< a, slots: a is their XOR.
-    Measure,    ///< a, n, slots: the same, with bit n of the reference, counted from the last Advance.
-    Detect,     ///< n, slots: their XOR is bit n of the row, counted likewise.
-    Noise,    ///< A condition, and the slots that the errors of `channel` flip in the shots where that is 1.
-    Advance,  ///< How many bits of the record, of the reference and of the row are done since the last one.
-    Repeat,   ///< The low and high halves of the number of turns.
+    Measure,    ///< a, n, slots: the same, with bit n of the reference.
+    Detect,     ///< n, slots: their XOR is bit n of the row.
+    Noise,      ///< A condition, and the slots that an error of `channel` may flip where that is 1.
+    Advance,    ///< How many coins, and bits of the record, the reference and the row, are done.
+    Repeat,     ///< The low and high halves of the number of turns.
     EndRepeat,  ///< The index of its Repeat.
+    Call,       ///< A condition, and a number for FrameProgram::call.
   };
 
   Kind kind = Kind::Xor;
@@ -45,7 +50,8 @@ struct FrameError {
   std::uint32_t alias = 0;
 };
 
-/// Errors of which at most one strikes each site, which is one operation in one shot.
+/// Errors of which at most one strikes each site, which is one operation in one shot. A channel numbers its
+/// sites through the whole block, so errors do not depend on how operations share instructions.
 struct FrameChannel {
   double chance = 0;
   double skip_scale = 0;  ///< 1 / log(1 - chance).
@@ -62,6 +68,7 @@ struct FrameChannel {
 /// A Clifford circuit as it acts on Pauli frames: the differences between each shot and one reference run.
 struct FrameProgram {
   static constexpr int max_depth = 48;  ///< Of Repeats.
+  static constexpr int max_slot_words = 8;
 
   /// A ring's length is a power of two, and at least 64.
   struct Ring {
@@ -76,6 +83,12 @@ struct FrameProgram {
   std::vector<std::uint64_t> masks;
   std::vector<std::uint64_t> reference;  ///< The reference run's outcomes. Those past its end are 0.
 
+  /// Changes the slots as it likes, for the `shots` that are wanted and meet the condition. Threads call it
+  /// at once, and it may throw. A program that has it runs only on the host.
+  std::function<void(std::uint32_t number, std::span<std::uint64_t> slots,
+                     std::span<const std::uint64_t> shots)>
+      call;
+
   std::uint32_t slots = 0;  ///< They start at 0, except `ones`.
   FrameSlot ones = 0;
   std::uint32_t record_length = 64;  ///< Of its ring, which takes the first slots.
@@ -83,6 +96,7 @@ struct FrameProgram {
   std::uint64_t width = 0;
 
   std::uint32_t slot_words = 1;  ///< 1, 4 or 8. A block has 64 shots for each.
+  double instructions_run = 0;   ///< With every turn of a Repeat.
   double nanoseconds = 0;        ///< For a block, on one core.
 };
 

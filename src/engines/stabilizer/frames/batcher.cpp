@@ -12,8 +12,10 @@ enum class OperandUse : std::uint8_t { Number, Read, Write, Flip };
 OperandUse use_of(Batcher::Kind kind, std::size_t position) {
   switch (kind) {
     case Batcher::Kind::Exchange:
-    case Batcher::Kind::Randomize:
       return OperandUse::Write;
+    case Batcher::Kind::Randomize:
+    case Batcher::Kind::Reset:
+      return position == 0 ? OperandUse::Number : OperandUse::Write;
     case Batcher::Kind::Measure:
       return position == 0 ? OperandUse::Write : position == 1 ? OperandUse::Number : OperandUse::Read;
     case Batcher::Kind::Detect:
@@ -48,6 +50,7 @@ void Batcher::add(Kind kind, std::span<const std::uint32_t> operands, std::uint3
   const auto arity = static_cast<std::uint32_t>(operands.size());
   const std::uint64_t variety = kind == Kind::Noise ? channel : arity;
   std::vector<std::uint32_t>& numbers = numbers_by_kind_[variety << 8 | static_cast<std::uint64_t>(kind)];
+  if (kind == Kind::Noise && !numbers.empty()) earliest = std::max(earliest, numbers.back());
   if (numbers.empty() || numbers.back() < earliest) {
     numbers.push_back(first_number_ + static_cast<std::uint32_t>(batches_.size()));
     batches_.push_back({.kind = kind, .count = 0, .arity = arity, .channel = channel});

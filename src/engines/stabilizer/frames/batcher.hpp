@@ -10,7 +10,8 @@
 namespace psifos::stabilizer {
 
 /// Gathers single operations into instructions. Each joins the earliest instruction of its kind that comes
-/// after all that it depends on, so the operations of an instruction are independent.
+/// after all that it depends on, so the operations of an instruction are independent. Those of one noise
+/// channel stay in order.
 class Batcher {
  public:
   using Kind = kernels::FrameInstruction::Kind;

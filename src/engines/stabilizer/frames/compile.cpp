@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/stabilizer/frames/cost.hpp"
+#include "engines/stabilizer/frames/reference_run.hpp"
 #include "engines/stabilizer/frames/translate.hpp"
 
 namespace psifos::stabilizer {
@@ -16,6 +17,7 @@ class FrameSampler final : public Sampler {
         compile_seconds_(effort.seconds()),
         compile_bytes_(effort.peak_bytes()) {
     program_.slot_words = cost_.slot_words();
+    program_.instructions_run = cost_.instructions;
     program_.nanoseconds = cost_.block_nanoseconds();
     effort.require_room_for(cost_.block_bytes(), "a block of Pauli frames");
   }
@@ -39,7 +41,8 @@ class FrameSampler final : public Sampler {
 
 }  // namespace
 
-std::unique_ptr<Sampler> compile_frames(const record::Circuit& circuit, const SamplerRequest& request) {
+std::unique_ptr<Sampler> compile_frames(const record::Circuit& circuit, const SamplerRequest& request,
+                                        Formulas formulas) {
   const record::Census census = record::census_of(circuit);
   if (census.rotations > 0) throw LimitError("the circuit has a rotation that is not Clifford");
   if (census.conditional_operations > 0)
@@ -51,9 +54,11 @@ std::unique_ptr<Sampler> compile_frames(const record::Circuit& circuit, const Sa
   Effort effort(request, "Pauli frames");
   // A block that cannot fit is refused before any work is done.
   effort.require_room_for(8 * (2.0 * circuit.num_qubits + width), "a block of Pauli frames");
-  return std::make_unique<FrameSampler>(
-      translate_to_frames(circuit, census, request.rows, run_reference(circuit, census, effort), effort),
-      effort);
+  std::vector<std::uint64_t> reference = run_reference(circuit, census, effort);
+  kernels::FrameProgram program =
+      translate_to_frames(circuit, census, request.rows, std::move(formulas), effort);
+  program.reference = std::move(reference);
+  return std::make_unique<FrameSampler>(std::move(program), effort);
 }
 
 }  // namespace psifos::stabilizer

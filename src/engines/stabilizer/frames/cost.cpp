@@ -70,7 +70,7 @@ Estimate FrameCost::estimate(double shots, bool tallied, const Pricing& pricing)
 
 FrameCost cost_of(const kernels::FrameProgram& program) {
   using Kind = kernels::FrameInstruction::Kind;
-  FrameCost cost{.slots = static_cast<double>(program.slots),
+  FrameCost cost{.slots = static_cast<double>(program.slots + program.channels.size()),
                  .width = static_cast<double>(program.width),
                  .program_bytes = bytes_of(program)};
   std::vector<double> turns{1};
@@ -80,11 +80,9 @@ FrameCost cost_of(const kernels::FrameProgram& program) {
       turns.push_back(turns.back() * (operands[0] + 0x1p32 * operands[1]));
     cost.instructions += turns.back();
     double each = 0.15 * instruction.arity;
-    if (instruction.kind == Kind::Randomize) each += 1;
-    if (instruction.kind == Kind::Noise) {
-      each = nanoseconds_for_word(program.channels[instruction.channel]);
-      cost.word_nanoseconds += 2 * turns.back();
-    }
+    if (instruction.kind == Kind::Randomize || instruction.kind == Kind::Reset) each += 1;
+    if (instruction.kind == Kind::Call) each = 1000;
+    if (instruction.kind == Kind::Noise) each = nanoseconds_for_word(program.channels[instruction.channel]);
     cost.word_nanoseconds += turns.back() * instruction.count * each;
     if (instruction.kind == Kind::EndRepeat) turns.pop_back();
   }

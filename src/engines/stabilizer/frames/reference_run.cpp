@@ -33,7 +33,7 @@ class ReferenceRunner {
                {}},
         row_operations_(4 + static_cast<double>(state_.tableau.words()) / 3) {}
 
-  ReferenceRun run_whole(std::span<const record::Instruction> instructions) {
+  std::vector<std::uint64_t> run_whole(std::span<const record::Instruction> instructions) {
     std::size_t body = instructions.size();
     while (!follows_feedback_ && body > 0 && may_end_a_run(instructions[body - 1])) --body;
     run(instructions.first(body), true);
@@ -58,12 +58,12 @@ class ReferenceRunner {
         if (conditions_ > 0) note(active);
         if (active) apply(cliffords->steps);
       } else if (const auto* measurement = std::get_if<record::Measurement>(&instruction)) {
-        const bool outcome = measure(measurement->observable, instruction) != measurement->inverted;
+        const bool outcome = measure(measurement->observable) != measurement->inverted;
         note(outcome);
         write(measurement->destination, outcome);
       } else if (const auto* reset = std::get_if<record::Reset>(&instruction)) {
         const CliffordStep flip{CliffordStep::Kind::X, reset->qubit, reset->qubit};
-        if (collapse(reset->qubit, instruction)) apply({&flip, 1});
+        if (collapse(reset->qubit)) apply({&flip, 1});
       } else if (const auto* repeat = std::get_if<record::Repeat>(&instruction)) {
         run_loop(*repeat, active);
       } else if (follows_feedback_) {
@@ -136,14 +136,14 @@ class ReferenceRunner {
     const std::uint64_t period = outcomes_ - first;
     std::vector<std::uint64_t> ones;
     for (std::uint64_t at = first; at < ones_end_; ++at) {
-      if (get_bit(result_.outcomes, at)) ones.push_back(at - first);
+      if (get_bit(result_, at)) ones.push_back(at - first);
     }
     const std::uint64_t end = outcomes_ + times * period;
     if (!ones.empty()) {
       make_room(end);
       for (std::uint64_t start = outcomes_; start < end; start += period) {
         effort_.spend(2 * static_cast<double>(ones.size()));
-        for (const std::uint64_t one : ones) set_bit(result_.outcomes, start + one, true);
+        for (const std::uint64_t one : ones) set_bit(result_, start + one, true);
       }
       ones_end_ = end - period + ones.back() + 1;
     }
@@ -151,9 +151,9 @@ class ReferenceRunner {
   }
 
   void make_room(std::uint64_t bits) {
-    if (words_for(bits) <= result_.outcomes.size()) return;
-    effort_.hold(8 * static_cast<double>(words_for(bits) - result_.outcomes.size()), "the reference run");
-    result_.outcomes.resize(words_for(bits));
+    if (words_for(bits) <= result_.size()) return;
+    effort_.hold(8 * static_cast<double>(words_for(bits) - result_.size()), "the reference run");
+    result_.resize(words_for(bits));
   }
 
   void note(bool outcome) {
@@ -161,7 +161,7 @@ class ReferenceRunner {
     if (!outcome) return;
     ones_end_ = outcomes_;
     make_room(outcomes_);
-    set_bit(result_.outcomes, outcomes_ - 1, true);
+    set_bit(result_, outcomes_ - 1, true);
   }
 
   bool read(const record::Parity& parity) const {
@@ -190,17 +190,16 @@ class ReferenceRunner {
     }
   }
 
-  bool collapse(Qubit qubit, const record::Instruction& cause) {
+  bool collapse(Qubit qubit) {
     effort_.spend(row_operations_);
     if (const std::optional<bool> outcome = state_.tableau.certain_outcome(qubit)) return *outcome;
     const auto changed = static_cast<double>(state_.tableau.collapse(qubit, false));
     effort_.spend(30 + 3.0 * state_.tableau.num_qubits() + changed * row_operations_);
-    if (result_.collapses.insert(&cause).second) effort_.hold(32, "the reference run");
     return false;
   }
 
   /// Turns the product into the Z of its first qubit, measures that, and turns it back.
-  bool measure(const PauliString& product, const record::Instruction& cause) {
+  bool measure(const PauliString& product) {
     using Kind = CliffordStep::Kind;
     if (product.empty()) return false;
     const Qubit first = product[0].qubit;
@@ -211,7 +210,7 @@ class ReferenceRunner {
       if (qubit != first) steps_.push_back({Kind::CX, qubit, first});
     }
     apply(steps_);
-    const bool outcome = collapse(first, cause);
+    const bool outcome = collapse(first);
     for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
       const CliffordStep z{Kind::Z, step->first, step->first};
       apply({&*step, 1});
@@ -250,18 +249,19 @@ class ReferenceRunner {
   double row_operations_;  ///< To multiply two rows of the tableau.
   int conditions_ = 0;     ///< The Whens around the instruction in hand.
   std::vector<CliffordStep> steps_;
-  ReferenceRun result_;
+  std::vector<std::uint64_t> result_;
   std::uint64_t outcomes_ = 0;
   std::uint64_t ones_end_ = 0;  ///< The outcomes from here on are 0.
 };
 
 }  // namespace
 
-ReferenceRun run_reference(const record::Circuit& circuit, const record::Census& census, Effort& effort) {
+std::vector<std::uint64_t> run_reference(const record::Circuit& circuit, const record::Census& census,
+                                         Effort& effort) {
   const double bytes = Tableau::bytes(circuit.num_qubits);
   effort.hold(bytes, "the stabilizer tableau");
   effort.spend(bytes / 2);
-  ReferenceRun run = ReferenceRunner(circuit, census, effort).run_whole(circuit.instructions);
+  std::vector<std::uint64_t> run = ReferenceRunner(circuit, census, effort).run_whole(circuit.instructions);
   effort.release(bytes);
   return run;
 }

@@ -18,9 +18,10 @@ using kernels::FrameSlot;
 class FrameTranslator {
  public:
   FrameTranslator(const record::Circuit& circuit, const record::Census& census, record::RowKind rows,
-                  ReferenceRun reference, Effort& effort)
+                  Formulas formulas, Effort& effort)
       : effort_(effort),
-        reference_(std::move(reference)),
+
+        formulas_(std::move(formulas)),
         reports_parities_(rows == record::RowKind::Parities),
         tracks_paulis_(census.tracks_paulis),
         num_observables_(reports_parities_ ? census.observables : 0) {
@@ -29,14 +30,21 @@ class FrameTranslator {
   }
 
   kernels::FrameProgram translate(const record::Circuit& circuit) {
-    for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) add(Kind::Randomize, {z(qubit)});
+    for (Qubit qubit = 0; qubit < circuit.num_qubits; ++qubit) (*this)(record::Reset{qubit});
     translate(circuit.instructions);
     for (std::uint32_t index = 0; index < num_observables_; ++index) {
       make_room_in_row();
       add(Kind::Detect, {row_bits_++, first_observable_ + index});
     }
     end_segment();
-    program_.reference = std::move(reference_.outcomes);
+
+    if (!formulas_.list.empty()) {
+      program_.call = [formulas = std::move(formulas_), first = first_variable_](
+                          std::uint32_t request, std::span<std::uint64_t> slots,
+                          std::span<const std::uint64_t> shots) {
+        formulas.evaluate(request, slots.subspan(first * shots.size()), shots);
+      };
+    }
     return std::move(program_);
   }
 
@@ -75,8 +83,10 @@ class FrameTranslator {
       add(Kind::Noise, channels_.index_of({{measurement.misreading, {0}}}, 1));
     }
     if (!measurement.destination) count_record();
-    if (!makes_stabilizer() || measurement.observable.empty()) return;
-    operands_.clear();
+
+    // Half of the frames take the new stabilizer, which makes whatever anticommutes with it random.
+    operands_ = {coins_++};
+    if (measurement.observable.empty() || is_reset_next(measurement.observable)) return;
     for (const auto& [qubit, axis] : measurement.observable) {
       if (axis != Axis::Z) operands_.push_back(x(qubit));
       if (axis != Axis::X) operands_.push_back(z(qubit));
@@ -85,8 +95,7 @@ class FrameTranslator {
   }
 
   void operator()(const record::Reset& reset) {
-    add(Kind::Parity, {x(reset.qubit)});
-    if (makes_stabilizer()) add(Kind::Randomize, {z(reset.qubit)});
+    add(Kind::Reset, {coins_++, x(reset.qubit), z(reset.qubit)});
   }
 
   void operator()(const record::PauliNoise& noise) {
@@ -127,6 +136,10 @@ class FrameTranslator {
   }
 
   void operator()(const record::Store& store) {
+    if (store.destination && formulas_.is_request(*store.destination)) {
+      flush();
+      add_control(Kind::Call, {condition_, *store.destination});
+    }
     if (!store.destination) make_room_for_record();
     const FrameSlot bit = slot_of(store.destination);
     if (condition_ == program_.ones) {
@@ -242,7 +255,7 @@ class FrameTranslator {
 
   void translate(const record::Block& block) {
     for (const record::Instruction& instruction : block) {
-      instruction_ = &instruction;
+      following_ = &instruction == &block.back() ? nullptr : &instruction + 1;
       std::visit(*this, instruction);
     }
   }
@@ -254,9 +267,10 @@ class FrameTranslator {
     spare_.push_back(condition);
   }
 
-  /// A frame takes a new stabilizer in half of the shots, which makes whatever anticommutes with it random.
-  /// One that the state had already matters only to the Paulis that were tracked before.
-  bool makes_stabilizer() const { return tracks_paulis_ || reference_.collapses.contains(instruction_); }
+  bool is_reset_next(const PauliString& string) const {
+    const auto* reset = std::get_if<record::Reset>(following_);
+    return reset != nullptr && string.size() == 1 && string[0].qubit == reset->qubit;
+  }
 
   void apply_paulis(std::span<const CliffordStep> paulis) {
     const bool reference_may_apply = tracks_paulis_ && mixtures_ == 0;
@@ -370,13 +384,14 @@ class FrameTranslator {
   /// start.
   void end_segment() {
     flush();
-    if (records_ > 0 || reference_bits_ > 0 || row_bits_ > 0)
-      add_control(Kind::Advance, {records_, reference_bits_, row_bits_});
-    records_ = reference_bits_ = row_bits_ = 0;
+    if (coins_ > 0 || records_ > 0 || reference_bits_ > 0 || row_bits_ > 0)
+      add_control(Kind::Advance, {coins_, records_, reference_bits_, row_bits_});
+    coins_ = records_ = reference_bits_ = row_bits_ = 0;
   }
 
   Effort& effort_;
-  ReferenceRun reference_;
+
+  Formulas formulas_;
   bool reports_parities_;
   bool tracks_paulis_;
   std::uint32_t num_observables_;
@@ -392,11 +407,12 @@ class FrameTranslator {
   FrameSlot first_qubit_ = 0;
   std::deque<FrameSlot> spare_;
 
-  const record::Instruction* instruction_ = nullptr;
-  FrameSlot condition_ = 0;  ///< The shots that run the instruction in hand.
-  int mixtures_ = 0;         ///< Around it.
+  const record::Instruction* following_ = nullptr;  ///< After the instruction in hand, in its block.
+  FrameSlot condition_ = 0;                         ///< The shots that run the instruction in hand.
+  int mixtures_ = 0;                                ///< Around it.
   int depth_ = 0;
   std::vector<std::uint32_t> operands_;
+  std::uint32_t coins_ = 0;
   std::uint32_t records_ = 0;
   std::uint32_t reference_bits_ = 0;
   std::uint32_t row_bits_ = 0;
@@ -405,8 +421,8 @@ class FrameTranslator {
 }  // namespace
 
 kernels::FrameProgram translate_to_frames(const record::Circuit& circuit, const record::Census& census,
-                                          record::RowKind rows, ReferenceRun reference, Effort& effort) {
-  return FrameTranslator(circuit, census, rows, std::move(reference), effort).translate(circuit);
+                                          record::RowKind rows, Formulas formulas, Effort& effort) {
+  return FrameTranslator(circuit, census, rows, std::move(formulas), effort).translate(circuit);
 }
 
 double bytes_of(const kernels::FrameProgram& program) {

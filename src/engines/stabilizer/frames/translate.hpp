@@ -1,13 +1,16 @@
 #pragma once
 
-#include "engines/stabilizer/frames/reference_run.hpp"
+#include "circuit/record/census.hpp"
+#include "engines/stabilizer/frames/formulas.hpp"
+#include "execute/compile_effort.hpp"
 #include "kernels/shots/frames.hpp"
 
 namespace psifos::stabilizer {
 
-/// The circuit's instructions as operations on slots. The size and the time of a block are left unset.
+/// The circuit's instructions as operations on slots. The reference, and the size and time of a block, are
+/// left unset.
 kernels::FrameProgram translate_to_frames(const record::Circuit& circuit, const record::Census& census,
-                                          record::RowKind rows, ReferenceRun reference, Effort& effort);
+                                          record::RowKind rows, Formulas formulas, Effort& effort);
 
 /// What the program's arrays take.
 double bytes_of(const kernels::FrameProgram& program);
