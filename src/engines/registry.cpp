@@ -9,6 +9,7 @@
 #include "engines/dense/engine.hpp"
 #include "engines/density/density.hpp"
 #include "engines/mps/engine.hpp"
+#include "engines/near_clifford/engine.hpp"
 #include "engines/pauli/engine.hpp"
 #include "engines/sparse/sparse.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
@@ -20,8 +21,9 @@ namespace {
 
 std::vector<const Engine*>& registry() {
   static std::vector<const Engine*> all{
-      &dense::engine(), &stabilizer::engine(), &sparse::engine(),  &mps::engine(),
-      &cut::engine(),   &pauli::engine(),      &density::engine(), &trajectory::engine(),
+      &dense::engine(),   &stabilizer::engine(), &sparse::engine(),
+      &mps::engine(),     &cut::engine(),        &pauli::engine(),
+      &density::engine(), &trajectory::engine(), &near_clifford::engine(),
   };
   return all;
 }

@@ -5,6 +5,7 @@
 
 #include "base/stopwatch.hpp"
 #include "circuit/calibration_layer.hpp"
+#include "circuit/channels.hpp"
 #include "engines/registry.hpp"
 #include "machine/hardware.hpp"
 #include "plan/part.hpp"
@@ -50,6 +51,23 @@ Part scrambler(std::uint32_t num_qubits, std::uint32_t superposed, std::uint32_t
   return part;
 }
 
+/// Many shots of a noisy entangled chain with a few T gates.
+Part noisy_chain() {
+  constexpr std::uint32_t num_qubits = 64;
+  Part part = measured_part(num_qubits);
+  part.demand.shots = 500'000;
+  part.gates.push_back({.kind = GateKind::H, .targets = {0}});
+  Channel channel = noise::depolarizing(0.02, 2);
+  for (Qubit qubit = 1; qubit < num_qubits; ++qubit) {
+    channel.qubits = {qubit - 1, qubit};
+    part.dynamic.insert(part.dynamic.end(), {Gate{GateKind::X, {qubit}, {{qubit - 1}}}, channel});
+    if (qubit % 16 == 0)
+      part.dynamic.insert(part.dynamic.end(), {Gate{GateKind::T, {qubit}}, Gate{GateKind::H, {qubit}}});
+  }
+  summarize(part);
+  return part;
+}
+
 /// Measured over estimated seconds, unless the sample does not suit the engine.
 std::optional<double> slowness(const Engine& engine, const Part& sample, const Pricing& pricing,
                                const StateContext& context) try {
@@ -60,7 +78,11 @@ std::optional<double> slowness(const Engine& engine, const Part& sample, const P
   std::optional<Estimate> estimate = engine.estimate(region, pricing);
   if (!estimate) {
     trial = engine.begin_trial(region, context, static_cast<double>(context.memory_limit) / 4);
-    trial->step(most_sample_seconds / seconds_per_operation);
+    // A trial that compiles needs its steps whatever their budget.
+    do {
+      trial->step(most_sample_seconds / seconds_per_operation);
+    } while (!trial->finished() && engine.kernel_family() == KernelFamily::Shots &&
+             trial->estimate(region, pricing).seconds < most_sample_seconds);
     if (!trial->finished()) return std::nullopt;
     region.trial = trial.get();
     region.gates = trial->gates_left();
@@ -69,7 +91,9 @@ std::optional<double> slowness(const Engine& engine, const Part& sample, const P
   const double estimated = estimate->seconds + (trial ? trial->operations() * seconds_per_operation : 0);
   if (estimate->seconds > most_sample_seconds || estimated < least_sample_seconds) return std::nullopt;
   const Binding row;
-  engine.prepare(region, context)->run({&row, 1}, {.shots = sample_shots}, {.gates_done = context.tick});
+  engine.prepare(region, context)
+      ->run({&row, 1}, {.shots = region.demand.shots, .noise_samples = region.demand.shots},
+            {.gates_done = context.tick});
   return stopwatch.seconds() / estimated;
 } catch (const LimitError&) {
   return std::nullopt;
@@ -79,7 +103,8 @@ std::optional<double> engine_factor(const Engine& engine, const Pricing& pricing
                                     const StateContext& context) {
   double logarithms = 0;
   int count = 0;
-  for (const Part& sample : {shallow_chain(), scrambler(100, 16, 2, 2000), scrambler(4000, 500, 1, 50'000)}) {
+  for (const Part& sample :
+       {shallow_chain(), scrambler(100, 16, 2, 2000), scrambler(4000, 500, 1, 50'000), noisy_chain()}) {
     // The first run loads libraries and warms the caches.
     if (!slowness(engine, sample, pricing, context)) continue;
     logarithms += std::log(slowness(engine, sample, pricing, context).value_or(1));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engines/registry.hpp"
+#include "psifos/errors.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -61,7 +62,17 @@ bool could_draw_shots(const Engine& engine, const Group& group, const Spaces& sp
   Region region = asked;
   region.demand = {.shots = spaces.noise_samples()};
   if (engine.refusal(region)) return false;
-  const auto estimate = engine.estimate(region, spaces.pricing({}, Purpose::Predict, group.host_memory, 0));
+  const Pricing pricing = spaces.pricing({}, Purpose::Predict, group.host_memory, 0);
+  std::optional<Estimate> estimate = engine.estimate(region, pricing);
+  if (!estimate && engine.kernel_family() == KernelFamily::Shots) {
+    const auto trial = engine.begin_trial(region, spaces.context({}, group.host_memory, 0), 0);
+    try {
+      while (!trial->finished()) trial->step(hopeless_seconds / seconds_per_operation);
+    } catch (const LimitError&) {
+      return false;
+    }
+    estimate = trial->estimate(region, pricing);
+  }
   // What a trial would find is unknown, unless it has already failed on the same gates.
   return estimate ? !spaces.obstacle(engine, *estimate, {}, group.host_memory,
                                      engine.kernel_family() == KernelFamily::Shots)

@@ -68,6 +68,9 @@ struct Proposal {
   Proposal* hand_over = nullptr;
 
   bool in_trial() const { return stage.trial && !stage.trial->finished(); }
+  /// Its trial compiles a sampler, in whole steps. Until it has, its price is only a guess.
+  bool compiles() const { return stage.engine->kernel_family() == KernelFamily::Shots; }
+  bool awaits_compiling() const { return in_trial() && compiles() && !refusal; }
   double spent() const { return stage.trial ? stage.trial->operations() * seconds_per_operation : 0; }
 
   /// The further a trial has to go, the longer its growth may last.
@@ -171,8 +174,9 @@ class Search {
   /// A trial that was called off for costing too much does not win on its own word.
   Proposal* winner() {
     const double best_known = best_known_seconds();
-    return best(
-        [&](const Proposal& proposal) { return !proposal.in_trial() || !overspent(proposal, best_known); });
+    return best([&](const Proposal& proposal) {
+      return !proposal.in_trial() || (!proposal.compiles() && !overspent(proposal, best_known));
+    });
   }
 
   /// Adds the ways that take work to find, if that may pay. A later call adds those that are still missing.
@@ -187,6 +191,7 @@ class Search {
     }
     start_trials();
     advance_trials();
+    compile_what_is_left();
   }
 
   void examine_deferred() {
@@ -355,7 +360,7 @@ class Search {
       try {
         const StateContext context = spaces_.context({}, host_memory_, part_->tolerance);
         proposal.stage.trial = proposal.stage.engine->begin_trial(region_, context, trial_bytes());
-        ++trials_;
+        if (!proposal.compiles()) ++trials_;
       } catch (const LimitError& error) {
         proposal.refusal = error.what();
       }
@@ -383,6 +388,10 @@ class Search {
       const double best_known = best_known_seconds();
       Proposal* next = best([&](const Proposal& proposal) { return deserves_step(proposal, best_known); });
       if (next == nullptr) return;
+      if (next->compiles()) {
+        step_compiling(*next);
+        continue;
+      }
       // Each is sure of its share. One that grows within reason may then have what the others have left.
       if (next->budget >= share && refuse_runaway(*next)) continue;
       const double max_budget = next->budget < share ? share : next->budget + total - trial_budgets_;
@@ -394,6 +403,30 @@ class Search {
       const double budget = std::min(std::max(2 * next->budget, least), max_budget);
       trial_budgets_ += budget - std::exchange(next->budget, budget);
       step(*next);
+    }
+  }
+
+  /// The sampler has to beat the best known way on the CPU, so that whether it is made does not follow the
+  /// GPU.
+  void step_compiling(Proposal& proposal) {
+    const Proposal* rival = best([](const Proposal& other) { return !other.in_trial(); });
+    double seconds = rival != nullptr ? rival->seconds : never;
+    if (rival != nullptr && rival->best_space != SpaceKind::Cpu)
+      seconds =
+          std::max(seconds, quote(rival->stage, SpaceKind::Cpu, purpose_, spaces_).value().estimate.seconds);
+    const int threads = spaces_.pricing({}, purpose_, host_memory_, 0).threads;
+    proposal.budget = threads * std::min(seconds, ceiling_) / seconds_per_operation;
+    step(proposal);
+    proposal.budget = 0;
+    proposal.growth = 1;
+  }
+
+  /// The other trials may have used their budget while they still looked cheaper.
+  void compile_what_is_left() {
+    for (Proposal& proposal : proposals_) {
+      while (proposal.awaits_compiling() &&
+             (proposal.seconds < best_known_seconds() || best_known_seconds() == never))
+        step_compiling(proposal);
     }
   }
 
@@ -490,6 +523,8 @@ class Search {
     for (Proposal& proposal : proposals_) {
       if (proposal.needs_trial)
         proposal.refusal = "not tried, since a trial would cost more than it could save";
+      if (proposal.awaits_compiling())
+        proposal.refusal = "not compiled, since it looks slower than another way";
       if (proposal.deferred) proposal.refusal = "not priced, since that would cost more than it could save";
       choice.candidates.push_back(describe(proposal));
     }

@@ -185,7 +185,7 @@ class Differential : public Planner, public ::testing::WithParamInterface<std::s
   }
 
   static bool needs_trial(const Engine& engine) {
-    return !engine.kernel_family() && !engine.estimate({.num_qubits = 1}, {});
+    return engine.kernel_family() != KernelFamily::Amplitudes && !engine.estimate({.num_qubits = 1}, {});
   }
 
   void attempt(const Case& drawn, const Options& given, const std::string& way) {

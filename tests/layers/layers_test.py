@@ -87,7 +87,7 @@ def faults_in(name, text):
         return  # They name engines as users do.
     code = re.sub("//.*", "", text)
     for engine in sorted(ENGINES):
-        named = re.search(rf'"{engine}"|\b{engine}::', code) and (name, engine) not in NAMESAKES
+        named = re.search(rf'"{engine.replace("_", "-")}"|\b{engine}::', code) and (name, engine) not in NAMESAKES
         if named and not may_name_engine(path, engine):
             yield f"singles out the {engine} engine"
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Path: TypeAlias = str | os.PathLike[str]
 PauliSum: TypeAlias = "str | Pauli | SparsePauliOp"
 Engine: TypeAlias = Literal[
-    "auto", "dense", "stabilizer", "sparse", "mps", "cut", "pauli", "density", "trajectory"
+    "auto", "dense", "stabilizer", "sparse", "mps", "cut", "pauli", "density", "trajectory", "near-clifford"
 ]
 
 

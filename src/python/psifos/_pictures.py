@@ -24,6 +24,7 @@ COLOURS = {
     "cut": "#d55e00",
     "pauli": "#56b4e9",
     "density": "#b8a900",
+    "near-clifford": "#7b5ea7",
 }
 OTHER_COLOUR = "#888888"
 
