@@ -1,11 +1,12 @@
 find_package(nlohmann_json REQUIRED)
 
-psifos_library(options SOURCES option_table.cpp LINK psifos_engines)
-psifos_library(request SOURCES calibrate.cpp merge.cpp request.cpp run.cpp sweep_rules.cpp
-  LINK psifos_options psifos_shard psifos_study)
+psifos_library(options SOURCES option_table.cpp LINK psifos_engines psifos_shot_formats)
+psifos_library(request SOURCES calibrate.cpp merge.cpp request.cpp run.cpp sampling.cpp sweep_rules.cpp
+  LINK psifos_options psifos_sampling psifos_shard psifos_study)
 psifos_library(building SOURCES building.cpp LINK psifos_builder)
 
-add_library(psifos_api SHARED circuit.cpp expression.cpp installation.cpp result.cpp shards.cpp simulator.cpp)
+add_library(psifos_api SHARED circuit.cpp expression.cpp installation.cpp result.cpp sampler.cpp shards.cpp
+  simulator.cpp)
 target_include_directories(psifos_api PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/include>"
                                              $<INSTALL_INTERFACE:include>)
 target_compile_features(psifos_api INTERFACE cxx_std_17)

@@ -18,6 +18,9 @@ namespace psifos::v1 {
 struct Bridge {
   static const psifos::Circuit& core(const Circuit& circuit);
   static const psifos::Result& core(const Outputs& outputs);
+  static std::shared_ptr<const noise::Model> core(const Noise& noise);
+  /// With the parameters that the circuit has bound.
+  static Options with_values_of(const Circuit& circuit, Options options);
   /// A whole sweep has empty outputs, and the error of its worst row.
   static const psifos::Outputs& row(const Outputs& outputs);
   static std::pair<double, psifos::ErrorKind> uncertainty(const Outputs& outputs);

@@ -28,6 +28,9 @@ std::vector<OptionDescription> option_descriptions() {
   std::vector<OptionDescription> list;
   for (const OptionDefinition& option : option_table())
     list.push_back({std::string(option.text.name), option.text.help});
+  for (const OptionDefinition& option : option_table(Use::Detect)) {
+    if (!option.uses.contains(Use::Run)) list.push_back({std::string(option.text.name), option.text.help});
+  }
   return list;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -12,6 +13,8 @@
 
 #include "base/limits.hpp"
 #include "engines/registry.hpp"
+#include "formats/detector_list.hpp"
+#include "formats/shot_formats.hpp"
 #include "psifos/errors.hpp"
 #include "result/distribution.hpp"
 #include "result/shard_range.hpp"
@@ -49,6 +52,10 @@ Names engine_names() {
   Names names = {"auto"};
   for (const Engine* engine : engines()) names.push_back(engine->name());
   return names;
+}
+
+Names shot_format_list() {
+  return {shot_format_names.begin(), shot_format_names.end()};
 }
 
 std::uint64_t whole_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
@@ -118,6 +125,9 @@ void set_shard(Options& options, std::string_view text) try {
 
 std::vector<OptionDefinition> make_table() {
   using Text = std::string_view;
+  constexpr EnumSet<Use> running = {Use::Run};
+  constexpr EnumSet<Use> sampling = {Use::Sample, Use::Detect};
+  constexpr EnumSet<Use> detecting = {Use::Detect};
   return {
       {{"shots", "N", "How many shots to draw",
         "1024, or none with --probabilities, --state or --observable"},
@@ -127,29 +137,39 @@ std::vector<OptionDefinition> make_table() {
       {{"probabilities", "", "List the probability of each outcome"},
        [](Options& options, Text text) {
          options.probabilities = choice(text, {"false", "true"}) == 1;
-       }},
+       },
+       running,
+       [](const Options& options) { return options.probabilities; }},
       {{"state", "OUT.npy", "Write the state before the final measurements as a NumPy array"},
        [](Options& options, Text text) {
          require(!text.empty(), "a file's name");
          options.state_path = text;
-       }},
+       },
+       running,
+       [](const Options& options) { return !options.state_path.empty(); }},
       {{"observable", "TEXT|@FILE",
         "Take the expectation of a Pauli sum, such as '0.5*Z0 Z1 - X3'; repeat it for each", "", true},
        [](Options& options, Text text) {
          require(text != "@", "a Pauli sum, or @ and a file's name");
          options.observables.emplace_back(text);
-       }},
+       },
+       running,
+       [](const Options& options) { return !options.observables.empty(); }},
       {{"gradient", "", "Give the derivative of each observable by each of the circuit's inputs"},
        [](Options& options, Text text) {
          options.gradient = choice(text, {"false", "true"}) == 1;
-       }},
+       },
+       running,
+       [](const Options& options) { return options.gradient; }},
       {{"param", "NAME=VALUE", "Give one of the circuit's inputs its value; repeat it for each", "", true},
        set_parameter},
       {{"sweep", "TABLE.csv", "Run once for each row of a table whose header names inputs"},
        [](Options& options, Text text) {
          require(!text.empty(), "a file's name");
          options.sweep_path = text;
-       }},
+       },
+       running,
+       [](const Options& options) { return !options.sweep_path.empty(); }},
       {{"noise", "FILE.json", "Add the channels and readout errors of a noise file", "no noise"},
        [](Options& options, Text text) {
          require(!text.empty(), "a file's name");
@@ -158,7 +178,9 @@ std::vector<OptionDefinition> make_table() {
       {{"mitigate", "", "Estimate from the counts the probabilities without readout error"},
        [](Options& options, Text text) {
          options.mitigate = choice(text, {"false", "true"}) == 1;
-       }},
+       },
+       running,
+       [](const Options& options) { return options.mitigate; }},
       {{"format", "NAME", "The circuit's format: qasm, stim, or auto to follow the file's extension", "auto"},
        [](Options& options, Text text) {
          choice(text, {"auto", "qasm", "stim"});
@@ -194,7 +216,9 @@ std::vector<OptionDefinition> make_table() {
         "Allow truncation that moves the state by at most this 2-norm, or a Pauli sum by this share of its "
         "coefficients",
         "0, which is exact"},
-       set_tolerance},
+       set_tolerance,
+       running,
+       [](const Options& options) { return options.tolerance != 0; }},
       {{"shard", "I/N",
         "Run share I, from 0, of N shares of the shots, trajectories or rows; it needs --seed",
         "the whole job"},
@@ -216,19 +240,87 @@ std::vector<OptionDefinition> make_table() {
          require(!text.empty(), "a file's name");
          options.machine_path = text;
        }},
+      {{"out", "FILE", "Write the shots to a file", "standard output"},
+       [](Options& options, Text text) {
+         require(!text.empty() && text != "-", "a file's name");
+         options.out_path = text;
+       },
+       sampling,
+       [](const Options& options) { return !options.out_path.empty(); }},
+      {{"out_format", "NAME", "How shots are written: " + alternatives(shot_format_list()), "01"},
+       [](Options& options, Text text) {
+         choice(text, shot_format_list());
+         options.out_format = text;
+       },
+       sampling,
+       [](const Options& options) { return options.out_format != "01"; }},
+      {{"append_observables", "", "Write the observables after each shot's detectors"},
+       [](Options& options, Text text) {
+         options.append_observables = choice(text, {"false", "true"}) == 1;
+       },
+       detecting,
+       [](const Options& options) { return options.append_observables; }},
+      {{"prepend_observables", "", "Write the observables before each shot's detectors"},
+       [](Options& options, Text text) {
+         options.prepend_observables = choice(text, {"false", "true"}) == 1;
+       },
+       detecting,
+       [](const Options& options) { return options.prepend_observables; }},
+      {{"obs_out", "FILE", "Write the observables to a file of their own", "none"},
+       [](Options& options, Text text) {
+         require(!text.empty() && text != "-", "a file's name");
+         options.obs_out_path = text;
+       },
+       detecting,
+       [](const Options& options) { return !options.obs_out_path.empty(); }},
+      {{"obs_out_format", "NAME", "As --out_format, for --obs_out", "01"},
+       [](Options& options, Text text) {
+         choice(text, shot_format_list());
+         options.obs_out_format = text;
+       },
+       detecting,
+       [](const Options& options) { return options.obs_out_format != "01"; }},
+      {{"postselect", "LIST",
+        "Discard the shots in which one of these detectors fires: all, or such as 0,4-7", "none"},
+       [](Options& options, Text text) {
+         check_detector_list(text);
+         options.postselect = text;
+       },
+       detecting,
+       [](const Options& options) { return !options.postselect.empty(); }},
   };
 }
 
-}  // namespace
-
-std::span<const OptionDefinition> option_table() {
+const std::vector<OptionDefinition>& whole_table() {
   static const std::vector<OptionDefinition> table = make_table();
   return table;
 }
 
+std::vector<OptionDefinition> table_for(Use use) {
+  std::vector<OptionDefinition> table = whole_table();
+  std::erase_if(table, [use](const OptionDefinition& each) { return !each.uses.contains(use); });
+  return table;
+}
+
+void refuse_meaningless(const Options& options, Use use) {
+  constexpr std::array<std::string_view, 3> commands = {"run", "sample", "detect"};
+  for (const OptionDefinition& definition : whole_table()) {
+    if (definition.uses.contains(use) || !definition.is_set(options)) continue;
+    throw InputError(fmt::format("--{} has no meaning for `{}`", definition.text.name,
+                                 commands.at(static_cast<std::size_t>(use))));
+  }
+}
+
+}  // namespace
+
+std::span<const OptionDefinition> option_table(Use use) {
+  static const std::array tables = {table_for(Use::Run), table_for(Use::Sample), table_for(Use::Detect)};
+  return tables.at(static_cast<std::size_t>(use));
+}
+
 void set_option(Options& options, std::string_view name, std::string_view value) {
   Names names;
-  for (const OptionDefinition& definition : option_table()) {
+  for (const OptionDefinition& definition : whole_table()) {
     names.push_back(definition.text.name);
     if (definition.text.name != name) continue;
     try {
@@ -240,12 +332,13 @@ void set_option(Options& options, std::string_view name, std::string_view value)
   throw InputError(fmt::format("there is no option '{}'; use {}", name, alternatives(names)));
 }
 
-void validate(const Options& options) {
+void validate(const Options& options, Use use) {
+  refuse_meaningless(options, use);
   Options scratch;
   const auto check = [&](std::string_view name, const auto& value) {
     if (value) set_option(scratch, name, fmt::format("{}", *value));
   };
-  check("shots", options.shots);
+  if (use == Use::Run || options.shots != 0U) check("shots", options.shots);
   if (options.shots)
     check_limit(options.limits, &Limits::shots, *options.shots, fmt::format("--shots is {}", *options.shots));
   check("format", std::optional(options.format));
@@ -258,6 +351,11 @@ void validate(const Options& options) {
   require(!options.checkpoint_interval || !options.checkpoint_path.empty(),
           "--checkpoint-interval needs --checkpoint, which names the folder to save in");
   check("tolerance", std::optional(options.tolerance));
+  if (use != Use::Run) {
+    check("out_format", std::optional(options.out_format));
+    check("obs_out_format", std::optional(options.obs_out_format));
+    if (!options.postselect.empty()) check("postselect", std::optional(options.postselect));
+  }
   if (const std::optional<Shard>& shard = options.shard)
     set_option(scratch, "shard", fmt::format("{}/{}", shard->index, shard->count));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -158,6 +159,24 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
   check_combination(options, inputs);
   if (inputs.sweep) check_sweep(*inputs.sweep, circuit.parameters, options);
   return inputs;
+}
+
+std::uint64_t random_seed() {
+  // Opening a source asks the processor what it can do, which in a virtual machine outlasts a small run.
+  thread_local std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(0, (std::uint64_t{1} << 53) - 1)(source);
+}
+
+std::function<void(const std::string&)> once_each(std::function<void(const std::string&)> warn) {
+  return [warn = std::move(warn),
+          given = std::make_shared<std::set<std::string>>()](const std::string& message) {
+    if (given->insert(message).second) warn(message);
+  };
+}
+
+void throw_out_of_memory() {
+  throw AllocationError(
+      "the host ran out of memory that seemed free; --memory-limit makes the plan use less");
 }
 
 void check_length(std::string_view what, std::size_t length, std::uint32_t num_qubits) {

@@ -42,6 +42,15 @@ struct RunRequest {
 /// place where a run's inputs are put together. Throws InputError.
 Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest request);
 
+/// Below 2^53, so that any JSON reader gets it back.
+std::uint64_t random_seed();
+
+/// Passes each distinct warning on once.
+std::function<void(const std::string&)> once_each(std::function<void(const std::string&)> warn);
+
+/// In place of std::bad_alloc.
+[[noreturn]] void throw_out_of_memory();
+
 /// Throws InputError unless a state of so many qubits has this length.
 void check_length(std::string_view what, std::size_t length, std::uint32_t num_qubits);
 

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <new>
-#include <random>
-#include <set>
 
 #include "api/option_table.hpp"
 #include "circuit/noise.hpp"
@@ -19,13 +17,6 @@
 
 namespace psifos {
 namespace {
-
-/// Below 2^53, so that any JSON reader gets it back.
-std::uint64_t random_seed() {
-  // Opening a source asks the processor what it can do, which in a virtual machine outlasts a small run.
-  thread_local std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>(0, (std::uint64_t{1} << 53) - 1)(source);
-}
 
 Result perform_task(const Task& task) {
   Result result = task.inputs.sweep       ? perform_sweep(task)
@@ -69,10 +60,7 @@ Result perform(const Circuit& circuit, const Options& options, const Callbacks& 
   hardware.host.memory_bytes -= std::min(hardware.host.memory_bytes, inputs.reserved_bytes);
   if (options.shard && executes) check_shard(options, inputs);
   // The many runs of a sweep or a gradient would each give the same warnings.
-  std::set<std::string> given;
-  const auto warn_once = [&](const std::string& message) {
-    if (given.insert(message).second) callbacks.warning(message);
-  };
+  const auto warn_once = once_each(callbacks.warning);
   Task task{hardware, circuit, std::move(completed), std::move(inputs), {callbacks.progress, warn_once},
             executes};
   if (seconds_spent > 0) charge_for_reading(task, seconds_spent + stopwatch.seconds());
@@ -93,8 +81,7 @@ Result perform(const Circuit& circuit, const Options& options, const Callbacks& 
   if (callbacks.deliver) callbacks.deliver(result);
   return result;
 } catch (const std::bad_alloc&) {
-  throw AllocationError(
-      "the host ran out of memory that seemed free; --memory-limit makes the plan use less");
+  throw_out_of_memory();
 }
 
 }  // namespace

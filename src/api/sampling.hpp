@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,6 +14,7 @@
 #include "circuit/noise.hpp"
 #include "formats/result_writers.hpp"
 #include "psifos/options.hpp"
+#include "result/shard_range.hpp"
 #include "result/tallies.hpp"
 #include "run/callbacks.hpp"
 #include "run/sampling/source.hpp"
@@ -21,8 +24,8 @@ namespace psifos {
 
 using record::RowKind;
 
-/// Options::format, or else the name's extension, picks the reader. A name without an extension, such as
-/// "<text>" or the "-" of standard input, is a Stim circuit's. Throws InputError.
+/// Options::format, or else the name's extension, picks the reader, which is Stim's otherwise. Throws
+/// InputError.
 SamplingSource parse_sampling_source(std::string_view text, const std::string& name, const Options& options,
                                      const Deadline& deadline = {});
 SamplingSource read_sampling_source(const std::filesystem::path& path, const Options& options,
@@ -47,6 +50,7 @@ struct ShotBuffers {
 };
 
 class SamplingJob;
+struct ShotWatch;
 
 /// A circuit that is compiled once and sampled many times. Each call goes on from the shots of the last, so
 /// how they are cut into calls does not change them. One thread uses it at a time.
@@ -85,7 +89,13 @@ class CompiledSampler {
   plan::Report plan() const;
 
  private:
+  /// Places the next shots, and has `draw` draw them.
+  void call(std::uint64_t shots, bool tallied, const Callbacks& callbacks,
+            const std::function<void(shard::Range, const ShotWatch&)>& draw);
+
   std::unique_ptr<SamplingJob> job_;
+  std::optional<double> time_limit_;
+  std::optional<std::uint64_t> last_call_shots_;
   std::uint64_t next_shot_ = 0;
 };
 

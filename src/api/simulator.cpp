@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <exception>
-#include <type_traits>
 #include <utility>
 
 #include "api/bridge.hpp"
 #include "api/building.hpp"
 #include "api/calibrate.hpp"
+#include "api/guarded_callbacks.hpp"
 #include "api/option_table.hpp"
 #include "base/stopwatch.hpp"
 #include "formats/noise_file.hpp"
@@ -22,37 +21,6 @@ struct Noise::Model {
 };
 
 namespace {
-
-/// What a callback threw. A run recovers from some errors and rewords others, but must not take this for one.
-struct CallbackFailure {
-  std::exception_ptr thrown;
-};
-
-template <class Value, class... Arguments>
-Value call(const std::function<Value(Arguments...)>& callback, std::type_identity_t<Arguments>... arguments) {
-  try {
-    return callback ? callback(arguments...) : Value();
-  } catch (const std::exception&) {
-    throw CallbackFailure{std::current_exception()};
-  }
-}
-
-/// Returns what `action` does, given the callbacks as a run takes them.
-template <class Action>
-auto with_callbacks(const Callbacks& given, const Action& action) {
-  psifos::Callbacks callbacks;
-  callbacks.progress = [&given](double done) {
-    call(given.progress, done);
-    if (call(given.cancel)) throw Cancelled();
-  };
-  callbacks.warning = [&given](const std::string& message) { call(given.warning, message); };
-  callbacks.stop_requested = [&given] { return call(given.suspend); };
-  try {
-    return action(callbacks);
-  } catch (const CallbackFailure& failure) {
-    std::rethrow_exception(failure.thrown);
-  }
-}
 
 std::vector<psifos::Observable> core_observables(const std::vector<Observable>& observables) {
   std::vector<psifos::Observable> converted;
@@ -112,21 +80,29 @@ Noise& Noise::add_readout_rule(const std::vector<Qubit>& qubits, double p01, dou
   return *this;
 }
 
+std::shared_ptr<const noise::Model> Bridge::core(const Noise& noise) {
+  return {noise.model_, &noise.model_->rules};
+}
+
+Options Bridge::with_values_of(const Circuit& circuit, Options options) {
+  for (const auto& [name, value] : circuit.values_) {
+    if (!options.parameters.emplace(name, value).second)
+      throw InputError(fmt::format("input '{}' is both bound and in Options::parameters; keep one", name));
+  }
+  return options;
+}
+
 Result Bridge::perform(decltype(psifos::run)& action, const Simulator& simulator, const Circuit& circuit,
                        Inputs embedded, const Request& request) {
   const Stopwatch stopwatch;
   RunRequest converted{.observables = core_observables(request.observables),
                        .final_state = state_buffer(request),
                        .embedded = std::move(embedded)};
-  if (const auto& noise = request.noise) converted.noise = {noise->model_, &noise->model_->rules};
+  if (request.noise) converted.noise = core(*request.noise);
   if (request.sweep) converted.sweep = core_sweep(*request.sweep);
   if (const auto& state = request.initial_state) converted.initial_state.emplace(state->data, state->size);
 
-  Options options = simulator.options();
-  for (const auto& [name, value] : circuit.values_) {
-    if (!options.parameters.emplace(name, value).second)
-      throw InputError(fmt::format("input '{}' is both bound and in Options::parameters; keep one", name));
-  }
+  const Options options = with_values_of(circuit, simulator.options());
   psifos::Result result = with_callbacks(simulator.callbacks(), [&](const psifos::Callbacks& callbacks) {
     callbacks.progress(0);
     return action(core(circuit), options, callbacks, std::move(converted));

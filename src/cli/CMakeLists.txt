@@ -19,7 +19,8 @@ add_executable(psifos
   output.cpp
   progress.cpp
   reference.cpp
-  run.cpp)
+  run.cpp
+  sample.cpp)
 target_link_libraries(psifos PRIVATE psifos_options psifos_qasm psifos_request CLI11::CLI11)
 # Parsing a few flags gains nothing from optimisation, and CLI11 makes it slow.
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,22 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <functional>
 #include <utility>
 #include <vector>
 
 #include "cli/deck.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/output.hpp"
-#include "cli/progress.hpp"
 #include "formats/circuit_file.hpp"
 #include "machine/machine.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::cli {
-namespace {
 
-/// A slip of the shell's completion must not cost the user an input.
 void check_paths(const Arguments& arguments, const Options& options) {
   std::vector<std::pair<std::string, std::string_view>> inputs = {
       {arguments.operands.front(), "the circuit"},
@@ -28,39 +24,33 @@ void check_paths(const Arguments& arguments, const Options& options) {
   for (const std::string& observable : options.observables) {
     if (observable.starts_with('@')) inputs.emplace_back(observable.substr(1), "an observable's file");
   }
-  for (const char* flag : {"output", "state"}) {
+  std::vector<const char*> earlier_flags;
+  for (const char* flag : {"output", "state", "out", "obs_out"}) {
     require_file_name(arguments, flag);
     const std::string path = arguments.value(flag);
     for (const auto& [input, what] : inputs) {
       if (same_file(path, input))
         throw InputError(fmt::format("--{} is '{}', which would overwrite {}", flag, path, what));
     }
-  }
-  if (same_file(arguments.value("output"), arguments.value("state"))) {
-    throw InputError(fmt::format("--output and --state are both '{}'", arguments.value("state")));
+    for (const char* other : earlier_flags) {
+      if (same_file(path, arguments.value(other)))
+        throw InputError(fmt::format("--{} and --{} are both '{}'", other, flag, path));
+    }
+    earlier_flags.push_back(flag);
   }
 }
 
-void compute(const CircuitAction& action, const Circuit& circuit, const Options& options,
-             double seconds_spent, const std::function<void(Result&)>& write) {
-  ProgressLine line;
-  const auto progress = [&](double done) {
+Callbacks callbacks_drawing(ProgressLine& line) {
+  const auto progress = [&line](double done) {
     check_interrupt();
     line.update(done);
   };
-  const auto warning = [&](const std::string& message) {
+  const auto warning = [&line](const std::string& message) {
     line.erase();
     report("warning", message);
   };
-  const auto deliver = [&](Result& result) {
-    line.erase();
-    write(result);
-  };
-  action.compute(circuit, options, {progress, warning, stop_requested, deliver},
-                 {.seconds_spent = seconds_spent});
+  return {progress, warning, stop_requested};
 }
-
-}  // namespace
 
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
   Command command{name,
@@ -69,8 +59,7 @@ Command circuit_command(std::string_view name, std::string_view summary, int (*r
                   run,
                   {"FILE", "", "A circuit in OpenQASM 2 or 3, or in Stim's format; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
-  command.flags.push_back(
-      {"params", "DECK", "Take options from a Teuchos deck in XML or YAML; flags override it"});
+  command.flags.push_back(deck_flag());
   add_output_flags(command);
   return command;
 }
@@ -88,11 +77,15 @@ int perform(const CircuitAction& action, const Arguments& given) {
 
   const OrderlyStop orderly_stop;
   Destination destination(arguments, deadline);
-  compute(action, circuit, options, parse_seconds, [&](Result& result) {
+  ProgressLine line;
+  Callbacks callbacks = callbacks_drawing(line);
+  callbacks.deliver = [&](Result& result) {
+    line.erase();
     result.seconds.parse = parse_seconds;
     result.seconds.total = stopwatch.seconds();
     destination.write(result, action.write_text, action.write_json);
-  });
+  };
+  action.compute(circuit, options, callbacks, {.seconds_spent = parse_seconds});
   return exit_status::done;
 }
 

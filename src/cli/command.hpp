@@ -42,6 +42,7 @@ struct Command {
   int (*run)(const Arguments& arguments);
   /// The argument that is not a flag, if the command needs one; or more, if it repeats.
   OptionText operand = {};
+  bool operand_is_optional = false;
 };
 
 std::span<const Command> commands();

@@ -4,6 +4,8 @@ namespace psifos::cli {
 
 Command run_command();
 Command explain_command();
+Command sample_command();
+Command detect_command();
 Command merge_command();
 Command doctor_command();
 Command calibrate_command();
@@ -11,18 +13,22 @@ Command reference_command();
 
 std::span<const Command> commands() {
   static const std::vector<Command> all = {
-      run_command(),    explain_command(),   merge_command(),
-      doctor_command(), calibrate_command(), reference_command(),
+      run_command(),   explain_command(), sample_command(),    detect_command(),
+      merge_command(), doctor_command(),  calibrate_command(), reference_command(),
   };
   return all;
 }
 
 Options read_options(const Arguments& arguments) {
   Options options;
-  for (const OptionDefinition& definition : option_table()) {
+  const auto read = [&](const OptionDefinition& definition) {
     const auto given = arguments.flags.find(definition.text.name);
-    if (given == arguments.flags.end()) continue;
+    if (given == arguments.flags.end()) return;
     for (const std::string& value : given->second) set_option(options, definition.text.name, value);
+  };
+  for (const OptionDefinition& definition : option_table()) read(definition);
+  for (const OptionDefinition& definition : option_table(Use::Detect)) {
+    if (!definition.uses.contains(Use::Run)) read(definition);
   }
   return options;
 }

@@ -46,6 +46,10 @@ bool overridden(const Arguments& given, const std::string& flag, const std::stri
 
 }  // namespace
 
+OptionText deck_flag() {
+  return {"params", "DECK", "Take options from a Teuchos deck in XML or YAML; flags override it"};
+}
+
 Arguments with_deck(Arguments arguments) {
   if (!arguments.has("params")) return arguments;
   const std::string deck = arguments.value("params");

@@ -30,9 +30,10 @@ std::string overview() {
 
 std::string help(const Command& command) {
   const std::string_view operand = command.operand.name;
-  std::string text =
-      fmt::format("{}.\n\nUsage: psifos {}{}{}{}\n\n", command.summary, command.name,
-                  operand.empty() ? "" : " ", operand, command.flags.empty() ? "" : " [FLAG...]");
+  std::string text = fmt::format(
+      "{}.\n\nUsage: psifos {}{}{}{}\n\n", command.summary, command.name, operand.empty() ? "" : " ",
+      command.operand_is_optional ? fmt::format("[{}]", operand) : std::string(operand),
+      command.flags.empty() ? "" : " [FLAG...]");
   if (!operand.empty()) text += help_line(operand, command.operand.help);
   for (const OptionText& flag : command.flags) {
     const std::string when_unset =
@@ -78,7 +79,7 @@ Arguments parse(const Command& command, int argc, const char* const* argv) {
       refuse(command, fmt::format("unexpected argument '{}'", word));
     arguments.operands.push_back(word);
   }
-  if (takes_operand && arguments.operands.empty())
+  if (takes_operand && arguments.operands.empty() && !command.operand_is_optional)
     refuse(command, fmt::format("{} is missing", command.operand.name));
   return arguments;
 }

@@ -9,3 +9,5 @@ psifos_library(formats
 # The JSON library is slow to optimise, and noise files are small.
 set_source_files_properties(noise_file.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(shard_reader.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+psifos_library(shot_formats SOURCES detector_list.cpp shot_formats.cpp LINK psifos_result)

@@ -13,12 +13,16 @@
 namespace psifos {
 namespace {
 
+std::string extension_in_capitals(const std::filesystem::path& name) {
+  return stim::in_capitals(name.extension().string());
+}
+
 CircuitSource parse_as(std::string_view format, std::string_view text, const std::string& name,
                        const Limits& limits, const Deadline& deadline) {
   if (format != "auto" && format != "qasm" && format != "stim")
     throw InputError(fmt::format("the format is {}, but must be auto, qasm or stim", in_quotes(format)));
   const bool is_stim = format == "auto"
-                           ? stim::in_capitals(std::filesystem::path(name).extension().string()) == ".STIM"
+                           ? extension_in_capitals(name) == ".STIM"
                            : format == "stim";
   if (is_stim) return stim::parse(text, name, limits, deadline);
   return parse_qasm(text, name, limits, deadline);
@@ -31,6 +35,11 @@ Circuit general_circuit(CircuitSource source, const Limits& limits, const Deadli
 }
 
 }  // namespace
+
+bool names_its_format(const std::filesystem::path& name) {
+  const std::string extension = extension_in_capitals(name);
+  return extension == ".STIM" || extension == ".QASM";
+}
 
 CircuitSource parse_source(std::string_view text, const std::string& name, std::string_view format,
                            const Limits& limits, const Deadline& deadline) {

@@ -17,6 +17,9 @@ namespace psifos {
 /// A circuit as its format gives it. Samplers take a Stim program without writing out its loops.
 using CircuitSource = std::variant<Circuit, stim::Program>;
 
+/// Whether its extension is one of a format's.
+bool names_its_format(const std::filesystem::path& name);
+
 /// `format` is that of Options. `name` is shown in errors, and included files are sought beside it. Throws
 /// InputError, and LimitError at the deadline.
 CircuitSource parse_source(std::string_view text, const std::string& name, std::string_view format,

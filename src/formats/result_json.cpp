@@ -7,6 +7,7 @@
 #include "formats/plan_writers.hpp"
 #include "formats/result_writers.hpp"
 #include "formats/shard_json.hpp"
+#include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/shard_record.hpp"
 
@@ -40,6 +41,21 @@ class ObjectWriter {
   void shard_record(const Result& result) {
     begin_member("shard");
     shard::write_record(result, buffer_);
+  }
+
+  void shard_membership(const shard::Record& record) {
+    begin_member("shard");
+    shard::write_membership(record, buffer_);
+  }
+
+  void whole_numbers(std::string_view name, std::span<const std::uint64_t> list) {
+    begin_member(name);
+    buffer_.text += '[';
+    for (const std::uint64_t& count : list) {
+      buffer_.text.append(&count == list.data() ? "" : ", ").append(Digits(count).text());
+      buffer_.flush_if_full();
+    }
+    buffer_.text += ']';
   }
 
   void exactness(Uncertainty error) {
@@ -172,6 +188,20 @@ void write_json(const Result& result, const TextSink& sink) {
   }
   if (result.shard) object.shard_record(result);
   object.finish_with_plan(result);
+}
+
+void write_tallies_json(const TallyResult& result, const TextSink& sink) {
+  const Tallies& tallies = result.tallies;
+  ObjectWriter object(sink);
+  object.member("format", tallies_format);
+  object.member("shots", tallies.shots);
+  object.member("discards", tallies.discards);
+  object.member("errors", tallies.errors);
+  object.whole_numbers("detector_counts", tallies.detector_counts);
+  object.whole_numbers("observable_counts", tallies.observable_counts);
+  object.member("seed", result.run.seed);
+  if (result.run.shard) object.shard_membership(*result.run.shard);
+  object.finish_with_plan(result.run);
 }
 
 void write_plan_json(const Result& result, const TextSink& sink) {

@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "formats/result_writers.hpp"
+#include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/outcomes.hpp"
 #include "result/shard_record.hpp"
@@ -183,6 +184,18 @@ void write_text(const Result& result, const TextSink& sink) {
   buffer.text += fmt::format("{}; {}\n", engines_used(result.plan), format_seconds(result.seconds.total));
   if (!result.is_sweep) write_caveats(first, buffer);
   buffer.flush();
+}
+
+void write_tallies_text(const TallyResult& result, const TextSink& sink) {
+  const Tallies& tallies = result.tallies;
+  const auto line = [](std::string_view name, std::uint64_t count, std::uint64_t of, std::string_view whole) {
+    const double share = static_cast<double>(count) / static_cast<double>(std::max<std::uint64_t>(of, 1));
+    return fmt::format("{:<10}{}, or {:.6g} of the {}\n", name, count, share, whole);
+  };
+  sink(line("discards", tallies.discards, tallies.shots, "shots") +
+       line("errors", tallies.errors, tallies.shots - tallies.discards, "kept shots") +
+       fmt::format("\n{} shot{}, seed {}; {}; {}\n", tallies.shots, tallies.shots == 1 ? "" : "s",
+                   result.run.seed, engines_used(result.run.plan), format_seconds(result.run.seconds.total)));
 }
 
 }  // namespace psifos

@@ -5,7 +5,6 @@
 #include <type_traits>
 
 #include "result/outcomes.hpp"
-#include "result/shard_record.hpp"
 
 namespace psifos::shard {
 namespace {
@@ -23,6 +22,11 @@ class RecordWriter {
            "build", record.build, "shots", record.shots, "rows", record.rows, "registers", result.registers,
            "inputs", result.parameters, "errors", outputs, "tally", record.tally, "num_shifted_runs",
            record.num_shifted_runs, "shifted_runs", record.shifted_runs);
+  }
+
+  void write_membership(const Record& record) {
+    object("format", format, "index", record.place.index, "count", record.place.count, "job", record.job,
+           "build", record.build, "shots", record.shots);
   }
 
  private:
@@ -122,6 +126,10 @@ class RecordWriter {
 
 void write_record(const Result& result, TextBuffer& buffer) {
   RecordWriter(buffer).write(result, *result.shard);
+}
+
+void write_membership(const Record& record, TextBuffer& buffer) {
+  RecordWriter(buffer).write_membership(record);
 }
 
 }  // namespace psifos::shard

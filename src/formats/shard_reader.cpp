@@ -6,6 +6,7 @@
 #include "base/json_document.hpp"
 #include "base/text.hpp"
 #include "formats/shard_field.hpp"
+#include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/outcomes.hpp"
 #include "result/shard_record.hpp"
@@ -226,13 +227,18 @@ void read_shifted_runs(const Field& field, std::size_t num_inputs, Record& recor
   field["shifted_runs"].require(record.shifted_runs.size() == own, fmt::format("a list of {}", own));
 }
 
-Record read_record(const Field& field, const Result& result) {
+Record read_membership(const Field& field) {
   Record record;
   record.place.count = static_cast<std::uint32_t>(field["count"].whole(most_shards));
   record.place.index = static_cast<std::uint32_t>(field["index"].index_below(record.place.count));
   record.job = read_facts(field["job"]);
   record.build = read_facts(field["build"]);
   record.shots = field["shots"].whole(max_shots);
+  return record;
+}
+
+Record read_record(const Field& field, const Result& result) {
+  Record record = read_membership(field);
   record.rows = field["rows"].whole(UINT32_MAX);
   record.tally = read_tally(field["tally"], record, result.registers);
   read_shifted_runs(field, result.parameters.size(), record);
@@ -264,32 +270,67 @@ void read_all_outputs(const Field& root, const Record& record, Result& result) {
   });
 }
 
-Result read_result(const Field& root) {
+/// What every kind of shard has.
+Result read_run(const Field& root, std::uint64_t known_format) {
   const Field stored = root["shard"];
-  check_format(root["format"], result_format);
+  check_format(root["format"], known_format);
   check_format(stored["format"], format);
   Result result;
   result.seed = root["seed"].whole();
-  result.parameters = stored["inputs"].list(read_text);
-  result.registers = stored["registers"].list([](const Field& item) {
-    return Register{item["name"].text(), item["first"].whole32(), item["size"].whole32()};
-  });
   result.plan = read_plan(root["plan"]);
   const Field seconds = root["seconds"];
   result.seconds = {seconds["parse"].amount(), seconds["plan"].amount(), seconds["execute"].amount(),
                     seconds["total"].amount()};
+  return result;
+}
+
+Result read_result(const Field& root) {
+  const Field stored = root["shard"];
+  Result result = read_run(root, result_format);
+  result.parameters = stored["inputs"].list(read_text);
+  result.registers = stored["registers"].list([](const Field& item) {
+    return Register{item["name"].text(), item["first"].whole32(), item["size"].whole32()};
+  });
   result.shard = std::make_shared<Record>(read_record(stored, result));
   read_all_outputs(root, *result.shard, result);
   return result;
 }
 
+TallyResult read_tallies(const Field& root) {
+  Result run = read_run(root, tallies_format);
+  run.shard = std::make_shared<Record>(read_membership(root["shard"]));
+  const auto count = [](const Field& item) { return item.whole(); };
+  Tallies tallies{root["shots"].whole(), root["discards"].whole(), root["errors"].whole(),
+                  root["detector_counts"].list(count), root["observable_counts"].list(count)};
+  const std::uint64_t own = range_of(run.shard->shots, run.shard->place).count;
+  root["shots"].require(tallies.shots == own, std::to_string(own));
+  root.require(tallies.is_consistent(), "tallies that its shots can give");
+  return {std::move(tallies), std::move(run)};
+}
+
 }  // namespace
 
-Result parse(std::string_view json, const std::string& name, const Limits& limits) {
+std::variant<Result, TallyResult> parse_any(std::string_view json, const std::string& name,
+                                            const Limits& limits) {
   const nlohmann::json root = parse_json(json, name, limits);
   if (!root.is_object() || !root.contains("shard"))
-    throw InputError(name + " is not a shard: it was not written by `psifos run --shard I/N`");
+    throw InputError(
+        name +
+        " is not a shard: it was not written by `psifos run --shard I/N` or by `detect` with that flag");
+  if (root.contains("discards")) return read_tallies({root, name});
   return read_result({root, name});
+}
+
+Result parse(std::string_view json, const std::string& name, const Limits& limits) {
+  std::variant<Result, TallyResult> read = parse_any(json, name, limits);
+  if (auto* result = std::get_if<Result>(&read)) return std::move(*result);
+  throw InputError(name + " holds the tallies of `psifos detect`, not the result of a run");
+}
+
+TallyResult parse_tallies(std::string_view json, const std::string& name, const Limits& limits) {
+  std::variant<Result, TallyResult> read = parse_any(json, name, limits);
+  if (auto* result = std::get_if<TallyResult>(&read)) return std::move(*result);
+  throw InputError(name + " holds the result of a run, not the tallies of `psifos detect`");
 }
 
 Result read_file(const std::string& path, const Limits& limits) {

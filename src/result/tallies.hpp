@@ -8,6 +8,9 @@
 
 namespace psifos {
 
+/// Raised when a key of the tallies' JSON changes its meaning or goes.
+constexpr int tallies_format = 1;
+
 /// What a circuit has. A sampler's row is its measurements, or its detectors and then its observables.
 struct RecordSizes {
   std::uint32_t qubits = 0;
@@ -27,6 +30,9 @@ struct Tallies {
   /// Adds those of other shots of the same circuit.
   Tallies& operator+=(const Tallies& other);
   bool operator==(const Tallies&) const = default;
+
+  /// Whether some shots could give these counts. Stored ones are held to that.
+  bool is_consistent() const;
 };
 
 /// What `psifos detect --json` prints.

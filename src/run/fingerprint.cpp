@@ -12,6 +12,7 @@
 #include "circuit/expression_node.hpp"
 #include "circuit/noise.hpp"
 #include "circuit/observable_set.hpp"
+#include "circuit/record/circuit.hpp"
 #include "circuit/unrolling.hpp"
 #include "execute/region.hpp"
 #include "formats/sweep_table.hpp"
@@ -160,6 +161,51 @@ class Digest {
             circuit.operations);
   }
 
+  template <class Value>
+  void add(const std::optional<Value>& value) {
+    add(value.has_value());
+    if (value) add(*value);
+  }
+
+  void add(const record::Parity& parity) { add_all(parity.lookbacks, parity.variables, parity.inverted); }
+  void add(const record::Rotation& rotation) { add_all(rotation.axis, rotation.angle); }
+  void add(const record::Reset& reset) { add(reset.qubit); }
+  void add(const record::Mixture& mixture) { add_all(mixture.probabilities, mixture.bodies); }
+  void add(const record::Store& store) { add_all(store.value, store.factor, store.destination); }
+  void add(const record::When& when) { add_all(when.condition, when.body); }
+  void add(const record::Repeat& repeat) { add_all(repeat.body, repeat.turns); }
+  void add(const record::Detector& detector) { add(detector.parity); }
+  void add(const record::ObservablePart& part) { add_all(part.index, part.parity, part.tracked); }
+
+  void add(const record::Measurement& measurement) {
+    add_all(measurement.observable, measurement.inverted, measurement.misreading, measurement.destination);
+  }
+
+  void add(const record::PauliNoise& noise) {
+    add_shared(noise.errors);
+    add_all(noise.width, noise.qubits, noise.heralded);
+  }
+
+  /// How Clifford steps are gathered into instructions does not count.
+  void add(const record::Block& block) {
+    for (const record::Instruction& instruction : block) {
+      const auto add_kind = [&]<class Kind>(const Kind& each) {
+        if constexpr (std::is_same_v<Kind, record::Cliffords>) {
+          for (const CliffordStep& step : each.steps)
+            add_all(instruction.index(), step.kind, step.first, step.second);
+        } else {
+          add_all(instruction.index(), each);
+        }
+      };
+      std::visit(add_kind, static_cast<const record::Instruction::variant&>(instruction));
+    }
+    add(UINT64_MAX);
+  }
+
+  void add(const record::Circuit& circuit) {
+    add_all(circuit.num_qubits, circuit.num_variables, circuit.instructions);
+  }
+
   void add(const noise::GateRule& rule) {
     add_all(rule.names, rule.qubits, rule.channel, rule.depolarizing.value_or(-1));
   }
@@ -210,6 +256,10 @@ std::string on_or_off(bool set) {
   return set ? "on" : "off";
 }
 
+std::string precision_name(Precision precision) {
+  return precision == Precision::Single ? "single" : "double";
+}
+
 std::string values_of(const std::map<std::string, double>& parameters) {
   std::string text;
   for (const auto& [name, value] : parameters)
@@ -227,6 +277,22 @@ std::string fingerprint(const Region& region) {
   return digest.text();
 }
 
+std::string fingerprint(const Circuit& circuit) {
+  return digest_of(circuit);
+}
+
+std::string fingerprint(const record::Circuit& circuit) {
+  return digest_of(circuit);
+}
+
+std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& options,
+                                          const std::shared_ptr<const noise::Model>& noise) {
+  return {{"circuit", std::move(circuit)},
+          {"--noise", digest_or_none(noise)},
+          {"--param", values_of(options.parameters)},
+          {"--precision", precision_name(options.precision)}};
+}
+
 std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs) {
   return {{"circuit", digest_of(circuit)},
           {"--noise", digest_or_none(inputs.noise)},
@@ -237,7 +303,7 @@ std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, co
           {"--shots", std::to_string(shots_to_draw(options, inputs))},
           {"--gradient", on_or_off(options.gradient)},
           {"--mitigate", on_or_off(options.mitigate)},
-          {"--precision", options.precision == Precision::Single ? "single" : "double"},
+          {"--precision", precision_name(options.precision)},
           {"--tolerance", fmt::format("{}", options.tolerance)}};
 }
 

@@ -10,6 +10,10 @@ namespace psifos {
 
 struct Region;
 
+namespace record {
+struct Circuit;
+}
+
 /// One thing that decides what a job asks.
 struct Mark {
   std::string name;   ///< "circuit", or a flag such as "--noise".
@@ -26,5 +30,12 @@ std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, co
 
 /// A digest of a region's operations and observables.
 std::string fingerprint(const Region& region);
+
+std::string fingerprint(const Circuit& circuit);
+std::string fingerprint(const record::Circuit& circuit);
+
+/// The marks that `sample` and `detect` share with `run`, given one of those two digests.
+std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& options,
+                                          const std::shared_ptr<const noise::Model>& noise);
 
 }  // namespace psifos

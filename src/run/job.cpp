@@ -46,7 +46,8 @@ bool may_gain_from_unrolling(const Task& task, const Job& job, double operations
          report.estimated_seconds > operations * slow_seconds_per_operation;
 }
 
-/// A long circuit stays compact, unless only its unrolled form has a good plan.
+}  // namespace
+
 std::unique_ptr<Job> plan_job(const Task& task) {
   PreparedCircuit prepared = prepare_for(task, task.circuit, task.long_circuits);
   if (!has_compact(prepared.dynamic)) return std::make_unique<Job>(task, std::move(prepared));
@@ -64,8 +65,6 @@ std::unique_ptr<Job> plan_job(const Task& task) {
   }
   return std::make_unique<Job>(task, prepare_for(task, task.circuit, LongCircuits::Unrolled));
 }
-
-}  // namespace
 
 PreparedCircuit prepare_for(const Task& task, const Circuit& circuit, LongCircuits form) {
   const Options& options = task.options;
@@ -171,6 +170,7 @@ Result Job::run() {
 }
 
 shard::Range Job::own_shots() const {
+  if (only_shots_) return *only_shots_;
   return shard::range_of(demand_.shots > 0 ? demand_.shots : spaces_.noise_samples(), options_.shard);
 }
 

@@ -41,6 +41,9 @@ class Job {
 
   plan::Report report() const { return plan_.report(); }
 
+  /// Has `run` draw these shots in place of those that were planned, which are at least as many.
+  void draw_only(shard::Range shots) { only_shots_ = shots; }
+
   /// Sets the outputs and the registers.
   Result run();
 
@@ -63,6 +66,7 @@ class Job {
 
   const Options& options_;
   Demand demand_;
+  std::optional<shard::Range> only_shots_;
   Binding binding_;
   checkpoint::Scope checkpoint_;
   std::uint32_t num_qubits_;
@@ -76,5 +80,8 @@ class Job {
   plan::Spaces spaces_;
   plan::Plan plan_;
 };
+
+/// A long circuit stays compact, unless only its unrolled form has a good plan.
+std::unique_ptr<Job> plan_job(const Task& task);
 
 }  // namespace psifos

@@ -10,7 +10,6 @@
 #include "checkpoint/checkpoint.hpp"
 #include "machine/slurm.hpp"
 #include "psifos/errors.hpp"
-#include "run/fingerprint.hpp"
 
 namespace psifos {
 namespace {
@@ -22,25 +21,29 @@ double seconds_until(double time) {
   return time - std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-std::filesystem::path file_for(const Options& options) {
+}  // namespace
+
+std::filesystem::path checkpoint_file(const Options& options) {
   const std::optional<Shard>& shard = options.shard;
   return std::filesystem::path(options.checkpoint_path) /
          (shard ? fmt::format("shard-{}-of-{}.checkpoint", shard->index, shard->count) : "job.checkpoint");
 }
 
 /// A mark that a checkpoint lacks counts as "none", so a later option can be added with that as its default.
-checkpoint::Records marks_of(const Task& task) {
-  const Options& options = task.options;
+checkpoint::Records checkpoint_marks(const Options& options, std::vector<Mark> fingerprint) {
   checkpoint::Records marks{
       {"--engine", options.engine},
-      {"--shard", options.shard ? fmt::format("{}/{}", options.shard->index, options.shard->count) : "none"},
-      {"--state", wants_state(options, task.inputs) ? "on" : "off"}};
-  for (Mark& mark : fingerprint(task.circuit, options, task.inputs))
-    marks.emplace(std::move(mark.name), std::move(mark.value));
+      {"--shard", options.shard ? fmt::format("{}/{}", options.shard->index, options.shard->count) : "none"}};
+  for (Mark& mark : fingerprint) marks.emplace(std::move(mark.name), std::move(mark.value));
   return marks;
 }
 
-}  // namespace
+checkpoint::Times checkpoint_times(const Options& options, std::optional<double> time_limit,
+                                   std::optional<double> job_end) {
+  checkpoint::Times times{options.checkpoint_interval.value_or(default_interval), time_limit};
+  if (job_end) times.job_end = seconds_until(*job_end);
+  return times;
+}
 
 std::optional<double> read_job_end(const Callbacks& callbacks) {
   const std::optional<std::uint64_t> end = machine::read_slurm_end_time();
@@ -52,8 +55,11 @@ std::optional<double> read_job_end(const Callbacks& callbacks) {
 
 void require_time_in_job(const Task& task, double seconds) {
   if (!task.job_end || !task.executes) return;
-  const double left = seconds_until(*task.job_end);
-  if (task.options.shard) seconds /= task.options.shard->count;
+  require_time_before(*task.job_end, seconds / task.options.shard.value_or(Shard()).count);
+}
+
+void require_time_before(double job_end, double seconds) {
+  const double left = seconds_until(job_end);
   // A job that has outlived its end has been given more time.
   if (seconds <= left || left <= 0) return;
   throw LimitError(fmt::format(
@@ -68,14 +74,14 @@ Result perform_resumably(Task task, bool seed_demanded, const Callbacks& callbac
     throw InputError("--checkpoint cannot be used with an initial state, which it could not be tied to");
   Options& options = task.options;
   // The plan must be that of an unbroken run, which has no deadline.
-  checkpoint::Times times{options.checkpoint_interval.value_or(default_interval),
-                          std::exchange(options.time_limit, std::nullopt)};
-  if (const std::optional<double> end = std::exchange(task.job_end, std::nullopt))
-    times.job_end = seconds_until(*end);
+  const checkpoint::Times times = checkpoint_times(options, std::exchange(options.time_limit, std::nullopt),
+                                                   std::exchange(task.job_end, std::nullopt));
+  checkpoint::Records marks = checkpoint_marks(options, fingerprint(task.circuit, options, task.inputs));
+  marks.emplace("--state", wants_state(options, task.inputs) ? "on" : "off");
 
-  checkpoint::Checkpoint saved(file_for(options), marks_of(task), seed_demanded ? options.seed : std::nullopt,
-                               options.seed.value_or(0), times, task.callbacks.warning,
-                               {{compact_mark, "compact"}});
+  checkpoint::Checkpoint saved(checkpoint_file(options), std::move(marks),
+                               seed_demanded ? options.seed : std::nullopt, options.seed.value_or(0), times,
+                               task.callbacks.warning, {{compact_mark, "compact"}});
   // Saved work holds for one form of the circuit. The first release unrolled every loop, and rounded no gate.
   if (!saved.has_mark(compact_mark)) {
     task.long_circuits = LongCircuits::Unrolled;

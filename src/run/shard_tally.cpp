@@ -9,7 +9,6 @@
 #include "machine/hardware.hpp"
 #include "psifos/errors.hpp"
 #include "psifos_build_info.hpp"
-#include "run/fingerprint.hpp"
 
 namespace psifos {
 namespace {
@@ -95,12 +94,18 @@ shard::Record& record_of(Result& result) {
   return *result.shard;
 }
 
-void label_shard(const Task& task, Result& result) {
+void label_shard(Result& result, Shard place, std::vector<Mark> fingerprint,
+                 const machine::Hardware& hardware) {
   shard::Record& record = record_of(result);
-  record.place = task.options.shard.value_or(Shard());
-  for (Mark& mark : fingerprint(task.circuit, task.options, task.inputs))
-    record.job.emplace(std::move(mark.name), std::move(mark.value));
-  record.build = build_facts(task.hardware, result.plan);
+  record.place = place;
+  for (Mark& mark : fingerprint) record.job.emplace(std::move(mark.name), std::move(mark.value));
+  record.build = build_facts(hardware, result.plan);
+}
+
+void label_shard(const Task& task, Result& result) {
+  label_shard(result, task.options.shard.value_or(Shard()),
+              fingerprint(task.circuit, task.options, task.inputs), task.hardware);
+  shard::Record& record = record_of(result);
   record.shots = shots_to_draw(task.options, task.inputs);
   record.tally.probabilities_from_shots =
       record.tally.mitigate && record.shots > 0 && !task.options.probabilities;

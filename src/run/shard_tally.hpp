@@ -2,6 +2,7 @@
 
 #include "plan/plan.hpp"
 #include "result/shard_record.hpp"
+#include "run/fingerprint.hpp"
 #include "run/readout_errors.hpp"
 #include "run/recombine.hpp"
 #include "run/task.hpp"
@@ -33,6 +34,10 @@ void check_shard(const Options& options, const Inputs& inputs);
 shard::Record& record_of(Result& result);
 
 /// Says in the record of a shard's finished result which job it belongs to, and what ran it.
+void label_shard(Result& result, Shard place, std::vector<Mark> fingerprint,
+                 const machine::Hardware& hardware);
+
+/// The same, with what a merge of runs needs.
 void label_shard(const Task& task, Result& result);
 
 }  // namespace psifos

@@ -61,6 +61,7 @@ std::string contrast(const Facts& own, const Facts& usual) {
   static const Facts digested = {{"circuit", "its circuit, or a file that it includes, is another"},
                                  {"--noise", "its --noise is another"},
                                  {"--observable", "its --observable is another"},
+                                 {"--postselect", "its --postselect names other detectors"},
                                  {"--sweep", "its --sweep table is another"}};
   Facts names = own;
   names.insert(usual.begin(), usual.end());

@@ -72,6 +72,28 @@ plan::Report joined_plan(const Members& members) {
   return report;
 }
 
+/// All but the outputs.
+Result joined_run(const Members& members) {
+  Result result;
+  result.seed = members.front()->result.seed;
+  result.plan = joined_plan(members);
+  for (const NamedShard* shard : members) {
+    const Seconds& own = shard->result.seconds;
+    result.seconds.parse += own.parse;
+    result.seconds.plan += own.plan;
+    result.seconds.execute += own.execute;
+    result.seconds.total += own.total;
+  }
+  return result;
+}
+
+void note_differences(const Members& members, const Callbacks& callbacks, plan::Report& plan) {
+  if (const std::optional<std::string> note = differences(members)) {
+    callbacks.warning(*note);
+    plan.notes.push_back(*note);
+  }
+}
+
 }  // namespace
 
 Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
@@ -79,20 +101,14 @@ Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
   const Members members = members_of(shards);
   const Result& first = members.front()->result;
   const auto tick = [&] { callbacks.progress(0); };
-  Result result;
+  Result result = joined_run(members);
   result.is_sweep = first.is_sweep;
   if (result.is_sweep) result.rows.clear();
-  result.seed = first.seed;
   result.registers = first.registers;
   result.parameters = first.parameters;
-  result.plan = joined_plan(members);
   for (const NamedShard* shard : members) {
     const Result& own = shard->result;
     if (result.is_sweep) result.rows.insert(result.rows.end(), own.rows.begin(), own.rows.end());
-    result.seconds.parse += own.seconds.parse;
-    result.seconds.plan += own.seconds.plan;
-    result.seconds.execute += own.seconds.execute;
-    result.seconds.total += own.seconds.total;
   }
   if (!result.is_sweep) {
     Row& row = result.only_row();
@@ -102,10 +118,28 @@ Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
     row.truncation_error = joined_truncation(members);
   }
   require_finite(result);
-  if (const std::optional<std::string> note = differences(members)) {
-    callbacks.warning(*note);
-    result.plan.notes.push_back(*note);
+  note_differences(members, callbacks, result.plan);
+  return result;
+}
+
+TallyResult merge(std::span<const NamedTallies> shards, const Callbacks& callbacks) {
+  std::vector<NamedShard> runs;
+  for (const NamedTallies& shard : shards) runs.push_back({shard.name, shard.result.run});
+  const Members members = members_of(runs);
+  const auto tallies_of = [&](const NamedShard* run) -> const Tallies& {
+    return shards[run - runs.data()].result.tallies;
+  };
+  const Tallies& first = tallies_of(members.front());
+  TallyResult result{{}, joined_run(members)};
+  for (const NamedShard* run : members) {
+    const Tallies& own = tallies_of(run);
+    if (own.detector_counts.size() != first.detector_counts.size())
+      refuse_mismatch(members, run, "detectors");
+    if (own.observable_counts.size() != first.observable_counts.size())
+      refuse_mismatch(members, run, "observables");
+    result.tallies += own;
   }
+  note_differences(members, callbacks, result.run.plan);
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "result/named_shard.hpp"
+#include "result/tallies.hpp"
 #include "run/callbacks.hpp"
 
 namespace psifos::shard {
@@ -18,5 +19,8 @@ namespace psifos::shard {
 /// Throws InputError, naming the shard, if one is missing, repeated, foreign or damaged.
 Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks = {},
              std::optional<std::uint64_t> memory = {});
+
+/// The same for the tallies of `detect`.
+TallyResult merge(std::span<const NamedTallies> shards, const Callbacks& callbacks = {});
 
 }  // namespace psifos::shard

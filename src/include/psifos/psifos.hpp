@@ -10,6 +10,7 @@
 #include "psifos/v1/expression.hpp"
 #include "psifos/v1/installation.hpp"
 #include "psifos/v1/result.hpp"
+#include "psifos/v1/sampler.hpp"
 #include "psifos/v1/simulator.hpp"
 
 namespace psifos {

@@ -1,21 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <string>
-#include <vector>
+#include <variant>
 
 #include "circuit/circuit.hpp"
-#include "circuit/record/circuit.hpp"
+#include "formats/stim/stim.hpp"
 
 namespace psifos {
 
-/// A circuit to sample. A Stim file has both members, and any other circuit only the first.
-struct SamplingSource {
-  /// Gives the circuit as every engine takes it. Its registers hold the measurements, in order.
-  std::function<std::shared_ptr<const Circuit>()> general;
-  std::shared_ptr<const record::Circuit> recorded = nullptr;
-  std::vector<std::string> warnings = {};  ///< From reading it.
-};
+/// A circuit to sample. Only a Stim program has detectors.
+using SamplingSource = std::variant<std::shared_ptr<const Circuit>, stim::Program>;
 
 }  // namespace psifos

@@ -92,7 +92,6 @@ class Sampler {
   Plan plan() const;
 
  private:
-  friend struct Bridge;
   struct Contents;
   explicit Sampler(std::unique_ptr<Contents> contents);
   std::unique_ptr<Contents> contents_;

@@ -1,0 +1,71 @@
+#include "result/packed_rows.hpp"
+
+#include <bit>
+
+#include "circuit/bits.hpp"
+
+namespace psifos {
+
+static_assert(std::endian::native == std::endian::little, "rows are read a word at a time");
+
+std::uint64_t width_of(std::span<const Columns> columns) {
+  std::uint64_t width = 0;
+  for (const Columns& each : columns) width += each.count;
+  return width;
+}
+
+bool is_whole_row(std::span<const Columns> columns, std::uint64_t bits) {
+  std::uint64_t next = 0;
+  for (const Columns& each : columns) {
+    if (each.count > 0 && each.first != next) return false;
+    next += each.count;
+  }
+  return next == bits;
+}
+
+void select_columns(RowsView rows, std::span<const Columns> columns, std::byte* selected) {
+  // So many bits fit a word at any place within a byte.
+  constexpr std::uint64_t piece = 56;
+  const std::byte* const end = selected + rows.count * bytes_for(width_of(columns));
+  for (std::uint64_t row = 0; row < rows.count; ++row) {
+    std::uint64_t pending = 0;
+    std::uint64_t held = 0;
+    for (const Columns& each : columns) {
+      for (std::uint64_t done = 0; done < each.count; done += piece) {
+        const std::uint64_t first = each.first + done;
+        const std::uint64_t length = std::min(piece, each.count - done);
+        const std::uint64_t loaded = rows.load(row * rows.row_bytes() + first / 8) >> (first % 8);
+        pending |= (loaded & ((std::uint64_t{1} << length) - 1)) << held;
+        held += length;
+        // A whole word is quicker to write, and what follows overwrites its end.
+        if (end - selected >= 8) {
+          std::memcpy(selected, &pending, 8);
+        } else {
+          std::memcpy(selected, &pending, end - selected);
+        }
+        selected += held / 8;
+        pending >>= held / 8 * 8;
+        held %= 8;
+      }
+    }
+    if (held > 0) ++selected;
+  }
+}
+
+std::uint64_t drop_marked_rows(std::byte* rows, std::uint64_t count, std::uint64_t bits,
+                               std::span<const std::uint64_t> mask) {
+  const RowsView view{rows, count, bits};
+  const std::size_t words = std::min(words_for(bits), mask.size());
+  const std::size_t row_bytes = view.row_bytes();
+  std::uint64_t kept = 0;
+  for (std::uint64_t row = 0; row < count; ++row) {
+    std::uint64_t marked = 0;
+    for (std::size_t word = 0; word < words; ++word) marked |= view.word(row, word) & mask[word];
+    if (marked != 0) continue;
+    if (kept != row) std::memcpy(rows + kept * row_bytes, rows + row * row_bytes, row_bytes);
+    ++kept;
+  }
+  return kept;
+}
+
+}  // namespace psifos

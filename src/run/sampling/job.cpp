@@ -1,0 +1,106 @@
+#include "run/sampling/job.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/stopwatch.hpp"
+#include "formats/detector_list.hpp"
+#include "psifos/errors.hpp"
+
+namespace psifos {
+
+SamplingJob::SamplingJob(SamplingTask task, const ShotWatch& watch)
+    : task_(std::move(task)), forms_(forms_of(task_, watch)) {
+  // The caller keeps to it, so that it changes no plan.
+  task_.options.time_limit.reset();
+  postselect(options().postselect);
+}
+
+Columns SamplingJob::main_columns() const {
+  return {0, has_detectors() ? forms_.sizes.detectors : forms_.sizes.measurements};
+}
+
+Columns SamplingJob::observable_columns() const {
+  return {main_columns().count, has_detectors() ? forms_.sizes.observables : 0};
+}
+
+void SamplingJob::postselect(std::string_view detectors) {
+  if (!has_detectors() && !detectors.empty())
+    throw InputError("--postselect names detectors, so it cannot be used to sample measurements");
+  postselected_ = postselected_detectors(detectors, forms_.sizes.detectors);
+  if (!postselected_.empty()) postselected_.resize(words_for(forms_.width));
+}
+
+void SamplingJob::compile(const ShotDemand& demand, const ShotWatch& watch) {
+  if (forms_.width > 0) source_ = choose_shot_source(forms_, options(), task_.hardware, demand, watch);
+}
+
+void SamplingJob::find_reference(const ShotWatch& watch) {
+  if (!source_ || !has_detectors()) return;
+  noiseless_ = find_noiseless_values(task_, forms_, watch);
+  if (noiseless_.doubt) watch.warn(*noiseless_.doubt);
+}
+
+void SamplingJob::expect(shard::Range shots, bool tallied, const ShotWatch& watch) {
+  if (source_) source_->expect(shots, tallied, watch);
+  seconds_drawing_.reset();
+}
+
+std::uint64_t SamplingJob::shots_in_chunk() const {
+  constexpr std::uint64_t usual_bytes = std::uint64_t{4} << 20;
+  constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
+  const std::uint64_t memory =
+      std::min(task_.hardware.host.memory_bytes, options().memory_limit.value_or(UINT64_MAX));
+  const std::uint64_t row_bytes = std::max<std::uint64_t>(bytes_for(forms_.width), 1);
+  const std::uint64_t wanted = std::max(usual_bytes / row_bytes, shots_side_by_side());
+  return std::bit_floor(
+      std::max<std::uint64_t>(std::min(wanted, std::min(most_bytes, memory / 16) / row_bytes), 1));
+}
+
+RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* rows, const ShotWatch& watch) {
+  if (bits == 0 || shots.count == 0) return {rows, shots.count, bits};
+  const Stopwatch stopwatch;
+  source_->draw(masked(shots), {rows, bits, bytes_for(bits)}, watch);
+  const std::uint64_t kept =
+      postselected_.empty() ? shots.count : drop_marked_rows(rows, shots.count, bits, postselected_);
+  seconds_drawing_ = seconds_drawing_.value_or(0) + stopwatch.seconds();
+  return {rows, kept, bits};
+}
+
+Tallies SamplingJob::tally(shard::Range shots, const ShotWatch& watch) {
+  const Stopwatch stopwatch;
+  const std::uint64_t detectors = forms_.sizes.detectors;
+  kernels::ShotTally counted;
+  if (source_ && shots.count > 0) counted = source_->tally(masked(shots), detectors, watch);
+  counted.ones.resize(forms_.width);
+  seconds_drawing_ = seconds_drawing_.value_or(0) + stopwatch.seconds();
+  const auto observables = counted.ones.begin() + static_cast<std::ptrdiff_t>(detectors);
+  return {shots.count,
+          counted.discards,
+          counted.errors,
+          {counted.ones.begin(), observables},
+          {observables, counted.ones.end()}};
+}
+
+void SamplingJob::in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& body) const {
+  if (count > 1 && threads() > 1)
+    return task_.hardware.start_host(threads()).run_loop("psifos::shots::encode", count, threads(), body);
+  for (std::int64_t index = 0; index < count; ++index) body(index);
+}
+
+plan::Report SamplingJob::report(std::uint64_t shots) const {
+  plan::Report report;
+  if (!source_) {
+    report.strategy = "single";
+    report.notes.emplace_back("a shot has no bits, so nothing is simulated");
+    return report;
+  }
+  report = source_->report(shots);
+  if (noiseless_.doubt) report.notes.push_back(*noiseless_.doubt);
+  report.actual_seconds = seconds_drawing_;
+  if (report.regions.size() == 1) report.regions.front().actual_seconds = seconds_drawing_;
+  return report;
+}
+
+}  // namespace psifos
