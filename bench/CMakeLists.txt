@@ -2,6 +2,12 @@ add_executable(bench_timed_run timed_run.cpp)
 target_link_libraries(bench_timed_run PRIVATE psifos_request psifos_qasm)
 add_dependencies(bench_timed_run psifos_modules)
 
+add_executable(bench_timed_sampler timed_sampler.cpp)
+target_link_libraries(bench_timed_sampler PRIVATE psifos_api psifos_base)
+# It is carried to GPU nodes with its build folder.
+set_target_properties(bench_timed_sampler PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+add_dependencies(bench_timed_sampler psifos_modules)
+
 add_executable(bench_host_limits host_limits.cpp)
 target_link_libraries(bench_host_limits PRIVATE psifos_machine)
 target_compile_options(bench_host_limits PRIVATE -ffp-contract=fast)

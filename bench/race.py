@@ -2,13 +2,14 @@
 """Race Psifos against its peers, check that the answers agree, and write docs/performance.md.
 
 Each section replaces its own part of the results, so sections can run apart and on different machines.
-Those for a GPU node need nothing installed. docs/performance.md gives the method.
+Those for a GPU node need no network. docs/performance.md gives the method.
 """
 
 import argparse
 import datetime
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,12 +21,12 @@ from harness.circuits import Workloads
 from harness.duel import Arena
 from harness.ours import Psifos
 from harness.peers import BENCH, REQUIREMENTS, Workers, python_with_peers
-from harness.report import disagreements, fill, tables_of
+from harness.report import disagreements, failures, fill, tables_of
 from harness.task import Row
 
 FORMAT = 1
 ROOT = BENCH.parent
-SECTIONS = {section.__name__: section for section in sections.CPU + sections.GPU_NODE}
+SECTIONS = {section.__name__: section for section in sections.CPU + sections.GPU_NODE + sections.QEC}
 
 
 def read_results(path: Path) -> Row:
@@ -54,11 +55,11 @@ def measure(args: argparse.Namespace, folder: Path) -> None:
             os.environ[custatevec.LIBRARY_VARIABLE] = wheel.extract(custatevec.LIBRARY, folder)
     psifos = Psifos(args.bin, args.threads)
     workers = Workers(args.peers.resolve(), args.threads)
-    arena = Arena(psifos, workers, Workloads(args.workloads.resolve(), folder), args.runs)
+    arena = Arena(psifos, workers, Workloads((args.workloads or folder).resolve(), folder), args.runs)
     about = {"date": datetime.date.today().isoformat(), "runs": args.runs, "machine": psifos.machine()}
     pins = [line for line in REQUIREMENTS.read_text(encoding="utf-8").splitlines() if "==" in line]
     try:
-        for section in [SECTIONS[name] for name in args.sections] if args.sections else sections.CPU:
+        for section in args.sections:
             print(f"== {section.__name__}", file=sys.stderr)
             measured = {section.__name__: about | section(arena, args)}
             if section in sections.CPU:
@@ -87,9 +88,8 @@ def arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("workloads", type=Path, nargs="?", help="a Python file with circuit(family, qubits, seed)")
-    add(
-        "--sections", nargs="+", choices=SECTIONS, metavar="NAME", help="default: those from small to unfused"
-    )
+    default = "default: those from small to unfused with the workloads, and qec with --qec"
+    add("--sections", nargs="+", choices=SECTIONS, metavar="NAME", help=default)
     add("--results", type=Path, default=BENCH / "results.json", help="the JSON file to update")
     add(
         "--merge", type=Path, nargs="+", default=[], metavar="JSON", help="results from other machines to add"
@@ -100,14 +100,24 @@ def arguments() -> argparse.Namespace:
     add("--peers", type=Path, default=ROOT / "build/peers", help="where the peers are installed")
     add("--custatevec", type=Path, metavar="WHEEL", help="custatevec-cu13, if this Python does not have it")
     add("--files", type=Path, nargs="+", default=[], metavar="QASM", help="circuits for the files section")
+    add("--qec", type=Path, metavar="FOLDER", help="Stim files for the sections on error correction")
+    add("--qec-python", default=sys.executable, metavar="PYTHON", help="one that has their peers")
+    add("--seconds", type=float, default=1, help="the least that a sampler's run lasts")
     add("--families", nargs="+", metavar="NAME", help="only these")
     add("--qubits", type=int, nargs="+", metavar="N", help="in place of each section's own widths")
     add("--seed", type=int, default=1)
     add("--runs", type=int, default=3)
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
-    if args.sections and not args.workloads:
-        parser.error("--sections needs the workloads")
+    defaults = [*sections.CPU * bool(args.workloads), *[sections.qec] * bool(args.qec)]
+    args.sections = [SECTIONS[name] for name in args.sections] if args.sections else defaults
+    for section in args.sections:
+        if section not in sections.QEC and not args.workloads:
+            parser.error(f"the section {section.__name__} needs the workloads")
+        if section in sections.QEC and not (args.qec and args.qec.is_dir()):
+            parser.error(f"the section {section.__name__} needs --qec to name a folder")
+    # Workers start in bench/. A virtual environment's link to its interpreter must not be followed.
+    args.qec_python = os.path.abspath(shutil.which(args.qec_python) or args.qec_python)
     if min(args.runs, args.threads) < 1:
         parser.error("--runs and --threads must be at least 1")
     for path in filter(None, [args.workloads, args.custatevec, *args.merge, *args.files]):
@@ -120,15 +130,18 @@ def main() -> None:
     args = arguments()
     for other in args.merge:
         merge(args.results, read_results(other))
-    if args.workloads:
+    if args.sections:
         with tempfile.TemporaryDirectory() as folder:
             measure(args, Path(folder))
     if not args.results.exists():
         raise SystemExit(f"nothing was measured, and there is no {args.results}")
     if args.report:
         report(args)
-    if found := disagreements(read_results(args.results)):
+    results = read_results(args.results)
+    if found := disagreements(results):
         raise SystemExit("the answers disagree:\n" + "\n".join(found))
+    if found := failures(results):
+        raise SystemExit("Psifos failed:\n" + "\n".join(found))
 
 
 if __name__ == "__main__":

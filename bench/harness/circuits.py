@@ -1,11 +1,13 @@
 """The circuits to time, and a reader for the plain OpenQASM that workloads are written in."""
 
+import functools
 import re
 import runpy
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 DENSE = ("qv", "grid", "qft", "qaoa", "ising", "hea")
 BELL = """OPENQASM 2.0;
@@ -33,7 +35,11 @@ class Workloads:
     def __init__(self, source: Path, folder: Path) -> None:
         self.source = source
         self.folder = folder
-        self.circuit = runpy.run_path(str(source))["circuit"]
+
+    @functools.cached_property
+    def circuit(self) -> Callable[[str, int, int], str]:
+        """Read when it is first needed, as some sections need none."""
+        return cast(Callable[[str, int, int], str], runpy.run_path(str(self.source))["circuit"])
 
     def case(self, family: str, qubits: int, seed: int = 1) -> Case:
         path = self.folder / f"{family}-{qubits}-{seed}.qasm"

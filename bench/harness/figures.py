@@ -42,6 +42,12 @@ def mean(values: Sequence[Ratio]) -> Ratio | None:
     return Ratio(statistics.geometric_mean(r.value for r in values), any(r.lower_bound for r in values))
 
 
+def sampling_rows(results: Row, name: str, group: str, work: str) -> list[Row]:
+    """Of a section on error correction, less those on which Psifos failed."""
+    rows = results.get(name, {}).get("rows", [])
+    return [row for row in rows if (row["group"], row["work"]) == (group, work) and "failure" not in row]
+
+
 def sweep_seconds(qubits: int, limits: Row) -> float:
     """To read and rewrite a state in double precision at the memory's limit."""
     return float(2 * AMPLITUDE_BYTES["double"] * 2**qubits / limits["bytes_per_second"])

@@ -1,5 +1,6 @@
 """Turns results into Markdown tables, and puts those between a page's markers."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -11,10 +12,12 @@ from .figures import (
     peers_of,
     ratio,
     ratios,
+    sampling_rows,
     shares_of_limits,
     sweep_seconds,
     within_bound,
 )
+from .sampling import WORKS
 from .targets import target_lines, verdict, widths
 from .task import SHOTS, Row
 
@@ -179,9 +182,47 @@ def shots_table(rows: Sequence[Row]) -> str:
     return table(["Circuit", "A million shots add", "One sweep", "Sweeps"], map(cells, rows))
 
 
+def rate(entry: Row) -> str:
+    """In millions of shots a second, with the time to compile."""
+    if "seconds" not in entry:
+        return "refuses" if "refusal" in entry else "**fails**"
+    millions = 1e-6 / entry["seconds"]
+    text = f"{millions:.3g}" if millions < 999 else f"{millions:,.0f}"
+    return f"{text} ({duration(entry['compile_seconds'])})" + ", **disagrees**" * bool(
+        entry.get("disagreement")
+    )
+
+
+def rates_table(rows: Sequence[Row]) -> str:
+    names = peers_of(rows)
+    # Peers of one kind are met at their fastest; cuStabilizer's two samplers are reported apart.
+    rivals = [[name] for name in names] if rows[0]["group"] == "codes" else [names] * bool(names)
+    timed = [row for row in rows if "failure" not in row]
+
+    def cells(row: Row) -> list[str]:
+        if "failure" in row:
+            return [row["circuit"], "", rate(row), *[""] * (len(names) + len(rivals))]
+        rates = [rate(row), *(rate(row["peers"][name]) for name in names)]
+        return [row["circuit"], f"{row['discards']:.1%}", *rates, *(marked(ratio(row, *r)) for r in rivals)]
+
+    titles = ["Ratio"] if len(rivals) == 1 else [f"Ratio to {rival[0]}" for rival in rivals]
+    means = ["Geometric mean", *[""] * (2 + len(names)), *(marked(mean(ratios(timed, *r))) for r in rivals)]
+    heading = [WORKS[rows[0]["work"]].capitalize(), "With an event", "Psifos", *names, *titles]
+    return table(heading, [*map(cells, rows), *[means] * bool(rivals)])
+
+
+def sampling_tables(rows: Sequence[Row]) -> str:
+    versions = {name: e["version"] for row in rows for name, e in row["peers"].items() if "version" in e}
+    peers = ", ".join(f"{name} {version}" for name, version in versions.items())
+    about = "Millions of attempted shots a second, and in brackets the time to compile."
+    groups = itertools.groupby(rows, lambda row: (row["group"], row["work"]))
+    tables = (rates_table(list(own)) for _, own in groups)
+    return "\n\n".join([f"{about} The peers are {peers}." if peers else about, *tables])
+
+
 def section_text(name: str, section: Row) -> str:
     own = {"planner": regret_table, "spaces": regret_table, "scaling": scaling_table, "shots": shots_table}
-    own["estimates"] = estimates_table
+    own |= {"estimates": estimates_table, "qec": sampling_tables, "qec_gpu": sampling_tables}
     machine = section["machine"]
     card = f"; {machine['gpu']}" if machine.get("gpu") and name != "scaling" else ""
     threads = "1 thread" if machine["threads"] == 1 else f"{machine['threads']} threads"
@@ -212,6 +253,16 @@ def headline(results: Row) -> str:
         for peer in peers_of(rows)[: 1 if name == "custatevec" else None]:
             if found := ratios(rows, peer):
                 lines.append([work.format(widths(rows)), peer, marked(mean(found)), marked(min(found))])
+    for name, group, title in (
+        ("qec", "circuits", "Error-correction circuits, {}"),
+        ("qec", "codes", "Surface codes, {}"),
+        ("qec_gpu", "codes", "Surface codes, {}, GPU"),
+    ):
+        for work, words in WORKS.items():
+            rows = sampling_rows(results, name, group, work)
+            if found := ratios(rows, *peers_of(rows)):
+                rival = " or ".join(peers_of(rows)[: 1 if name == "qec_gpu" else None])
+                lines.append([title.format(words), rival, marked(mean(found)), marked(min(found))])
     return table(["Work", "Against", "Geometric mean", "At worst"], lines)
 
 
@@ -241,3 +292,8 @@ def disagreements(results: Row) -> list[str]:
         for peer, entry in (row.get("peers", {}) | {"single precision": row}).items()
         if entry.get("disagreement")
     ]
+
+
+def failures(results: Row) -> list[str]:
+    rows = (row for section in results.values() for row in section["rows"])
+    return [f"{row['circuit']}, {row['work']}: {row['failure']}" for row in rows if "failure" in row]

@@ -4,11 +4,14 @@ import statistics
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from . import peers, uncertain
 from .circuits import BELL, DENSE, Case
 from .duel import Arena, Terms
 from .regret import calibrated, regrets
+from .sampling import EVENTS, TALLIES
+from .sampling_race import SamplingRace, surface_codes
 from .task import Row
 
 STRUCTURED = {"ghz": 1000, "brickwork": 100, "adder": 130, "blocks": 60, "bridge": 40}
@@ -177,6 +180,39 @@ def scaling(arena: Arena, args: Namespace) -> Row:
     return {"rows": rows}
 
 
+def chosen_files(args: Namespace, paths: Sequence[Path]) -> list[Path]:
+    """Those whose names begin with one of `--families`."""
+    return [path for path in paths if path.stem.startswith(tuple(args.families or [""]))]
+
+
+def qec_circuits(arena: Arena, args: Namespace) -> tuple[list[Path], list[Path]]:
+    """Those of the folder, and the surface codes."""
+    codes = surface_codes(args.qec_python, arena.workloads.folder)
+    return chosen_files(args, sorted(args.qec.glob("*.stim"))), chosen_files(args, codes)
+
+
+def qec(arena: Arena, args: Namespace) -> Row:
+    """On one thread, the circuits in --qec beside Clifft and xtim, and surface codes beside Stim."""
+    circuits, codes = qec_circuits(arena, args)
+    flags = ("--backend=cpu", "--threads=1")
+    race = SamplingRace(arena.psifos, args.qec_python, flags, arena.runs, args.seconds)
+    rows = []
+    for work in (TALLIES, EVENTS):
+        rows += race.race(circuits, work, {"Clifft": "clifft", "xtim": "xtim"}, "circuits")
+    for work in (TALLIES, EVENTS):
+        rows += race.race(codes, work, {"Stim": "stim"}, "codes")
+    return {"rows": rows, "machine": arena.psifos.machine() | {"threads": 1, "gpu": None}}
+
+
+def qec_gpu(arena: Arena, args: Namespace) -> Row:
+    """On a GPU, tallies of the circuits in --qec, and the surface codes' events beside cuStabilizer."""
+    circuits, codes = qec_circuits(arena, args)
+    flags = ("--backend=cuda", f"--threads={arena.psifos.threads}")
+    race = SamplingRace(arena.psifos, args.qec_python, flags, arena.runs, args.seconds)
+    drivers = {"cuStabilizer": "custabilizer_frames", "cuStabilizer's error model": "custabilizer_model"}
+    return {"rows": race.race(circuits, TALLIES, {}, "circuits") + race.race(codes, EVENTS, drivers, "codes")}
+
+
 Section = Callable[[Arena, Namespace], Row]
 CPU: tuple[Section, ...] = (
     small,
@@ -192,3 +228,5 @@ CPU: tuple[Section, ...] = (
     unfused,
 )
 GPU_NODE: tuple[Section, ...] = (gpu, custatevec, spaces, scaling)
+# These take their circuits from --qec, and their peers from --qec-python.
+QEC: tuple[Section, ...] = (qec, qec_gpu)

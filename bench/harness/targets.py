@@ -3,7 +3,18 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from .figures import Ratio, estimate_error, mean, ratios, shares_of_limits, sweep_seconds, within_bound
+from .figures import (
+    Ratio,
+    estimate_error,
+    mean,
+    peers_of,
+    ratios,
+    sampling_rows,
+    shares_of_limits,
+    sweep_seconds,
+    within_bound,
+)
+from .sampling import EVENTS, TALLIES, WORKS
 from .task import Row
 
 # The work, the target, what was measured, and whether that meets it.
@@ -85,5 +96,24 @@ def other_lines(results: Row) -> Iterator[Line]:
             yield "", "median error of the estimate under 1.3x", f"{error:.2f}x", verdict(error < 1.3)
 
 
+def sampling_lines(results: Row) -> Iterator[Line]:
+    for work, words in WORKS.items():
+        rows = sampling_rows(results, "qec", "circuits", work)
+        yield from in_mean(f"Error correction, {len(rows)} circuits, {words}", rows, 2, "Clifft", "xtim")
+        yield from at_least("", "slower on none", 1, ratios(rows, "Clifft", "xtim"))
+    for work, words in WORKS.items():
+        rows = sampling_rows(results, "qec", "codes", work)
+        yield from at_least(f"Surface codes, {words}", "{:g}x Stim on each", 10, ratios(rows, "Stim"))
+    for row in sampling_rows(results, "qec_gpu", "circuits", TALLIES):
+        if row["circuit"].startswith("msc_d5"):
+            billions = 1e-9 / row["seconds"]
+            work = f"Cultivation at distance 5, {WORKS[TALLIES]}, GPU"
+            yield work, "5 billion shots a second", f"{billions:.2f}", verdict(billions >= 5)
+    rows = sampling_rows(results, "qec_gpu", "codes", EVENTS)
+    for name in peers_of(rows):
+        work = f"Surface codes, {WORKS[EVENTS]}, GPU"
+        yield from at_least(work, f"{{:g}}x {name} on each", 2, ratios(rows, name))
+
+
 def target_lines(results: Row) -> list[Line]:
-    return [*dense_lines(results), *other_lines(results)]
+    return [*dense_lines(results), *other_lines(results), *sampling_lines(results)]

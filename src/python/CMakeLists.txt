@@ -10,7 +10,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED HINTS "${nanobind_folder}")
 find_package(nlohmann_json REQUIRED)
 
-nanobind_add_module(psifos_python NB_SUPPRESS_WARNINGS bind_circuits.cpp bind_runs.cpp calls.cpp)
+nanobind_add_module(psifos_python NB_SUPPRESS_WARNINGS bind_circuits.cpp bind_runs.cpp bind_sampling.cpp calls.cpp)
 target_link_libraries(psifos_python PRIVATE psifos_building psifos_request nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Another copy of Psifos in the process, such as an application's, must not stand in for this one.
 target_link_options(psifos_python PRIVATE LINKER:--exclude-libs,ALL)

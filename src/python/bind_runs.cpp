@@ -20,6 +20,7 @@
 #include "machine/machine.hpp"
 #include "psifos/errors.hpp"
 #include "python/binding.hpp"
+#include "python/interrupts.hpp"
 #include "result/outcomes.hpp"
 
 namespace psifos::python {
@@ -182,58 +183,6 @@ void bind_result(nb::module_& module) {
       .def("keys", keys_of);
 }
 
-/// Gives Python its turn during a run: for its signal handlers, and for its exit.
-class Poller {
- public:
-  void poll() {
-    constexpr double interval = 0.05;
-    if (!reason_ && clock_.seconds() < next_) return;
-    if (!reason_) ask();
-    next_ = clock_.seconds() + interval;
-    if (reason_) throw Cancelled();
-  }
-
-  [[noreturn]] void throw_reason() const {
-    if (reason_) std::rethrow_exception(reason_);
-    throw Cancelled();
-  }
-
- private:
-  void ask() try {
-    Call::check();
-    const nb::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  } catch (...) {
-    reason_ = std::current_exception();
-  }
-
-  Stopwatch clock_;
-  double next_ = 0.01;
-  std::exception_ptr reason_;
-};
-
-/// Does the work without the interpreter's lock, and then gives its warnings.
-template <class Function>
-Result interruptibly(nb::handle warn, const Function& work) {
-  const Call call;
-  Poller poller;
-  std::vector<std::string> warnings;
-  Callbacks callbacks;
-  callbacks.progress = [&](double) { poller.poll(); };
-  callbacks.warning = [&](const std::string& message) { warnings.push_back(message); };
-  Result result;
-  try {
-    const nb::gil_scoped_release release;
-    result = work(callbacks);
-  } catch (const Cancelled&) {
-    poller.throw_reason();
-  }
-  for (const std::string& message : warnings) {
-    if (!warn.is_none()) warn(lenient_text(message));
-  }
-  return result;
-}
-
 SweepTable sweep_of(std::vector<std::string> names, const Array<double, 2>& values) {
   SweepTable table{.names = std::move(names), .rows = {}};
   table.rows.resize(values.shape(0));
@@ -362,6 +311,7 @@ void bind(nb::module_& module) {
   bind_options(module);
   bind_circuits(module);
   bind_result(module);
+  bind_sampling(module);
   module.def("add_module_folder",
              [](const nb::bytes& path) { machine::add_module_folder(std::string(view_of(path))); });
   module.def("merge", merge_given);

@@ -54,5 +54,6 @@ auto without_lock(const Function& work) {
 }
 
 void bind_circuits(nb::module_& module);
+void bind_sampling(nb::module_& module);
 
 }  // namespace psifos::python

@@ -1,4 +1,7 @@
-"""Psifos, a quantum-circuit simulator. `psifos.qiskit` and `psifos.pennylane` serve those frameworks."""
+"""Psifos, a quantum-circuit simulator.
+
+`psifos.qiskit` and `psifos.pennylane` serve those frameworks, and `psifos.qec` serves Stim and sinter.
+"""
 
 import os
 

@@ -234,6 +234,72 @@ class Result:
     def keys(self, outcomes: NDArray[np.uint64]) -> list[str]:
         """Outcomes as the keys of `counts`."""
 
+class sampling:
+    """A submodule, for psifos.qec. Its calls run without the GIL, and Ctrl-C stops all but reading."""
+
+    @final
+    class Source:
+        """A circuit to sample."""
+
+        @staticmethod
+        def parse(text: bytes, options: Options) -> sampling.Source:
+            """Reads Stim's format, unless the options name another."""
+
+        @staticmethod
+        def read(path: bytes, options: Options) -> sampling.Source: ...
+        @staticmethod
+        def of(circuit: Circuit) -> sampling.Source: ...
+
+    @final
+    class Sampler:
+        """One thread uses it at a time. A row is whole bytes, lowest bit first."""
+
+        def __init__(
+            self,
+            source: sampling.Source,
+            detects: bool,
+            options: Options,
+            noise: NoiseModel | None,
+            seconds_spent: float,
+            warn: Callable[[str], None],
+        ) -> None: ...
+        @property
+        def num_qubits(self) -> int: ...
+        @property
+        def num_measurements(self) -> int: ...
+        @property
+        def num_detectors(self) -> int: ...
+        @property
+        def num_observables(self) -> int: ...
+        @property
+        def seed(self) -> int: ...
+        @property
+        def next_shot(self) -> int: ...
+        def seek(self, shot: int) -> None: ...
+        def postselect(self, detectors: str) -> None:
+            """In the words of --postselect; "" keeps every shot."""
+
+        def row_bits(self, prepend_observables: bool, append_observables: bool) -> int: ...
+        def sample(
+            self,
+            shots: int,
+            rows: NDArray[np.uint8],
+            prepend_observables: bool,
+            append_observables: bool,
+            observables: NDArray[np.uint8] | None,
+            warn: Callable[[str], None],
+        ) -> int:
+            """Fills contiguous arrays, and returns how many shots were kept. Those come first."""
+
+        def write(self, shots: int, files: Options, warn: Callable[[str], None]) -> None:
+            """The options give the files, their formats and the place of the observables."""
+
+        def tally(self, shots: int, warn: Callable[[str], None]) -> tuple[int, int, list[int], list[int]]:
+            """The discards, the errors, and the counts of the detectors and of the observables."""
+
+        def plan_json(self) -> str: ...
+        def plan_text(self) -> str: ...
+
 def merge(shards: Sequence[tuple[bytes, str | None]], warn: Callable[[str], None]) -> Result:
     """Each shard has a name, and its JSON unless the name is its file's."""
 

@@ -1,5 +1,7 @@
 """How a circuit was, or would be, simulated."""
 
+from __future__ import annotations
+
 import json
 from typing import Any
 
@@ -10,7 +12,7 @@ from psifos._pictures import plan_picture
 class Plan(dict[str, Any]):
     """What the command's JSON has under "plan". It prints as `psifos explain` does."""
 
-    def __init__(self, native: _core.Result) -> None:
+    def __init__(self, native: _core.Result | _core.sampling.Sampler) -> None:
         super().__init__(json.loads(native.plan_json()))
         self._text = native.plan_text()
 

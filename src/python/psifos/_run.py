@@ -6,8 +6,8 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, Unpack
 
 from psifos import _core
 from psifos._options import JobOptions, Path, native_options, warn
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from qiskit import QuantumCircuit
 
 Program: TypeAlias = "str | os.PathLike[str] | QuantumCircuit"
+_Read = TypeVar("_Read")
 
 
 def _is_qiskits(value: object, module: str, *classes: str) -> bool:
@@ -105,9 +106,17 @@ def _plain(value: Any) -> object:
     raise InputError(f"the noise holds a {type(value).__name__}, which a noise file cannot")
 
 
-def _load(
-    program: Any, noise: Any, options: _core.Options, observes: bool, reads_bits: bool, evolution: str | None
-) -> tuple[_core.Circuit, _core.NoiseModel | None]:
+def load(
+    program: Any,
+    noise: Any,
+    options: _core.Options,
+    read: Callable[[Any, _core.Options], _Read],
+    observes: bool = False,
+    reads_bits: bool = True,
+    evolution: str | None = None,
+) -> tuple[_core.Circuit | _Read, _core.NoiseModel | None]:
+    """The circuit and its noise. `read` takes every circuit that is not Qiskit's."""
+    circuit: _core.Circuit | _Read
     is_aers = _is_qiskits(noise, "qiskit_aer.noise", "NoiseModel")
     if not is_aers and not isinstance(noise, Mapping | None):
         raise InputError(
@@ -121,7 +130,7 @@ def _load(
     elif is_aers:
         raise InputError("Aer's NoiseModel needs a QuantumCircuit; load the text with qiskit.qasm3.loads")
     else:
-        circuit, model = _read(program, options), None
+        circuit, model = read(program, options), None
     if isinstance(noise, Mapping):
         model = _core.NoiseModel.parse(json.dumps(dict(noise), default=_plain))
     return circuit, model
@@ -156,7 +165,7 @@ def _perform(
     observes = bool(observables or state or keywords.get("state"))
     reads_bits = not observes or any(map(keywords.get, ("shots", "probabilities")))
     began = time.monotonic()
-    circuit, model = _load(program, noise, options, observes, reads_bits, evolution)
+    circuit, model = load(program, noise, options, _read, observes, reads_bits, evolution)
     sums = [_observable(each, circuit) for each in observables]
     columns, rows = (None, None) if sweep is None else _table(circuit.parameters, sweep, fixed)
     spent = time.monotonic() - began

@@ -33,6 +33,7 @@ class Psifos(KernelsPackage):
     for arch in OLDEST_KOKKOS:
         depends_on(f"trilinos+cuda +wrapper cuda_arch={arch}", when=f"+teuchos +cuda cuda_arch={arch}")
 
+    # Spack has no recipe for Stim, sinter or PyMatching. psifos.qec samples without them.
     with when("+python"):
         extends("python")
         depends_on("python@3.11:", type=("build", "link", "run"))
