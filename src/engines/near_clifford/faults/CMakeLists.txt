@@ -1,0 +1,1 @@
+psifos_library(near_clifford_faults SOURCES compile.cpp LINK psifos_execute)
