@@ -93,6 +93,16 @@ void require_buffer(std::string_view what, std::size_t bytes, std::uint64_t shot
                                bytes, bytes_for(bits), shots));
 }
 
+/// Kernels draw whole blocks, so the parts end at multiples of `chunk`, as far as multiples of `unit` can.
+void in_chunks(shard::Range shots, std::uint64_t chunk, std::uint64_t unit,
+               const std::function<void(shard::Range)>& take) {
+  for (std::uint64_t first = shots.first, end = first + shots.count; first < end;) {
+    const shard::Range part{first, std::min(end - first, chunk - first % chunk / unit * unit)};
+    take(part);
+    first += part.count;
+  }
+}
+
 void select_in_parallel(const SamplingJob& job, RowsView rows, std::span<const Columns> columns,
                         std::byte* selected) {
   const std::uint64_t piece = (std::uint64_t{1} << 16) / rows.row_bytes() + 1;
@@ -199,21 +209,34 @@ std::uint64_t CompiledSampler::sample(std::uint64_t shots, const ShotBuffers& bu
       return;
     }
     const std::uint64_t width = job_->forms().width;
-    const std::uint64_t chunk = job_->shots_in_chunk();
-    std::vector<std::byte> whole_rows(std::min(chunk, shots) * bytes_for(width));
-    for (std::uint64_t first = range.first, end = first + shots; first < end;) {
-      const shard::Range part{first, std::min(end - first, chunk - first % chunk)};
-      const RowsView rows = job_->draw(part, width, whole_rows.data(), watch);
+    in_chunks(range, job_->shots_in_chunk(), 1, [&](shard::Range part) {
+      whole_rows_.resize(std::max(whole_rows_.size(), part.count * bytes_for(width)));
+      const RowsView rows = job_->draw(part, width, whole_rows_.data(), watch);
       select_in_parallel(*job_, rows, columns, buffers.rows.data() + kept * bytes_for(bits));
       if (apart) {
         select_in_parallel(*job_, rows, {&observables, 1},
                            buffers.observables.data() + kept * bytes_for(observables.count));
       }
       kept += rows.count;
-      first += part.count;
-    }
+    });
   });
   return kept;
+}
+
+void CompiledSampler::write(std::uint64_t shots, Options files, const Callbacks& callbacks) {
+  files.shots = shots;
+  files.limits = job_->options().limits;
+  validate(files, job_->has_detectors() ? Use::Detect : Use::Sample);
+  if (files.out_path.empty()) throw InputError("--out is missing, but a sampler writes only to files");
+  const TextSink no_standard_output;
+  StreamSink sink(files, no_standard_output);
+  call(shots, false, callbacks, [&](shard::Range range, const ShotWatch& watch) {
+    sink.open(*job_, shots);
+    in_chunks(range, std::max(job_->shots_in_chunk(), sink.unit()), sink.unit(),
+              [&](shard::Range part) { sink.take(*job_, part, watch); });
+    Result unused;
+    sink.finish(unused);
+  });
 }
 
 Tallies CompiledSampler::tally(std::uint64_t shots, const Callbacks& callbacks) {

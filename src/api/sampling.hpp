@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/deadline.hpp"
 #include "circuit/noise.hpp"
@@ -82,6 +83,9 @@ class CompiledSampler {
   /// Kernels write to `rows` directly, unless observables are prepended or taken apart.
   std::uint64_t sample(std::uint64_t shots, const ShotBuffers& buffers, const Callbacks& callbacks = {});
 
+  /// Streams `shots` to Options::out_path of `files`, whose other options for outputs hold too.
+  void write(std::uint64_t shots, Options files, const Callbacks& callbacks = {});
+
   /// For RowKind::Parities.
   Tallies tally(std::uint64_t shots, const Callbacks& callbacks = {});
 
@@ -97,6 +101,7 @@ class CompiledSampler {
   std::optional<double> time_limit_;
   std::optional<std::uint64_t> last_call_shots_;
   std::uint64_t next_shot_ = 0;
+  std::vector<std::byte> whole_rows_;  ///< One chunk, of which the caller's buffers each take some columns.
 };
 
 // The next three do a whole job of Options::shots, by default one, with its shard and its checkpoint.

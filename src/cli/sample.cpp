@@ -38,6 +38,10 @@ Options sampling_options(Arguments arguments, RowKind rows) {
   if (no_shots) arguments.flags.erase("shots");
   Options options = read_options(arguments);
   if (no_shots) options.shots = 0;
+  // As Stim's command does, `dets` shows the observables unasked.
+  const bool placed = options.append_observables || !options.obs_out_path.empty();
+  if (rows == RowKind::Parities && options.out_format == "dets" && !placed)
+    options.prepend_observables = true;
   // What Stim's command could have been given is a Stim circuit. Any other file is read as `run` reads it.
   const std::string& path = arguments.operands.front();
   const bool as_for_run = rows == RowKind::Measurements && !arguments.has("in") && path != "-";

@@ -22,34 +22,27 @@ StreamSink::StreamSink(const Options& options, const TextSink& standard_output)
   unit_ = shots_transposed_together;
   if (const std::uint64_t shots = options.shots.value_or(1); shots % unit_ != 0)
     throw InputError(fmt::format("--shots is {}, but for ptb64 it must be a multiple of 64", shots));
-  if (!options.postselect.empty())
-    throw InputError("ptb64 holds shots in groups of 64, which --postselect would break; use another format");
-}
-
-/// As in Stim, `dets` shows the observables unasked.
-bool StreamSink::prepends_observables() const {
-  const bool placed = options_.append_observables || !options_.obs_out_path.empty();
-  return options_.prepend_observables ||
-         (!placed && shot_format_named(options_.out_format) == ShotFormat::NamedHits);
 }
 
 std::vector<Mark> StreamSink::marks() const {
   return {{"output", "shots"},
           {"--out_format", options_.out_format},
-          {"--prepend_observables", prepends_observables() ? "on" : "off"},
+          {"--prepend_observables", options_.prepend_observables ? "on" : "off"},
           {"--append_observables", options_.append_observables ? "on" : "off"},
           {"--obs_out_format", options_.obs_out_path.empty() ? "none" : options_.obs_out_format}};
 }
 
 void StreamSink::open(const SamplingJob& job, std::uint64_t shots) {
+  if (unit_ > 1 && !job.postselected().empty())
+    throw InputError("ptb64 holds shots in groups of 64, which --postselect would break; use another format");
   const Columns observables = job.observable_columns();
   const auto observables_if = [&](bool wanted) { return wanted ? observables : Columns(); };
   const bool apart = !options_.obs_out_path.empty();
-  const bool any_observable = prepends_observables() || options_.append_observables || apart;
+  const bool any_observable = options_.prepend_observables || options_.append_observables || apart;
   bits_ = job.main_columns().count + observables_if(any_observable).count;
   const std::uint64_t sure_shots = job.postselected().empty() ? shots : 0;
   add_stream({shot_format_named(options_.out_format),
-              {observables_if(prepends_observables()), job.main_columns(),
+              {observables_if(options_.prepend_observables), job.main_columns(),
                observables_if(options_.append_observables)},
               job.has_detectors() ? "LDL" : "LML"},
              options_.out_path, sure_shots);

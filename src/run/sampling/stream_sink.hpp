@@ -36,7 +36,6 @@ class StreamSink final : public ShotSink {
     std::unique_ptr<checkpoint::GrowingFile> resumable_file = nullptr;
   };
 
-  bool prepends_observables() const;
   void add_stream(ShotEncoder encoder, const std::string& path, std::uint64_t shots);
   void encode(const SamplingJob& job, RowsView rows, const Stream& stream);
   void write(const Stream& stream, std::string_view bytes) const;
