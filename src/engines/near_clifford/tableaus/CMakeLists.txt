@@ -1,1 +1,3 @@
-psifos_library(near_clifford_tableaus SOURCES compile.cpp dry_run.cpp encoder.cpp LINK psifos_execute)
+psifos_library(near_clifford_tableaus
+  SOURCES compile.cpp dry_run.cpp encoder.cpp framed_vector.cpp matrix_forms.cpp outcomes.cpp state.cpp
+  LINK psifos_execute)
