@@ -140,8 +140,8 @@ def main() -> None:
     results = read_results(args.results)
     if found := disagreements(results):
         raise SystemExit("the answers disagree:\n" + "\n".join(found))
-    if found := failures(results):
-        raise SystemExit("Psifos failed:\n" + "\n".join(found))
+    if found := list(failures(results)):
+        raise SystemExit("some runs failed:\n" + "\n".join(found))
 
 
 if __name__ == "__main__":

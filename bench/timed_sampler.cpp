@@ -62,7 +62,8 @@ class Work {
   std::uint64_t best_batch(double seconds) {
     constexpr std::uint64_t most_shots = std::uint64_t{1} << 30;
     constexpr std::uint64_t most_bytes = std::uint64_t{1} << 31;
-    constexpr double longest_call = 0.2;
+    constexpr double long_call = 0.05;
+    constexpr double longest_call = 5;
     std::uint64_t best = 0;
     double least = HUGE_VAL;
     for (std::uint64_t batch = 256; batch <= most_shots; batch *= 4) {
@@ -71,7 +72,7 @@ class Work {
       const bool gains = each < 0.9 * least;
       if (each < least) best = batch;
       least = std::min(least, each);
-      if (each * static_cast<double>(batch) > (gains ? 5 : 1) * longest_call) break;
+      if (each * static_cast<double>(batch) > (gains ? longest_call : long_call)) break;
     }
     return best;
   }

@@ -1,6 +1,7 @@
 """NVIDIA's cuStabilizer through its C interface, with CuPy for memory and streams.
 
-Two lanes take turns, so one batch is copied to page-locked host memory while the next is drawn.
+Two lanes take turns, so one batch is copied to page-locked host memory while the next is drawn. It has no
+tallies of its own, so a kernel here counts its events on the device.
 """
 
 import ctypes
@@ -12,14 +13,54 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from .custatevec import in_packages
-from .sampling import Counts, Driver, Setting
+from .sampling import TALLIES, Counts, Driver, Setting
 from .sampling_drivers import CHECKED_BYTES, count_events
 
 LIBRARY = "cuquantum/lib/libcustabilizer.so.0"
 SEEDS = itertools.count(1)
 
-# Given a stream, it queues one batch and returns the device array that will hold its events.
-Draw = Callable[[int], Any]
+# Given a stream, it queues one batch and returns the device array of bytes that will hold its output.
+Draw = Callable[[Any], Any]
+
+# A thread takes 32 shots if rows are detectors, and one if they are shots.
+TEAM = 256
+TALLY_KERNELS = r"""
+__device__ void add(unsigned long long* counts, unsigned fired, unsigned flipped) {
+  const unsigned discards = __reduce_add_sync(~0u, __popc(fired));
+  const unsigned errors = __reduce_add_sync(~0u, __popc(flipped & ~fired));
+  __shared__ unsigned sums[2];
+  if (threadIdx.x < 2) sums[threadIdx.x] = 0;
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) atomicAdd(sums, discards), atomicAdd(sums + 1, errors);
+  __syncthreads();
+  if (threadIdx.x < 2) atomicAdd(counts + threadIdx.x, (unsigned long long)sums[threadIdx.x]);
+}
+
+extern "C" __global__ void by_detector(const unsigned* events, long long rows, long long words,
+                                       long long detectors, unsigned long long* counts) {
+  const long long word = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  unsigned fired = 0, flipped = 0;
+  if (word < words) {
+#pragma unroll 16
+    for (long long row = 0; row < detectors; ++row) fired |= events[row * words + word];
+    for (long long row = detectors; row < rows; ++row) flipped |= events[row * words + word];
+  }
+  add(counts, fired, flipped);
+}
+
+extern "C" __global__ void by_shot(const unsigned* events, long long rows, long long words,
+                                   long long detectors, unsigned long long* counts) {
+  const long long row = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+  unsigned fired = 0, flipped = 0;
+  for (long long word = 0; row < rows && word < words && !fired; ++word) {
+    const long long left = detectors - 32 * word;
+    const unsigned mask = left >= 32 ? ~0u : left <= 0 ? 0u : (1u << left) - 1;
+    fired = events[row * words + word] & mask;
+    flipped |= events[row * words + word] & ~mask;
+  }
+  add(counts, fired != 0, flipped != 0);
+}
+"""
 
 
 @functools.cache
@@ -48,39 +89,63 @@ def returned(name: str, *arguments: object) -> int:
     return result.value
 
 
-def wait_for_device() -> None:
-    """Comes before allocating: an earlier setting's last batch may still write to arrays that were freed."""
-    import_module("cupy").cuda.runtime.deviceSynchronize()
+def free_memory() -> None:
+    """Comes before allocating: an earlier trial's last batch may still write to dropped arrays."""
+    cupy = import_module("cupy")
+    cupy.cuda.runtime.deviceSynchronize()
+    cupy.get_default_memory_pool().free_all_blocks()
 
 
 def on_device(*shape: int, dtype: str = "uint8") -> Any:
-    wait_for_device()
+    free_memory()
     return import_module("cupy").empty(shape, dtype)
 
 
-def overlapped(make_draw: Callable[[], Draw]) -> Callable[[], Any]:
-    """Each call queues a batch on one lane, and waits for that of the other."""
+def tallied(draw: Draw, kernel_name: str, threads: int, detectors: int) -> Draw:
+    """Its output is the discards and the errors."""
+    cupy, np = import_module("cupy"), import_module("numpy")
+    kernel = cupy.RawKernel(TALLY_KERNELS, kernel_name)
+    counts = on_device(16)
+
+    def tally(stream: Any) -> Any:
+        events = draw(stream)
+        sizes = map(np.int64, (events.shape[0], events.shape[1] // 4, detectors))
+        cupy.cuda.runtime.memsetAsync(counts.data.ptr, 0, counts.nbytes, stream.ptr)
+        with stream:
+            kernel((-(-threads // TEAM),), (TEAM,), (events, *sizes, counts))
+        return counts
+
+    return tally
+
+
+def overlapped(make_draw: Callable[[], Draw], batch: int) -> Callable[[], tuple[int, Any]]:
+    """Each call queues a batch on one lane, and waits for that of the other, which it gives with its size."""
     cupy, cupyx = import_module("cupy"), import_module("cupyx")
+    runtime = cupy.cuda.runtime
     draws = [make_draw(), make_draw()]
     streams = [cupy.cuda.Stream(non_blocking=True) for _ in draws]
-    wait_for_device()
-    shape = draws[0](streams[0].ptr).shape
+    shape = draws[0](streams[0]).shape
     hosts = [cupyx.empty_pinned(shape, "uint8") for _ in draws]
     turns = itertools.cycle((0, 1))
 
-    def step() -> Any:
+    def step() -> tuple[int, Any]:
         lane = next(turns)
-        stream, host = streams[lane].ptr, hosts[lane]
-        events = draws[lane](stream)
-        runtime = cupy.cuda.runtime
+        stream, host = streams[lane], hosts[lane]
+        output = draws[lane](stream)
         runtime.memcpyAsync(
-            host.ctypes.data, events.data.ptr, host.nbytes, runtime.memcpyDeviceToHost, stream
+            host.ctypes.data, output.data.ptr, host.nbytes, runtime.memcpyDeviceToHost, stream.ptr
         )
         streams[1 - lane].synchronize()
-        return hosts[1 - lane]
+        return batch, hosts[1 - lane]
 
     step()
     return step
+
+
+def counter(work: str, count_rows: Callable[[Any], Counts]) -> Callable[[tuple[int, Any]], Counts]:
+    if work == TALLIES:
+        return lambda result: Counts(result[0], *result[1].view("uint64").tolist())
+    return lambda result: count_rows(result[1])
 
 
 def count_bits(bits: Any, detectors: int) -> Counts:
@@ -89,16 +154,28 @@ def count_bits(bits: Any, detectors: int) -> Counts:
     return count_events((np.packbits(bits[:, :detectors], axis=1), np.packbits(bits[:, detectors:], axis=1)))
 
 
+def without_annotations(circuit: Any) -> bytes:
+    """They might take time in its kernel."""
+    text = re.sub(r"^ *(TICK|QUBIT_COORDS|SHIFT_COORDS).*\n?", "", str(circuit), flags=re.MULTILINE)
+    return re.sub(r"DETECTOR\(.*\)", "DETECTOR", text).encode()
+
+
+def start_device() -> None:
+    """That is no part of compiling."""
+    library()
+    free_memory()
+
+
 def custabilizer_frames(text: str, work: str) -> Driver:
     """The frame simulator. It gives a row for each detector, and is not asked to transpose them."""
     np, runtime = import_module("numpy"), import_module("cupy").cuda.runtime
     stim = import_module("stim")
-    original = stim.Circuit(text)
+    detectors = stim.Circuit(text).num_detectors
     # It has no output for observables. A generated code's one observable comes last, and can be a detector.
     circuit = stim.Circuit(re.sub(r"OBSERVABLE_INCLUDE\(\d+\)", "DETECTOR", text))
     qubits, measurements, rows = circuit.num_qubits, circuit.num_measurements, circuit.num_detectors
-    texts = {"loops": str(circuit).encode(), "flat": str(circuit.flattened()).encode()}
-    wait_for_device()  # Starting it is no part of compiling.
+    texts = {"loops": without_annotations(circuit), "flat": without_annotations(circuit.flattened())}
+    start_device()
 
     def compile_program(kind: str) -> tuple[int, Any]:
         handle = returned("Create")
@@ -116,22 +193,23 @@ def custabilizer_frames(text: str, work: str) -> Driver:
             tables = (frames[0].data.ptr, frames[1].data.ptr, record.data.ptr)
             events = record[measurements:]
 
-            def draw(stream: int) -> Any:
-                runtime.memsetAsync(frames.data.ptr, 0, frames.nbytes, stream)
+            def draw(stream: Any) -> Any:
+                runtime.memsetAsync(frames.data.ptr, 0, frames.nbytes, stream.ptr)
                 # Detectors are certain without noise, so the frames need not be randomised.
-                seed = next(SEEDS)
-                call("FrameSimulatorApplyCircuit", handle, simulator, program[0], 0, seed, *tables, stream)
+                run = (simulator, program[0], 0, next(SEEDS))
+                call("FrameSimulatorApplyCircuit", handle, *run, *tables, stream.ptr)
                 return events
 
-            return draw
+            return tallied(draw, "by_detector", batch // 32, detectors) if work == TALLIES else draw
 
-        return overlapped(make_draw)
+        return overlapped(make_draw, batch)
 
     def count(events: Any) -> Counts:
         bits = np.unpackbits(events[:, : CHECKED_BYTES // rows], axis=1)
-        return count_bits(np.ascontiguousarray(bits.T), original.num_detectors)
+        return count_bits(np.ascontiguousarray(bits.T), detectors)
 
-    return Driver({"program": tuple(texts)}, compile_program, prepare, count, version())
+    # A thread takes 32 shots, so only millions of them fill a card.
+    return Driver({"program": tuple(texts)}, compile_program, prepare, counter(work, count), version(), 2**33)
 
 
 class Model(NamedTuple):
@@ -155,7 +233,7 @@ def load_model(circuit: Any, row_bytes: int, dense: bool) -> Model:
         places = (np.repeat(np.arange(len(errors)), sizes), bits // 8)
         np.bitwise_or.at(packed, places, (1 << bits % 8).astype(np.uint8))
     chances = np.array([float(chance) for chance, _ in errors])
-    wait_for_device()
+    free_memory()
     return Model(*map(cupy.asarray, (chances, np.cumsum([0, *sizes], dtype=np.int64), bits, packed)))
 
 
@@ -164,7 +242,7 @@ def custabilizer_model(text: str, work: str) -> Driver:
     np, circuit = import_module("numpy"), import_module("stim").Circuit(text)
     width = circuit.num_detectors + circuit.num_observables
     padded = -(-width // 32) * 32
-    wait_for_device()
+    start_device()
 
     def prepare(model: Model, setting: Setting, batch: int) -> Callable[[], Any]:
         errors = len(model.chances)
@@ -176,13 +254,13 @@ def custabilizer_model(text: str, work: str) -> Driver:
             workspace, events = on_device(max(size, 1)), on_device(batch, padded // 8)
             fired, starts = on_device(capacity, dtype="uint64"), on_device(batch + 1, dtype="uint64")
 
-            def draw(stream: int) -> Any:
+            def draw(stream: Any) -> Any:
                 used = ctypes.c_uint64(capacity)
                 drawn = (fired.data.ptr, starts.data.ptr)
                 chances = (batch, errors, model.chances.data.ptr, next(SEEDS))
-                scratch = (workspace.data.ptr, size, stream)
+                scratch = (workspace.data.ptr, size, stream.ptr)
                 call("SampleProbArraySparseCompute", handle, *chances, ctypes.byref(used), *drawn, *scratch)
-                shape, result = (handle, batch, padded, errors), (0, events.data.ptr, stream)
+                shape, result = (handle, batch, padded, errors), (0, events.data.ptr, stream.ptr)
                 if setting["program"] == "dense":
                     matrix = model.packed.data.ptr
                     call("GF2SparseDenseMatrixMultiply", *shape, used.value, *drawn, matrix, *result)
@@ -191,9 +269,9 @@ def custabilizer_model(text: str, work: str) -> Driver:
                     call("GF2SparseSparseMatrixMultiply", *shape, *drawn, *rows, *result)
                 return events
 
-            return draw
+            return tallied(draw, "by_shot", batch, circuit.num_detectors) if work == TALLIES else draw
 
-        return overlapped(make_draw)
+        return overlapped(make_draw, batch)
 
     def count(events: Any) -> Counts:
         bits = np.unpackbits(events[: 8 * CHECKED_BYTES // padded], axis=1, count=width, bitorder="little")
@@ -202,4 +280,4 @@ def custabilizer_model(text: str, work: str) -> Driver:
     def compile_program(kind: str) -> Model:
         return load_model(circuit, padded // 8, kind == "dense")
 
-    return Driver({"program": ("sparse", "dense")}, compile_program, prepare, count, version())
+    return Driver({"program": ("sparse", "dense")}, compile_program, prepare, counter(work, count), version())

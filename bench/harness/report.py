@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .figures import (
     Ratio,
@@ -188,9 +188,8 @@ def rate(entry: Row) -> str:
         return "refuses" if "refusal" in entry else "**fails**"
     millions = 1e-6 / entry["seconds"]
     text = f"{millions:.3g}" if millions < 999 else f"{millions:,.0f}"
-    return f"{text} ({duration(entry['compile_seconds'])})" + ", **disagrees**" * bool(
-        entry.get("disagreement")
-    )
+    doubt = ", **disagrees**" if entry.get("disagreement") else ""
+    return f"{text} ({duration(entry['compile_seconds'])}){doubt}"
 
 
 def rates_table(rows: Sequence[Row]) -> str:
@@ -294,6 +293,12 @@ def disagreements(results: Row) -> list[str]:
     ]
 
 
-def failures(results: Row) -> list[str]:
-    rows = (row for section in results.values() for row in section["rows"])
-    return [f"{row['circuit']}, {row['work']}: {row['failure']}" for row in rows if "failure" in row]
+def failures(results: Row) -> Iterator[str]:
+    """Of the samplers. If every peer refused a circuit, it would be missing from the means."""
+    for row in (row for name in ("qec", "qec_gpu") for row in results.get(name, {}).get("rows", [])):
+        case = f"{row['circuit']}, {row['work']}"
+        for name, entry in ({"Psifos": row} | row["peers"]).items():
+            if "failure" in entry:
+                yield f"{name}, {case}: {entry['failure']}"
+        if row["peers"] and all("refusal" in entry for entry in row["peers"].values()):
+            yield f"{case}: every peer refuses"

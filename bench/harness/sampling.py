@@ -8,9 +8,8 @@ from .agreement import THRESHOLD
 
 TALLIES, EVENTS = "tallies", "events"
 WORKS = {TALLIES: "post-selected tallies", EVENTS: "packed events"}
-# Shots to a call. None is tried whose packed rows would pass the limit.
+# Shots to a call.
 BATCHES = tuple(4**power for power in range(4, 16))
-MOST_BATCH_BYTES = 2**31
 Setting = Mapping[str, str]
 
 
@@ -34,6 +33,8 @@ class Driver(NamedTuple):
     # What that call's result holds.
     counts: Callable[[Any], Counts]
     version: str
+    # No batch is tried whose packed rows would take more.
+    most_batch_bytes: float = 2**31
 
 
 def shares_differ(what: str, ours: tuple[int, int], theirs: tuple[int, int]) -> str | None:

@@ -1,6 +1,7 @@
 """How Clifft, xtim and Stim are called. Each ends with tallies, or with packed detectors and observables."""
 
 import itertools
+import math
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
@@ -52,12 +53,15 @@ def clifft(text: str, work: str) -> Driver:
         )
 
     def prepare(program: Any, setting: Setting, batch: int) -> Callable[[], Any]:
+        # Its own bound on shared states, 64 MiB, makes it several times slower on some circuits.
         options: dict[str, Any] = paths[setting["path"]] | {"max_worker_state_bytes": 2**31}
         if setting["noise"] != "auto":
             options["noise_preparation"] = peer.NoisePreparation[setting["noise"]]
         if setting["lanes"] == "tuned":
             kept = False if work == TALLIES else "syndromes"
-            best = peer.sample_survivors(program, batch, keep_records=kept, batch_size="tune", **options)
+            best = peer.sample_survivors(
+                program, batch, keep_records=kept, bit_packed=True, batch_size="tune", **options
+            )
             options |= {"batch_size": best.execution.batch_size, "sharing": best.execution.sharing}
         elif setting["lanes"] != "auto":
             options["batch_size"] = int(setting["lanes"])
@@ -73,7 +77,9 @@ def clifft(text: str, work: str) -> Driver:
 
         return tally if work == TALLIES else events
 
-    return Driver(choices, compile_program, prepare, counter(work), version("clifft"))
+    driver = Driver(choices, compile_program, prepare, counter(work), version("clifft"))
+    # It alone tallies without making rows.
+    return driver._replace(most_batch_bytes=math.inf) if work == TALLIES else driver
 
 
 def xtim(text: str, work: str) -> Driver:
@@ -108,8 +114,8 @@ def stim(text: str, work: str) -> Driver:
 
     def compile_program(kind: str) -> Any:
         if kind == "frames":
-            return circuit.compile_detector_sampler()
-        return circuit.detector_error_model().compile_sampler()
+            return peer.Circuit(text).compile_detector_sampler()
+        return peer.Circuit(text).detector_error_model().compile_sampler()
 
     def prepare(sampler: Any, setting: Setting, batch: int) -> Callable[[], Any]:
         options = {}

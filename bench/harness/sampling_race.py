@@ -39,12 +39,13 @@ def surface_codes(python: str, folder: Path) -> list[Path]:
 def answer(worker: subprocess.Popen[str]) -> Row:
     assert worker.stdout
     line = worker.stdout.readline()
-    return dict(json.loads(line)) if line else {"refusal": f"it ended with status {worker.wait()}"}
+    return dict(json.loads(line)) if line else {"failure": f"it ended with status {worker.wait()}"}
 
 
 def timed_run(worker: subprocess.Popen[str]) -> Row:
     assert worker.stdin
-    print(file=worker.stdin, flush=True)
+    with contextlib.suppress(BrokenPipeError):
+        os.write(worker.stdin.fileno(), b"\n")
     return answer(worker)
 
 
@@ -87,13 +88,13 @@ class SamplingRace:
             for turn in range(self.runs):
                 if turn:
                     ours.append(self.ours(path, work, ours[0]["batch"]))
-                for name in [name for name in drivers if "refusal" not in entries[name]]:
+                for name in [name for name in drivers if "batch" in entries[name]]:
                     theirs[name].append(run := timed_run(workers[name]))
-                    if "refusal" in run:
+                    if "failure" in run:
                         entries[name] = run
         counts = total(ours)
         for name, entry in entries.items():
-            if "refusal" not in entry:
+            if "batch" in entry:
                 found = counts_differ(counts, total(theirs[name]))
                 entry["seconds"] = statistics.median(run["seconds"] for run in theirs[name])
                 entry |= {"stopped": False, "disagreement": found and f"{path.stem}, {work}: {found}"}

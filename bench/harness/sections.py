@@ -205,12 +205,15 @@ def qec(arena: Arena, args: Namespace) -> Row:
 
 
 def qec_gpu(arena: Arena, args: Namespace) -> Row:
-    """On a GPU, tallies of the circuits in --qec, and the surface codes' events beside cuStabilizer."""
+    """On a GPU, tallies of the circuits in --qec, and surface codes beside cuStabilizer."""
     circuits, codes = qec_circuits(arena, args)
     flags = ("--backend=cuda", f"--threads={arena.psifos.threads}")
     race = SamplingRace(arena.psifos, args.qec_python, flags, arena.runs, args.seconds)
     drivers = {"cuStabilizer": "custabilizer_frames", "cuStabilizer's error model": "custabilizer_model"}
-    return {"rows": race.race(circuits, TALLIES, {}, "circuits") + race.race(codes, EVENTS, drivers, "codes")}
+    rows = race.race(circuits, TALLIES, {}, "circuits")
+    for work in (TALLIES, EVENTS):
+        rows += race.race(codes, work, drivers, "codes")
+    return {"rows": rows}
 
 
 Section = Callable[[Arena, Namespace], Row]

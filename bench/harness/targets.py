@@ -14,7 +14,7 @@ from .figures import (
     sweep_seconds,
     within_bound,
 )
-from .sampling import EVENTS, TALLIES, WORKS
+from .sampling import TALLIES, WORKS
 from .task import Row
 
 # The work, the target, what was measured, and whether that meets it.
@@ -109,10 +109,12 @@ def sampling_lines(results: Row) -> Iterator[Line]:
             billions = 1e-9 / row["seconds"]
             work = f"Cultivation at distance 5, {WORKS[TALLIES]}, GPU"
             yield work, "5 billion shots a second", f"{billions:.2f}", verdict(billions >= 5)
-    rows = sampling_rows(results, "qec_gpu", "codes", EVENTS)
-    for name in peers_of(rows):
-        work = f"Surface codes, {WORKS[EVENTS]}, GPU"
-        yield from at_least(work, f"{{:g}}x {name} on each", 2, ratios(rows, name))
+    for work, words in WORKS.items():
+        rows = sampling_rows(results, "qec_gpu", "codes", work)
+        for name in peers_of(rows):
+            yield from at_least(
+                f"Surface codes, {words}, GPU", f"{{:g}}x {name} on each", 2, ratios(rows, name)
+            )
 
 
 def target_lines(results: Row) -> list[Line]:

@@ -10,9 +10,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 from harness import report
 from harness.ours import Psifos
-from harness.sampling import EVENTS, TALLIES, Counts, Driver, counts_differ
+from harness.sampling import BATCHES, EVENTS, TALLIES, Counts, Driver, counts_differ
 from harness.sampling_race import SamplingRace
-from harness.sampling_worker import Search
+from harness.sampling_search import Search, Trial
 from harness.targets import target_lines
 
 # Stands in for the peers' Python. The name of its driver is the chance that it gives the event.
@@ -21,6 +21,8 @@ import json, sys
 driver, _, work = sys.argv[3:6]
 if driver == "crash":
     sys.exit(9)
+if driver == "refuse":
+    sys.exit(print(json.dumps(dict(refusal="no such gate"))))
 print(json.dumps(dict(setting="", batch=1, compile_seconds=1, version="1.0")), flush=True)
 for _ in sys.stdin:
     fired = int(float(driver) * 10**6)
@@ -46,12 +48,20 @@ class Race(unittest.TestCase):
 
     def test_a_wrong_peer_is_caught_and_a_failure_stops_nothing_else(self):
         for work in (TALLIES, EVENTS):
-            results = self.race(work, {"Clifft": "0.25", "xtim": "0.5", "Other": "crash"})
+            results = self.race(work, {"Clifft": "0.25", "xtim": "0.5", "Other": "refuse"})
             (found,) = report.disagreements(results)
             self.assertRegex(found, f"xtim, bit, {work}: discards")
             (failure,) = report.failures(results)
-            self.assertRegex(failure, "^bad, .*bad.stim:1")
+            self.assertRegex(failure, "^Psifos, bad, .*bad.stim:1")
             self.assertRegex(report.tables_of(results)["qec"], r"(?s)\*\*fails.*disagrees\*\* \| refuses")
+
+    def test_a_missing_rival_is_a_failure(self):
+        for xtim, words in (
+            ("crash", "xtim, bit, tallies: it ended with status 9"),
+            ("refuse", "every peer"),
+        ):
+            _, failure = report.failures(self.race(TALLIES, {"Clifft": "refuse", "xtim": xtim}))
+            self.assertIn(words, failure)
 
 
 class Checks(unittest.TestCase):
@@ -75,6 +85,17 @@ class Checks(unittest.TestCase):
         choices = {"program": ("bad", "good"), "path": ("plain", "refused")}
         driver = Driver(choices, {"good": "good"}.__getitem__, prepare, Counts._make, "1.0")
         self.assertEqual(Search(driver, [1], 0).best().setting, {"program": "good", "path": "plain"})
+
+    def test_the_search_finds_choices_that_pay_only_together(self):
+        class Modelled(Search):
+            def timed(self, setting, batch, seconds):
+                self.program(setting["program"])
+                each = {"00": 3, "10": 4, "01": 2, "11": 1}[setting["path"] + setting["lanes"]]
+                return Trial(1e-6 * (each + 1000 / batch + batch / 16_000), setting, batch)
+
+        choices = {"program": ("only",), "path": "01", "lanes": "01"}
+        best = Modelled(Driver(choices, str, None, None, "1.0"), list(BATCHES), 0).best()
+        self.assertEqual((best.setting["path"], best.setting["lanes"], best.batch), ("1", "1", 4096))
 
     def test_the_target_is_the_faster_peer_on_each_circuit(self):
         def verdicts(*times):
