@@ -77,13 +77,22 @@ class Work {
     return best;
   }
 
-  /// Of the last call.
-  Counts counts() const {
-    if (tallied_) return {.shots = tally_.shots, .discards = tally_.discards, .errors = tally_.errors};
+  /// Of the last call, and of more for so long, since one small batch would be a weak check.
+  Counts counts(std::uint64_t batch, double seconds) {
+    Counts counts;
+    const Stopwatch stopwatch;
+    for (count_last_call(counts); stopwatch.seconds() < seconds; count_last_call(counts)) call(batch);
+    return counts;
+  }
+
+ private:
+  void count_last_call(Counts& counts) const {
+    counts.shots += tally_.shots;
+    counts.discards += tally_.discards;
+    counts.errors += tally_.errors;
     constexpr std::size_t checked_bytes = std::size_t{1} << 24;
     const std::size_t width = row_bytes();
     const std::uint64_t detectors = sampler_.num_detectors();
-    Counts counts;
     for (std::size_t at = 0; at < std::min(rows_.size(), checked_bytes); at += width) {
       const auto row = std::span(rows_).subspan(at, width);
       std::uint64_t ones = 0;
@@ -96,10 +105,8 @@ class Work {
       counts.ones += ones;
       counts.squared_ones += ones * ones;
     }
-    return counts;
   }
 
- private:
   v1::Sampler sampler_;
   bool tallied_;
   Tally tally_;
@@ -115,6 +122,8 @@ int time_sampler(const std::vector<std::string>& arguments) {
   Options options;
   for (const std::string& flag : std::span(arguments).subspan(4)) {
     const std::size_t equals = flag.find('=');
+    if (!flag.starts_with("--") || equals == std::string::npos)
+      throw InputError(fmt::format("'{}' must have the form --OPTION=VALUE", flag));
     v1::set_option(options, flag.substr(2, equals - 2), flag.substr(equals + 1));
   }
   const double seconds = std::stod(arguments[2]);
@@ -126,8 +135,9 @@ int time_sampler(const std::vector<std::string>& arguments) {
   const double compiling = stopwatch.seconds();
   const std::uint64_t batch =
       arguments[3] == "best" ? work.best_batch(seconds / 10) : std::stoull(arguments[3]);
+  if (batch == 0 || work.row_bytes() == 0) throw InputError("a batch needs a shot, and a shot needs a bit");
   const double each = work.seconds_a_shot(batch, seconds);
-  const Counts counts = work.counts();
+  const Counts counts = work.counts(batch, seconds / 10);
   fmt::print(R"({{"seconds": {}, "compile_seconds": {}, "batch": {}, "row_bytes": {}, )", each, compiling,
              batch, work.row_bytes());
   fmt::print("\"counts\": [{}, {}, {}, {}, {}], \"plan\": {}}}\n", counts.shots, counts.discards,

@@ -1,7 +1,7 @@
 """What every sampler is asked in the race for error correction, and how its answers are compared."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .agreement import THRESHOLD
@@ -20,6 +20,10 @@ class Counts(NamedTuple):
     # For packed events: the sum over shots of the bits that are 1, and of its square.
     ones: int = 0
     squared_ones: int = 0
+
+
+def total(parts: Iterable[Sequence[int]]) -> Counts:
+    return Counts(*map(sum, zip(*parts, strict=True)))
 
 
 class Driver(NamedTuple):

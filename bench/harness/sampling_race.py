@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .ours import Psifos, plan_summary
 from .peers import BENCH
-from .sampling import Counts, counts_differ
+from .sampling import counts_differ, total
 from .task import Row
 
 DISTANCES = (7, 25)
@@ -47,10 +47,6 @@ def timed_run(worker: subprocess.Popen[str]) -> Row:
     with contextlib.suppress(BrokenPipeError):
         os.write(worker.stdin.fileno(), b"\n")
     return answer(worker)
-
-
-def total(runs: Sequence[Row]) -> Counts:
-    return Counts(*map(sum, zip(*(run["counts"] for run in runs), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -92,10 +88,10 @@ class SamplingRace:
                     theirs[name].append(run := timed_run(workers[name]))
                     if "failure" in run:
                         entries[name] = run
-        counts = total(ours)
+        counts = total(run["counts"] for run in ours)
         for name, entry in entries.items():
             if "batch" in entry:
-                found = counts_differ(counts, total(theirs[name]))
+                found = counts_differ(counts, total(run["counts"] for run in theirs[name]))
                 entry["seconds"] = statistics.median(run["seconds"] for run in theirs[name])
                 entry |= {"stopped": False, "disagreement": found and f"{path.stem}, {work}: {found}"}
         row = {"circuit": path.stem, "work": work, "plan": plan_summary(ours[0]["plan"]["plan"])}

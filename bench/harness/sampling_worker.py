@@ -8,15 +8,16 @@ import math
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from . import custabilizer, sampling_drivers
-from .sampling import BATCHES
+from .sampling import BATCHES, total
 from .sampling_search import Search, in_one_line, seconds_a_call
 from .task import Row
 
-# A setting is tried for this share of a run's time.
+# A setting is tried for this share of a run's time, and shots are counted for as long.
 TRIAL_SHARE = 0.1
 CAP_SECONDS = 300
 
@@ -40,7 +41,11 @@ def serve(
     say({"setting": setting, "batch": best.batch, "compile_seconds": compiling, "version": driver.version})
     for _ in sys.stdin:
         elapsed, result = seconds_a_call(call, seconds)
-        say({"seconds": elapsed / best.batch, "counts": driver.counts(result)})
+        # One small batch would be a weak check.
+        counts, end = driver.counts(result), time.perf_counter() + TRIAL_SHARE * seconds
+        while time.perf_counter() < end:
+            counts = total([counts, driver.counts(call())])
+        say({"seconds": elapsed / best.batch, "counts": counts})
 
 
 def main() -> None:

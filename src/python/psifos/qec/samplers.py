@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -61,7 +62,7 @@ class _Sampler:
             raise InputError(
                 f"a sampler has no option '{min(unknown)}'; use {', '.join(SamplerOptions.__annotations__)}"
             )
-        noise = None if isinstance(keywords.get("noise"), Path) else keywords.pop("noise", None)
+        noise = None if isinstance(keywords.get("noise"), str | os.PathLike) else keywords.pop("noise", None)
         options = native_options(keywords)
         began = time.monotonic()
         source, model = load(circuit, noise, options, read_source)
