@@ -19,29 +19,36 @@ std::span<std::byte> bytes_of(const PackedArray& array) {
   return std::as_writable_bytes(entries_of(array));
 }
 
+/// nanobind would take a bare variant apart.
+struct HeldSource {
+  SamplingSource source;
+};
+
 void bind_source(nb::module_& module) {
-  nb::class_<SamplingSource>(module, "Source", nb::is_final())
-      .def_static("parse",
-                  [](const nb::bytes& text, const Options& options) {
-                    const std::string_view view = view_of(text);
+  nb::class_<HeldSource>(module, "Source", nb::is_final())
+      .def_static(
+          "parse",
+          [](const nb::bytes& text, const Options& options) {
+            const std::string_view view = view_of(text);
+            return without_lock([&] {
+              return HeldSource{parse_sampling_source(view, "circuit", options, deadline_of(options))};
+            });
+          })
+      .def_static("read",
+                  [](const nb::bytes& path, const Options& options) {
+                    const std::string_view view = view_of(path);
                     return without_lock([&] {
-                      return parse_sampling_source(view, "circuit", options, deadline_of(options));
+                      return HeldSource{read_sampling_source(view, options, deadline_of(options))};
                     });
                   })
-      .def_static(
-          "read",
-          [](const nb::bytes& path, const Options& options) {
-            const std::string_view view = view_of(path);
-            return without_lock([&] { return read_sampling_source(view, options, deadline_of(options)); });
-          })
       .def_static("of", [](const Builder& builder) {
-        return sampling_source_of(std::make_shared<const Circuit>(builder.finished()));
+        return HeldSource{sampling_source_of(std::make_shared<const Circuit>(builder.finished()))};
       });
 }
 
-void compile_into(CompiledSampler* place, const SamplingSource& source, bool detects, const Options& options,
+void compile_into(CompiledSampler* place, const HeldSource& held, bool detects, const Options& options,
                   const noise::Model* model, double seconds_spent, nb::handle warn) {
-  SamplingRequest request{.source = source,
+  SamplingRequest request{.source = held.source,
                           .rows = detects ? RowKind::Parities : RowKind::Measurements,
                           .seconds_spent = seconds_spent};
   if (model != nullptr) request.noise = std::make_shared<const noise::Model>(*model);
