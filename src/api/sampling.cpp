@@ -12,6 +12,7 @@
 #include "formats/circuit_file.hpp"
 #include "formats/noise_file.hpp"
 #include "psifos/errors.hpp"
+#include "run/sampling/progress.hpp"
 #include "run/sampling/stream_sink.hpp"
 #include "run/sampling/tally_sink.hpp"
 #include "run/sampling/whole_job.hpp"
@@ -65,8 +66,8 @@ SamplingTask sampling_task(SamplingRequest request, const Options& options, bool
     throw InputError("--machine is for --plan; shots are drawn on the node that the job is on");
   if (executes && options.shard && !options.seed)
     throw InputError("--shard needs --seed, the same for every shard of the job");
-  SamplingTask task{std::move(request.source), request.rows, std::move(request.noise), options,
-                    machine::hardware_for(options)};
+  SamplingTask task{std::move(request.source),      request.rows,       std::move(request.noise), options,
+                    machine::hardware_for(options), request.gives_flips};
   if (!options.noise_path.empty()) {
     if (task.noise) throw InputError("--noise is given both as an option and in memory; keep one");
     task.noise = std::make_shared<const noise::Model>(read_noise_file(options.noise_path, options.limits));
@@ -77,12 +78,8 @@ SamplingTask sampling_task(SamplingRequest request, const Options& options, bool
 
 /// For work that is no whole job's: it reports the share of `shots` that has been drawn.
 ShotWatch watch_over(shard::Range shots, const Callbacks& callbacks, const Deadline& deadline) {
-  auto reached = [shots, &callbacks, deadline, done = 0.0](double shot) mutable {
-    const double share = (shot - static_cast<double>(shots.first)) / static_cast<double>(shots.count);
-    if (shots.count > 0) done = std::clamp(share, done, 1.0);
-    callbacks.progress(done);
-    if (deadline.has_passed())
-      deadline.check(fmt::format("with about {:.0f}% of the shots drawn", 100 * done));
+  auto reached = [progress = ShotProgress(shots, deadline), &callbacks](double shot) mutable {
+    progress.report(shot, callbacks);
   };
   return {reached, once_each(callbacks.warning)};
 }

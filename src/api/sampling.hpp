@@ -38,6 +38,8 @@ struct SamplingRequest {
   RowKind rows = RowKind::Measurements;
   std::shared_ptr<const noise::Model> noise = nullptr;  ///< In place of Options::noise_path.
   double seconds_spent = 0;                             ///< Of the time limit, in reading the circuit.
+  /// Stim's `skip_reference_sample`: each measurement is XORed with its value in one shot without noise.
+  bool gives_flips = false;
 };
 
 /// The caller's memory for shots. Each has a row of whole bytes, lowest bit first, and rows follow each other

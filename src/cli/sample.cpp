@@ -29,11 +29,6 @@ Arguments with_circuit_as_operand(Arguments arguments) {
 }
 
 Options sampling_options(Arguments arguments, RowKind rows) {
-  if (arguments.has("skip_reference_sample")) {
-    throw InputError(
-        "--skip_reference_sample would give each measurement's flip in place of its value, which Psifos does "
-        "not offer; leave it out");
-  }
   const bool no_shots = arguments.value("shots") == "0";
   if (no_shots) arguments.flags.erase("shots");
   Options options = read_options(arguments);
@@ -67,6 +62,7 @@ int sample_rows(const Arguments& given, RowKind rows) {
       read_sampling_source(arguments.operands.front(), options, deadline_of(options, stopwatch.seconds())),
       rows};
   request.seconds_spent = stopwatch.seconds();
+  request.gives_flips = arguments.has("skip_reference_sample");
 
   const OrderlyStop orderly_stop;
   Destination destination(arguments);
@@ -126,7 +122,8 @@ Command sample_command() {
       [](const Arguments& arguments) { return sample_rows(arguments, RowKind::Measurements); });
   command.flags.push_back({"json", "", "With --plan: print it as one JSON object"});
   command.flags.push_back({"skip_loop_folding", "", "Accepted for Stim's sake, and changes nothing"});
-  command.flags.push_back({"skip_reference_sample", "", "Stim's flag, which is refused"});
+  command.flags.push_back({"skip_reference_sample", "",
+                           "Write how each shot of a Clifford circuit differs from one without noise"});
   return command;
 }
 

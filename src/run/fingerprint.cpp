@@ -12,9 +12,10 @@
 #include "circuit/expression_node.hpp"
 #include "circuit/noise.hpp"
 #include "circuit/observable_set.hpp"
-#include "circuit/record/circuit.hpp"
 #include "circuit/unrolling.hpp"
 #include "execute/region.hpp"
+#include "formats/stim/listing.hpp"
+#include "formats/stim/stim.hpp"
 #include "formats/sweep_table.hpp"
 
 namespace psifos {
@@ -161,50 +162,26 @@ class Digest {
             circuit.operations);
   }
 
-  template <class Value>
-  void add(const std::optional<Value>& value) {
-    add(value.has_value());
-    if (value) add(*value);
+  void add(const record::Parity& parity) { add_all(parity.lookbacks, parity.inverted); }
+  void add(const stim::Product& product) { add_all(product.string, product.negated); }
+
+  // A Stim program counts as it was read, so that a release may translate its instructions in another way.
+  void add(const stim::GateCalls& calls) { add_all('G', calls.gate.name, calls.angles, calls.qubits); }
+  void add(const stim::Feedback& each) { add_all('F', each.pauli, each.by_sweep_bit, each.bit); }
+  void add(const stim::ProductRotations& each) { add_all('P', each.products, each.angle); }
+  void add(const stim::Measurements& each) { add_all('M', each.products, each.misreading, each.resets); }
+  void add(const stim::Resets& resets) { add_all('R', resets.basis, resets.qubits); }
+  void add(const stim::ErrorChain& chain) { add_all('E', chain.links, chain.continues); }
+  void add(const stim::RepeatBlock& block) { add_all('{', block.body, block.turns); }
+  void add(const record::Detector& detector) { add_all('D', detector.parity); }
+  void add(const record::ObservablePart& part) { add_all('L', part.index, part.parity, part.tracked); }
+  void add(const record::PauliNoise& noise) { add_all('N', noise.errors, noise.qubits, noise.heralded); }
+
+  void add(const stim::Statement& statement) {
+    std::visit([this](const auto& content) { add(content); }, statement.content);
   }
 
-  void add(const record::Parity& parity) { add_all(parity.lookbacks, parity.variables, parity.inverted); }
-  void add(const record::Rotation& rotation) { add_all(rotation.axis, rotation.angle); }
-  void add(const record::Reset& reset) { add(reset.qubit); }
-  void add(const record::Mixture& mixture) { add_all(mixture.probabilities, mixture.bodies); }
-  void add(const record::Store& store) { add_all(store.value, store.factor, store.destination); }
-  void add(const record::When& when) { add_all(when.condition, when.body); }
-  void add(const record::Repeat& repeat) { add_all(repeat.body, repeat.turns); }
-  void add(const record::Detector& detector) { add(detector.parity); }
-  void add(const record::ObservablePart& part) { add_all(part.index, part.parity, part.tracked); }
-
-  void add(const record::Measurement& measurement) {
-    add_all(measurement.observable, measurement.inverted, measurement.misreading, measurement.destination);
-  }
-
-  void add(const record::PauliNoise& noise) {
-    add_shared(noise.errors);
-    add_all(noise.width, noise.qubits, noise.heralded);
-  }
-
-  /// How Clifford steps are gathered into instructions does not count.
-  void add(const record::Block& block) {
-    for (const record::Instruction& instruction : block) {
-      const auto add_kind = [&]<class Kind>(const Kind& each) {
-        if constexpr (std::is_same_v<Kind, record::Cliffords>) {
-          for (const CliffordStep& step : each.steps)
-            add_all(instruction.index(), step.kind, step.first, step.second);
-        } else {
-          add_all(instruction.index(), each);
-        }
-      };
-      std::visit(add_kind, static_cast<const record::Instruction::variant&>(instruction));
-    }
-    add(UINT64_MAX);
-  }
-
-  void add(const record::Circuit& circuit) {
-    add_all(circuit.num_qubits, circuit.num_variables, circuit.instructions);
-  }
+  void add(const stim::Program& program) { add_all(program.num_qubits, program.listing->statements); }
 
   void add(const noise::GateRule& rule) {
     add_all(rule.names, rule.qubits, rule.channel, rule.depolarizing.value_or(-1));
@@ -281,8 +258,8 @@ std::string fingerprint(const Circuit& circuit) {
   return digest_of(circuit);
 }
 
-std::string fingerprint(const record::Circuit& circuit) {
-  return digest_of(circuit);
+std::string fingerprint(const stim::Program& program) {
+  return digest_of(program);
 }
 
 std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& options,

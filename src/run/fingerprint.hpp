@@ -10,8 +10,8 @@ namespace psifos {
 
 struct Region;
 
-namespace record {
-struct Circuit;
+namespace stim {
+struct Program;
 }
 
 /// One thing that decides what a job asks.
@@ -32,7 +32,7 @@ std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, co
 std::string fingerprint(const Region& region);
 
 std::string fingerprint(const Circuit& circuit);
-std::string fingerprint(const record::Circuit& circuit);
+std::string fingerprint(const stim::Program& program);
 
 /// The marks that `sample` and `detect` share with `run`, given one of those two digests.
 std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& options,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "base/stopwatch.hpp"
@@ -15,6 +16,7 @@ SamplingJob::SamplingJob(SamplingTask task, const ShotWatch& watch)
   // The caller keeps to it, so that it changes no plan.
   task_.options.time_limit.reset();
   postselect(options().postselect);
+  if (task_.gives_flips) require_reference_sample(task_, forms_);
 }
 
 Columns SamplingJob::main_columns() const {
@@ -37,8 +39,8 @@ void SamplingJob::compile(const ShotDemand& demand, const ShotWatch& watch) {
 }
 
 void SamplingJob::find_reference(const ShotWatch& watch) {
-  if (!source_ || !has_detectors()) return;
-  noiseless_ = find_noiseless_values(task_, forms_, watch);
+  if (!source_ || (!has_detectors() && !task_.gives_flips)) return;
+  noiseless_ = find_noiseless_values(task_, forms_, source_->sampler(), watch);
   if (noiseless_.doubt) watch.warn(*noiseless_.doubt);
 }
 
@@ -48,7 +50,8 @@ void SamplingJob::expect(shard::Range shots, bool tallied, const ShotWatch& watc
 }
 
 std::uint64_t SamplingJob::shots_in_chunk() const {
-  constexpr std::uint64_t usual_bytes = std::uint64_t{4} << 20;
+  // Rows are still in their core's cache when they are encoded or written.
+  const std::uint64_t usual_bytes = static_cast<std::uint64_t>(threads()) << 20;
   constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
   const std::uint64_t memory =
       std::min(task_.hardware.host.memory_bytes, options().memory_limit.value_or(UINT64_MAX));
@@ -62,10 +65,25 @@ RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* ro
   if (bits == 0 || shots.count == 0) return {rows, shots.count, bits};
   const Stopwatch stopwatch;
   source_->draw(masked(shots), {rows, bits, bytes_for(bits)}, watch);
-  const std::uint64_t kept =
-      postselected_.empty() ? shots.count : drop_marked_rows(rows, shots.count, bits, postselected_);
+  const std::uint64_t kept = postselected_.empty() ? shots.count : drop_discarded(rows, shots.count, bits);
   seconds_drawing_ = seconds_drawing_.value_or(0) + stopwatch.seconds();
   return {rows, kept, bits};
+}
+
+std::uint64_t SamplingJob::drop_discarded(std::byte* rows, std::uint64_t count, std::uint64_t bits) const {
+  constexpr std::uint64_t least_bytes = 1 << 16;
+  const std::size_t row_bytes = bytes_for(bits);
+  const std::uint64_t piece = std::max(count / threads(), least_bytes / row_bytes) + 1;
+  std::vector<std::uint64_t> kept((count + piece - 1) / piece);
+  in_parallel(std::ssize(kept), [&](std::int64_t index) {
+    const std::uint64_t first = index * piece;
+    kept[index] =
+        drop_marked_rows(rows + first * row_bytes, std::min(piece, count - first), bits, postselected_);
+  });
+  std::uint64_t total = kept.front();
+  for (std::size_t index = 1; index < kept.size(); total += kept[index++])
+    std::memmove(rows + total * row_bytes, rows + index * piece * row_bytes, kept[index] * row_bytes);
+  return total;
 }
 
 Tallies SamplingJob::tally(shard::Range shots, const ShotWatch& watch) {

@@ -47,7 +47,7 @@ class SamplingJob {
   double seconds_for(std::uint64_t shots) const { return source_ ? source_->seconds_for(shots) : 0; }
   std::uint64_t shots_side_by_side() const { return source_ ? source_->shots_side_by_side() : 1; }
 
-  /// How many rows to hold at a time: a power of two, and a few MiB of them unless the space needs more.
+  /// How many rows to hold at a time: a power of two, and a MiB for each thread unless the space needs more.
   std::uint64_t shots_in_chunk() const;
 
   /// Writes the first `bits` of each row, which include all detectors, and returns the rows that were kept.
@@ -64,6 +64,9 @@ class SamplingJob {
 
  private:
   MaskedShots masked(shard::Range shots) const { return {shots, noiseless_.ones, postselected_}; }
+
+  /// Moves the kept rows to the front, and returns their number.
+  std::uint64_t drop_discarded(std::byte* rows, std::uint64_t count, std::uint64_t bits) const;
 
   SamplingTask task_;
   CircuitForms forms_;

@@ -111,6 +111,8 @@ double KernelShots::gpu_start_seconds() const {
 
 void KernelShots::expect(shard::Range shots, bool tallied, const ShotWatch& watch) {
   demand_.tallied = tallied;
+  expected_shots_ = shots.count;
+  if (!spaces_.gpu_possible()) return;
   // Calls that are each too small start the GPU once they have together lost what that costs.
   const auto pays = [&](double gain) { return gain > 0 && gain + gain_forgone_ > gpu_start_seconds(); };
   const bool was_wanted = !spaces_.gpu_probed() && pays(gpu_gain(shots.count));
@@ -119,7 +121,6 @@ void KernelShots::expect(shard::Range shots, bool tallied, const ShotWatch& watc
   const double gain = gpu_gain(shots.count);
   const bool on_gpu = spaces_.card() != nullptr && (pays(gain) || spaces_.demanded() == SpaceKind::Gpu);
   kind_ = on_gpu ? SpaceKind::Gpu : SpaceKind::Cpu;
-  why_space_ = why_space(shots.count);
   if (on_gpu) return;
   gain_forgone_ += gain;
   if (!was_wanted || spaces_.card() == nullptr) return;
@@ -149,7 +150,7 @@ double KernelShots::seconds_for(std::uint64_t shots) const {
 
 std::uint64_t KernelShots::shots_side_by_side() const {
   constexpr std::uint64_t for_a_thread = 2048;
-  constexpr std::uint64_t for_a_gpu = 1 << 19;
+  constexpr std::uint64_t for_a_gpu = 1 << 21;
   return kind_ == SpaceKind::Gpu ? for_a_gpu : for_a_thread * spaces_.threads();
 }
 
@@ -177,7 +178,6 @@ void KernelShots::with_kernel(const MaskedShots& wanted, const ShotWatch& watch,
       kernel.reset();
       spaces_.give_up_gpu(error.what());
       kind_ = SpaceKind::Cpu;
-      why_space_ = why_space(range.count);
       add_note(fmt::format("planned again for the CPU: {}", error.what()));
       watch.warn(notes_.back());
     }
@@ -242,7 +242,7 @@ plan::Report KernelShots::report(std::uint64_t shots) const {
   region.engine = engine_->name();
   region.backend = names_of(kind_).backend;
   region.space = spaces_.space_name(kind_);
-  region.reason = fmt::format("{}; {}", estimate.reason, why_space_);
+  region.reason = fmt::format("{}; {}", estimate.reason, why_space(expected_shots_));
   region.estimated_seconds = estimate.seconds;
 
   report.candidates = candidates();

@@ -27,6 +27,7 @@ class KernelShots final : public ShotSource {
 
   void add_note(std::string note) { notes_.push_back(std::move(note)); }
 
+  const Sampler* sampler() const override { return sampler_.get(); }
   double fixed_seconds() const override { return fixed_seconds_; }
   void expect(shard::Range shots, bool tallied, const ShotWatch& watch) override;
   double seconds_for(std::uint64_t shots) const override;
@@ -67,7 +68,7 @@ class KernelShots final : public ShotSource {
   double fixed_seconds_ = HUGE_VAL;
 
   SpaceKind kind_ = SpaceKind::Cpu;
-  std::string why_space_;
+  std::uint64_t expected_shots_ = 0;
   double gain_forgone_ = 0;  ///< What the GPU would have saved in the calls so far.
   std::array<std::unique_ptr<kernels::ShotKernel>, 2> kernels_;  ///< By SpaceKind.
 };

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
 
 #include "base/final_limit_error.hpp"
 #include "circuit/record/census.hpp"
+#include "execute/sampled_rows.hpp"
+#include "psifos/errors.hpp"
 #include "result/packed_rows.hpp"
 #include "run/sampling/shot_source.hpp"
+#include "run/sampling/silenced_program.hpp"
 
 namespace psifos {
 namespace {
@@ -21,68 +25,122 @@ std::uint64_t count_set_bits(const std::vector<std::uint64_t>& words) {
                          [](std::uint64_t sum, std::uint64_t word) { return sum + std::popcount(word); });
 }
 
-/// Clears the bits of `ones` that some shot has as 0. Returns how many are left.
-std::uint64_t clear_zeros(ShotSource& source, std::uint64_t width, std::vector<std::uint64_t>& ones,
-                          const ShotWatch& watch) {
-  // Where shots are dear, enough of them to let any fair coin pass once in 2^32 circuits.
-  constexpr double dear_seconds = 0.5;
-  constexpr std::uint64_t bits_of_safety = 32;
-  constexpr std::uint64_t most_row_bytes = 1 << 24;
-  const bool are_dear = source.fixed_seconds() > dear_seconds;
-  const std::uint64_t at_once = std::max<std::uint64_t>(most_row_bytes / bytes_for(width), 1);
-  std::vector<std::byte> rows;
-  std::uint64_t in_doubt = count_set_bits(ones);
-  for (std::uint64_t drawn = 0; in_doubt > 0;) {
-    const std::uint64_t needed = are_dear ? bits_of_safety + std::bit_width(in_doubt) : usual_noiseless_shots;
-    if (drawn >= needed) break;
-    // As a rule the first shot has no 1, and settles it.
-    const shard::Range shots{drawn, drawn == 0 ? 1 : std::min({needed - drawn, 7 * drawn, at_once})};
-    rows.resize(shots.count * bytes_for(width));
-    source.expect(shots, false, watch);
-    source.draw({shots}, {rows.data(), width, bytes_for(width)}, watch);
-    const RowsView view{rows.data(), shots.count, width};
-    for (std::uint64_t row = 0; row < view.count; ++row) {
-      for (std::size_t word = 0; word < ones.size(); ++word) ones[word] &= view.word(row, word);
+/// The bits of a row that have been 1 in every noiseless shot so far.
+class CertainOnes {
+ public:
+  using Draw = std::function<void(shard::Range, const kernels::PackedRows&)>;
+
+  CertainOnes(std::uint64_t width, bool takes_one_shot)
+      : width_(width), takes_one_shot_(takes_one_shot), ones_(words_for(width), UINT64_MAX) {}
+
+  std::uint64_t count() const { return count_set_bits(ones_); }
+  std::vector<std::uint64_t> mask() const { return count() == 0 ? std::vector<std::uint64_t>() : ones_; }
+
+  /// `seconds` is what the usual number of shots takes.
+  void look_at(const Draw& draw, double seconds) {
+    constexpr std::uint64_t most_row_bytes = 1 << 24;
+    const std::uint64_t at_once = std::max<std::uint64_t>(most_row_bytes / bytes_for(width_), 1);
+    std::vector<std::byte> rows;
+    for (std::uint64_t drawn = 0; drawn < shots_needed(seconds);) {
+      // As a rule the first shot has no 1, and settles it.
+      const shard::Range shots{
+          drawn, drawn == 0 ? 1 : std::min({shots_needed(seconds) - drawn, 7 * drawn, at_once})};
+      rows.resize(shots.count * bytes_for(width_));
+      draw(shots, {rows.data(), width_, bytes_for(width_)});
+      const RowsView view{rows.data(), shots.count, width_};
+      for (std::uint64_t row = 0; row < view.count; ++row) {
+        for (std::size_t word = 0; word < ones_.size(); ++word) ones_[word] &= view.word(row, word);
+      }
+      drawn += shots.count;
     }
-    drawn += shots.count;
-    in_doubt = count_set_bits(ones);
   }
-  return in_doubt;
+
+ private:
+  std::uint64_t shots_needed(double seconds) const {
+    // Where shots are dear, enough of them to let any fair coin pass once in 2^32 circuits.
+    constexpr double dear_seconds = 0.5;
+    constexpr std::uint64_t bits_of_safety = 32;
+    const std::uint64_t in_doubt = count();
+    if (in_doubt == 0) return 0;
+    if (takes_one_shot_) return 1;
+    return seconds > dear_seconds ? bits_of_safety + std::bit_width(in_doubt) : usual_noiseless_shots;
+  }
+
+  std::uint64_t width_;
+  bool takes_one_shot_;
+  std::vector<std::uint64_t> ones_;
+};
+
+void look_at_silenced(CertainOnes& ones, const SilencedProgram& silenced, double seconds,
+                      const SamplingTask& task, const ShotWatch& watch) {
+  const machine::Host& host = task.hardware.host;
+  const int threads = task.options.threads.value_or(host.threads);
+  const std::uint64_t memory = std::min(host.memory_bytes, task.options.memory_limit.value_or(UINT64_MAX));
+  const auto kernel = task.hardware.start_host(threads).load(silenced.program(), threads, memory);
+  const auto draw = [&](shard::Range shots, const kernels::PackedRows& rows) {
+    kernel->draw({shot_key({}), shots.first, shots.count}, rows, [&](double) { watch.tick(); });
+  };
+  ones.look_at(draw, seconds);
 }
 
-}  // namespace
-
-NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitForms& noisy,
-                                      const ShotWatch& watch) {
-  const CircuitForms forms = noiseless_forms_of(task, noisy);
+void look_at_circuit(CertainOnes& ones, const CircuitForms& forms, bool even_odds, const SamplingTask& task,
+                     const ShotWatch& watch) {
   Options options = task.options;
   options.seed = 0;
   options.engine = "auto";
   options.backend = Backend::Cpu;
   options.precision = Precision::Double;
   const ShotWatch ticking{[&](double) { watch.tick(); }, watch.warn};
-  NoiselessValues values{std::vector<std::uint64_t>(words_for(forms.width), UINT64_MAX)};
-  const auto look = [&](bool even_odds) {
-    const ShotDemand demand{.shots = usual_noiseless_shots, .even_odds = even_odds};
-    const auto source = choose_shot_source(forms, options, task.hardware, demand, ticking);
-    const std::uint64_t left = clear_zeros(*source, forms.width, values.ones, ticking);
-    if (left == 0) values.ones.clear();
-    return left;
+  const ShotDemand demand{.shots = usual_noiseless_shots, .even_odds = even_odds};
+  const auto source = choose_shot_source(forms, options, task.hardware, demand, ticking);
+  const auto draw = [&](shard::Range shots, const kernels::PackedRows& rows) {
+    source->expect(shots, false, ticking);
+    source->draw({shots}, rows, ticking);
   };
-  const std::uint64_t left = look(false);
+  ones.look_at(draw, source->fixed_seconds());
+}
+
+}  // namespace
+
+NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitForms& noisy,
+                                      const Sampler* compiled, const ShotWatch& watch) {
+  CertainOnes ones(noisy.width, task.gives_flips);
+  // A noise file's errors may have become gates, which a program cannot tell from the circuit's own.
+  if (compiled != nullptr && !task.noise) {
+    if (const std::optional<SilencedProgram> silenced = SilencedProgram::of(compiled->program())) {
+      look_at_silenced(ones, *silenced, compiled->estimate(usual_noiseless_shots, false, {}).seconds, task,
+                       watch);
+      return {ones.mask()};
+    }
+  }
+  const CircuitForms forms = noiseless_forms_of(task, noisy);
+  look_at_circuit(ones, forms, false, task, watch);
   // The odds of a Clifford circuit's measurements are even as they are.
-  if (left == 0 || record::census_of(*forms.recorded).rotations == 0) return values;
+  if (ones.count() == 0 || record::census_of(*forms.recorded).rotations == 0) return {ones.mask()};
   try {
-    look(true);
+    look_at_circuit(ones, forms, true, task, watch);
   } catch (const FinalLimitError&) {
     throw;
   } catch (const LimitError&) {
-    values.doubt = fmt::format(
-        "{} of the detectors and observables are taken to be 1 without noise, as they were in every shot "
-        "tried; no sampler suits the circuit, so one that is only seldom 0 would pass for such",
-        left);
+    return {
+        ones.mask(),
+        fmt::format(
+            "{} of the detectors and observables are taken to be 1 without noise, as they were in every shot "
+            "tried; no sampler suits the circuit, so one that is only seldom 0 would pass for such",
+            ones.count())};
   }
-  return values;
+  return {ones.mask()};
+}
+
+void require_reference_sample(const SamplingTask& task, const CircuitForms& forms) {
+  if (task.rows == record::RowKind::Measurements && std::holds_alternative<stim::Program>(task.source) &&
+      !task.noise) {
+    const record::Census census = record::census_of(*forms.recorded);
+    if (census.rotations == 0 && census.conditional_operations == 0) return;
+  }
+  throw InputError(
+      "--skip_reference_sample needs the measurements of a Stim circuit of Clifford gates, without --noise; "
+      "the flips of any other would depend on the shot that they are taken from");
 }
 
 }  // namespace psifos

@@ -9,15 +9,20 @@
 
 namespace psifos {
 
+class Sampler;
+
 struct NoiselessValues {
-  /// A bit for each detector and observable, set where it is certain to be 1 without noise. Empty if none is.
+  /// A bit for each of a row's, set where it is to be flipped. Empty if none is.
   std::vector<std::uint64_t> ones;
   std::optional<std::string> doubt = {};  ///< Set if they were found with less than the usual care.
 };
 
-/// Draws shots without noise, and keeps the bits that are 1 in all of them: see docs/sampling.md. They depend
-/// on the circuit alone, not on the seed, the engine that is named or the space.
+/// Draws shots without noise, and keeps the bits that are 1 in all of them: see docs/sampling.md. A task that
+/// gives flips takes one shot. `compiled` is the noisy circuit's sampler, if it has one.
 NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitForms& noisy,
-                                      const ShotWatch& watch);
+                                      const Sampler* compiled, const ShotWatch& watch);
+
+/// Throws InputError unless every noiseless shot would give the flips the same distribution.
+void require_reference_sample(const SamplingTask& task, const CircuitForms& forms);
 
 }  // namespace psifos

@@ -11,6 +11,8 @@
 
 namespace psifos {
 
+class Sampler;
+
 /// What a way of drawing is chosen for.
 struct ShotDemand {
   std::uint64_t shots = 1;  ///< Of the whole job.
@@ -29,6 +31,9 @@ struct MaskedShots {
 class ShotSource {
  public:
   virtual ~ShotSource() = default;
+
+  /// Null if the shots come from no sampler.
+  virtual const Sampler* sampler() const { return nullptr; }
 
   /// For the whole demand, at the rates that choose engines; infinite if that is not known.
   virtual double fixed_seconds() const = 0;

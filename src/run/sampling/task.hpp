@@ -18,6 +18,7 @@ struct SamplingTask {
   std::shared_ptr<const noise::Model> noise = nullptr;
   Options options;  ///< With a seed.
   machine::Hardware hardware;
+  bool gives_flips = false;  ///< See SamplingRequest.
 };
 
 /// How sampling reports to its caller.

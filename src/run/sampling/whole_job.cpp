@@ -10,6 +10,7 @@
 #include "checkpoint/checkpoint.hpp"
 #include "plan/spaces.hpp"
 #include "run/resumable.hpp"
+#include "run/sampling/progress.hpp"
 #include "run/shard_tally.hpp"
 
 namespace psifos {
@@ -34,12 +35,13 @@ std::vector<Mark> marks_of_job(const SamplingJob& job, const ShotSink& sink) {
   const SamplingTask& task = job.task();
   const auto* program = std::get_if<stim::Program>(&task.source);
   std::vector<Mark> marks = fingerprint_of_sampling(
-      program != nullptr ? fingerprint(stim::to_record(*program, task.options.parameters))
+      program != nullptr ? fingerprint(*program)
                          : fingerprint(*std::get<std::shared_ptr<const Circuit>>(task.source)),
       task.options, task.noise);
   marks.push_back({"command", job.has_detectors() ? "detect" : "sample"});
   marks.push_back({"--shots", std::to_string(whole_shots(task.options))});
   marks.push_back({"--postselect", postselection_mark(job)});
+  if (task.gives_flips) marks.push_back({"--skip_reference_sample", "on"});
   for (Mark& mark : sink.marks()) marks.push_back(std::move(mark));
   return marks;
 }
@@ -124,15 +126,10 @@ Result sample_whole_job(SamplingTask task, bool seed_demanded, double seconds_sp
   const shard::Range own = own_shots_of(options, sink.unit());
 
   std::optional<checkpoint::Checkpoint> saved;
-  double done = 0;
+  ShotProgress progress(own, deadline);
   const auto reached = [&](double shot) {
-    const double share =
-        (shot - static_cast<double>(own.first)) / std::max(static_cast<double>(own.count), 1.0);
-    done = std::clamp(share, done, 1.0);
-    callbacks.progress(done);
+    progress.report(shot, callbacks);
     if (saved) saved->poll(callbacks.stop_requested && callbacks.stop_requested());
-    if (deadline.has_passed())
-      deadline.check(fmt::format("with about {:.0f}% of the shots drawn", 100 * done));
   };
   const ShotWatch watch{reached, callbacks.warning};
 
@@ -150,6 +147,8 @@ Result sample_whole_job(SamplingTask task, bool seed_demanded, double seconds_sp
   Steps steps(own, sink);
   const checkpoint::Attachment attachment(saved ? checkpoint::Scope(*saved) / "shots" : checkpoint::Scope(),
                                           steps);
+  // The time left is judged from this run's pace, so what earlier runs drew does not count.
+  progress = ShotProgress(steps.left(), deadline);
 
   job.compile({.shots = std::max<std::uint64_t>(whole_shots(options), 1), .tallied = sink.is_tally()}, watch);
   job.expect(steps.left(), sink.is_tally(), watch);
