@@ -2,6 +2,7 @@
 # A job that outlasts its time limit: sbatch [OPTION...] requeue.sbatch FILE [FLAG...]
 # Before each limit it saves a checkpoint and goes back in the queue, under the same number.
 # FILE and the flags are those of `psifos run`. PSIFOS names the command, if it is not on the PATH.
+# With PSIFOS_COMMAND=detect they are those of `psifos detect`, and the result is its tallies.
 # Add --mem or --mem-per-cpu. A default here would make Slurm refuse the other.
 #SBATCH --job-name=psifos
 #SBATCH --ntasks=1
@@ -28,7 +29,7 @@ export OMP_PROC_BIND=${OMP_PROC_BIND:-spread} OMP_PLACES=${OMP_PLACES:-cores}
 
 # Slurm's signal reaches only what srun starts.
 status=0
-srun --ntasks=1 ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "${PSIFOS:-psifos}" run \
+srun --ntasks=1 ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "${PSIFOS:-psifos}" "${PSIFOS_COMMAND:-run}" \
   --checkpoint "psifos-$SLURM_JOB_ID.checkpoints" --output "psifos-$SLURM_JOB_ID.json" "$@" || status=$?
 
 # scancel too makes Psifos save and exit 75, and that job must stay cancelled.

@@ -20,5 +20,5 @@ index=$((first + ${SLURM_ARRAY_TASK_ID:?submit this with --array}))
 # Bound threads stay near the memory that they touched first. Psifos does not bind on cores that jobs share.
 export OMP_PROC_BIND=${OMP_PROC_BIND:-spread} OMP_PLACES=${OMP_PLACES:-cores}
 
-srun --ntasks=1 ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "${PSIFOS:-psifos}" run \
+srun --ntasks=1 ${SLURM_CPUS_PER_TASK:+"--cpus-per-task=$SLURM_CPUS_PER_TASK"} "${PSIFOS:-psifos}" "${PSIFOS_COMMAND:-run}" \
   --shard "$index/$count" --output "$folder/shard-$index.json" "${@:3}"

@@ -192,6 +192,21 @@ class Templates(unittest.TestCase):
         self.assertIn("left from another job", self.call(*words, status=2))
         self.assertIn("--seed", self.call(TEMPLATES / "submit-array", "3", "new", self.circuit, status=2))
 
+    def test_an_array_of_detect_merges_to_the_single_job_s_tallies(self):
+        (self.folder / "coin.stim").write_text("H 0\nM 0\nDETECTOR rec[-1]")
+        job = ["coin.stim", "--seed", "2", "--shots", "1000"]
+        words = [
+            "env",
+            "PSIFOS_COMMAND=detect",
+            TEMPLATES / "submit-array",
+            "--cpus-per-task=1",
+            "2",
+            "tallies",
+        ]
+        self.finish(self.call(*words, *job).split()[1])
+        merged = json.loads((self.folder / "tallies/result.json").read_text())
+        self.assertEqual(answer(merged), answer(json.loads(self.call("psifos", "detect", *job, "--json"))))
+
     def test_more_shards_than_an_array_may_hold_are_split_and_charged_alike(self):
         options = ["--cpus-per-task=1", "--account=physics"]
         words = [TEMPLATES / "submit-array", *options, "9", "shards", self.circuit, "--seed", "2"]
