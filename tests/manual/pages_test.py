@@ -15,7 +15,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 README = REPOSITORY / "README.md"
 PAGES = [README, *sorted((REPOSITORY / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-CALL = re.compile(r"(^|[ /])psifos (run|explain|merge|doctor|calibrate)\b")
+CALL = re.compile(r"(^|[ /])psifos (run|explain|sample|detect|merge|doctor|calibrate)\b")
 
 
 def blocks(page, language):
