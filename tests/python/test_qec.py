@@ -12,7 +12,7 @@ from test_process import succeeds
 
 import psifos
 from psifos import _core, qec
-from psifos.qec.sources import exact_lines
+from psifos._stim import stim_text
 
 # Noise that is certain, so that Stim's bytes are known. Neither kind of row fills whole bytes.
 CERTAIN = stim.Circuit(
@@ -64,7 +64,7 @@ def test_arrays_are_stims(circuit):
     assert_same(detectors.sample_bit_packed(3, append_observables=True), expected)
 
 
-@pytest.mark.parametrize(("bit_packed", "order"), itertools.product([False, True], "CF"))
+@pytest.mark.parametrize(("bit_packed", "order"), list(itertools.product([False, True], "CF")))
 @pytest.mark.parametrize("places", PLACES[:2] + PLACES[4:], ids=str)
 def test_the_callers_arrays_are_filled_and_returned(bit_packed, order, places):
     stims = CERTAIN.compile_detector_sampler()
@@ -133,7 +133,11 @@ def test_other_circuits_noise_and_sweep_bits():
 def test_a_circuit_of_stims_keeps_every_digit():
     circuit = stim.Circuit("REPEAT 2 {\nE[a(b)](0.1234567891234) X0 Y1\nM(1e-30) !0\nDETECTOR(1) rec[-1]\n}")
     assert stim.Circuit(str(circuit)) != circuit
-    assert stim.Circuit("\n".join(exact_lines(circuit))) == circuit
+    assert stim.Circuit(stim_text(circuit).decode()) == circuit
+
+
+def test_run_takes_a_circuit_of_stims():
+    assert psifos.run(stim.Circuit("X 0\nM 0 1"), shots=3).counts == {"01": 3}
 
 
 def test_calls_of_every_kind_go_on_from_the_last(tmp_path):
@@ -155,7 +159,9 @@ def test_a_seed_is_drawn_and_reported():
     assert_same(first.sample(100), qec.compile_detector_sampler(CODE, seed=first.seed).sample(100))
 
 
-@pytest.mark.parametrize("chosen", ["all", [2, 9], range(4), np.arange(24) % 3 == 0, [], None], ids=str)
+@pytest.mark.parametrize(
+    "chosen", ["all", [2, 9], {5, 1}, range(4), np.arange(24) % 3 == 0, [], None], ids=str
+)
 def test_post_selection_is_a_filter_of_the_same_shots(chosen):
     events, flips = qec.compile_detector_sampler(CODE, seed=2).sample(5000, separate_observables=True)
     columns = slice(None) if isinstance(chosen, str) else [] if chosen is None else list(chosen)
@@ -192,9 +198,13 @@ def test_the_plan_and_the_sizes():
         (lambda s: s.postselect([True]), "a boolean for each of the 11"),
         (lambda s: s.postselect([0, 1, 1] + [0] * 8), "distinct"),
         (lambda s: s.postselect(np.array([3, 1], np.uint8)), "uint8"),
-        (lambda s: s.sample_write(1, filepath="unwritten", format="csv"), "csv"),
-        (lambda s: s.sample_write(1, filepath="unwritten", format="ptb64"), "64"),
-        (lambda s: s.sample_write(1, filepath=""), "file"),
+        (lambda s: s.sample_write(1, filepath="unwritten", format="csv"), "^format is 'csv'"),
+        (lambda s: s.sample_write(1, filepath="unwritten", format="ptb64"), "^shots is 1, .* 64"),
+        (lambda s: s.sample_write(1, filepath=""), "^filepath is"),
+        (
+            lambda s: s.sample_write(1, filepath="unwritten", obs_out_filepath="./unwritten"),
+            "obs_out_filepath",
+        ),
         (lambda _: qec.compile_sampler("missing.stim"), "missing.stim"),
         (lambda _: qec.compile_sampler("H 0\nHH 0"), "circuit:2"),
         (lambda _: qec.compile_sampler(3), "the circuit is a int"),

@@ -60,7 +60,7 @@ class JobOptions(RunOptions, total=False):
 _FLAGS = {name.replace("-", "_"): (name, repeats) for name, _, _, _, repeats in _core.option_table()}
 
 
-def _text(value: object) -> str:
+def flag_text(value: object) -> str:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     text = str(value)
@@ -73,10 +73,10 @@ def _texts(keyword: str, value: object, repeats: bool) -> list[str]:
         names = (str(name).replace("_", "-") if keyword == "limit" else name for name in value)
         return [f"{name}={each}" for name, each in zip(names, value.values(), strict=True)]
     if repeats and isinstance(value, list | tuple):
-        return [_text(each) for each in value]
+        return [flag_text(each) for each in value]
     if keyword == "shard" and isinstance(value, tuple):
         return ["/".join(map(str, value))]
-    return [_text(value)]
+    return [flag_text(value)]
 
 
 def native_options(keywords: Mapping[str, object]) -> _core.Options:

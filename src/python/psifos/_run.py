@@ -13,14 +13,16 @@ from psifos import _core
 from psifos._options import JobOptions, Path, native_options, warn
 from psifos._plan import Plan
 from psifos._result import Result
+from psifos._stim import stim_text
 from psifos.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
+    import stim
     from numpy.typing import NDArray
     from qiskit import QuantumCircuit
 
-Program: TypeAlias = "str | os.PathLike[str] | QuantumCircuit"
+Program: TypeAlias = "str | os.PathLike[str] | QuantumCircuit | stim.Circuit"
 _Read = TypeVar("_Read")
 
 
@@ -31,12 +33,15 @@ def _is_qiskits(value: object, module: str, *classes: str) -> bool:
 
 
 def _read(program: Any, options: _core.Options) -> _core.Circuit:
+    if (text := stim_text(program)) is not None:
+        return _core.Circuit.parse(text, "circuit.stim", options)
     if isinstance(program, str) and any(mark in program for mark in ";\n") and not os.path.isfile(program):
         return _core.Circuit.parse(program.encode(errors="surrogateescape"), "circuit", options)
     if isinstance(program, str | os.PathLike):
         return _core.Circuit.read(os.fsencode(program), options)
     raise InputError(
-        f"the circuit is a {type(program).__name__}, but must be OpenQASM text, a path or a QuantumCircuit"
+        f"the circuit is a {type(program).__name__}, but must be OpenQASM text, a path, "
+        "a QuantumCircuit or a stim.Circuit"
     )
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 import os
+import re
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, overload
 
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from psifos import _core
-from psifos._options import Path, RunOptions, native_options, warn
+from psifos._options import Path, RunOptions, flag_text, native_options, warn
 from psifos._plan import Plan
 from psifos._run import load
 from psifos.errors import InputError
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
     from qiskit_aer.noise import NoiseModel
 
 ShotFormat: TypeAlias = Literal["01", "b8", "r8", "ptb64", "hits", "dets"]
-Detectors: TypeAlias = Literal["all"] | Sequence[int] | NDArray[Any] | None
+Detectors: TypeAlias = Literal["all"] | Collection[int] | NDArray[Any] | None
+
+# Where the command's flags differ from the keywords of `sample_write`.
+_FLAGS = {"filepath": "out", "format": "out_format", "obs_out_filepath": "obs_out"}
 
 
 class SamplerOptions(RunOptions, total=False):
@@ -115,9 +119,17 @@ class _Sampler:
         return f"<psifos.qec.{type(self).__name__} of {self.num_qubits} qubits, seed {self.seed}>"
 
     def _write(self, shots: int, **keywords: object) -> None:
-        options = native_options(keywords)
-        with self._turn:
-            self._native.write(_count("shots", shots), options, warn)
+        shots, options = _count("shots", shots), _core.Options()
+        try:
+            for keyword, value in keywords.items():
+                if value is not None:
+                    options.set(_FLAGS.get(keyword, keyword), os.fsencode(flag_text(value)))
+            with self._turn:
+                self._native.write(shots, options, warn)
+        except InputError as error:
+            names = {flag: keyword for keyword, flag in _FLAGS.items()}
+            words = re.sub(r"(?<!\S)--(\w+)", lambda flag: names.get(flag[1], flag[1]), str(error))
+            raise InputError(words) from None
 
 
 class CompiledMeasurementSampler(_Sampler):
@@ -150,7 +162,7 @@ class CompiledMeasurementSampler(_Sampler):
 
     def sample_write(self, shots: int, *, filepath: Path, format: ShotFormat = "01") -> None:
         """Streams the shots to a file, which appears once it is whole."""
-        self._write(shots, out=filepath, out_format=format)
+        self._write(shots, filepath=filepath, format=format)
 
 
 class CompiledDetectorSampler(_Sampler):
@@ -168,8 +180,10 @@ class CompiledDetectorSampler(_Sampler):
     def postselect(self, detectors: Detectors) -> None:
         """From now on, discards the shots in which one of these fires.
 
-        They are "all", a sequence of their numbers, or a boolean for each detector. None keeps every shot.
+        They are "all", their numbers, or a boolean for each detector. None keeps every shot.
         """
+        if isinstance(detectors, Set):
+            detectors = sorted(detectors)
         words = detectors if isinstance(detectors, str | None) else self._numbers(np.asarray(detectors))
         with self._turn:
             self._native.postselect(words or "")
@@ -265,9 +279,9 @@ class CompiledDetectorSampler(_Sampler):
         """Streams the kept shots to files, which appear once they are whole."""
         self._write(
             shots,
-            out=filepath,
-            out_format=format,
-            obs_out=obs_out_filepath,
+            filepath=filepath,
+            format=format,
+            obs_out_filepath=obs_out_filepath,
             obs_out_format=obs_out_format,
             prepend_observables=prepend_observables,
             append_observables=append_observables,
