@@ -111,6 +111,11 @@ std::uint64_t Sampler::sample(std::uint64_t shots, RowSpan detectors, RowSpan ob
   return contents_->sample(shots, {.rows = bytes_of(detectors), .observables = bytes_of(observables)});
 }
 
+void Sampler::write(std::uint64_t shots, const Options& files) {
+  with_callbacks(contents_->callbacks,
+                 [&](const psifos::Callbacks& guarded) { contents_->sampler.write(shots, files, guarded); });
+}
+
 Tally Sampler::tally(std::uint64_t shots) {
   Tallies counted = with_callbacks(contents_->callbacks, [&](const psifos::Callbacks& guarded) {
     return contents_->sampler.tally(shots, guarded);

@@ -9,6 +9,7 @@
 
 #include "api/option_table.hpp"
 #include "api/run.hpp"
+#include "base/same_file.hpp"
 #include "formats/circuit_file.hpp"
 #include "formats/noise_file.hpp"
 #include "psifos/errors.hpp"
@@ -225,6 +226,8 @@ void CompiledSampler::write(std::uint64_t shots, Options files, const Callbacks&
   files.limits = job_->options().limits;
   validate(files, job_->has_detectors() ? Use::Detect : Use::Sample);
   if (files.out_path.empty()) throw InputError("--out is missing, but a sampler writes only to files");
+  if (same_file(files.out_path, files.obs_out_path))
+    throw InputError(fmt::format("--out and --obs_out are both '{}'", files.out_path));
   const TextSink no_standard_output;
   StreamSink sink(files, no_standard_output);
   call(shots, false, callbacks, [&](shard::Range range, const ShotWatch& watch) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/same_file.hpp"
 #include "cli/deck.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/output.hpp"

@@ -10,14 +10,6 @@ namespace psifos::cli {
 
 namespace fs = std::filesystem;
 
-bool same_file(const fs::path& first, const fs::path& second) {
-  if (first.empty() || second.empty()) return false;
-  std::error_code error;
-  if (fs::exists(first, error) && !fs::is_regular_file(first, error)) return false;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(first, error), error);
-  return !error && resolved == fs::weakly_canonical(fs::absolute(second, error), error);
-}
-
 void require_file_name(const Arguments& arguments, std::string_view flag) {
   const std::string path = arguments.value(flag);
   if (arguments.has(flag) && (path.empty() || path == "-"))

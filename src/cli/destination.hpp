@@ -15,9 +15,6 @@ namespace psifos::cli {
 
 using Writer = std::function<void(const Result&, const TextSink&)>;
 
-/// Whether writing one would overwrite the other.
-bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
-
 /// Throws InputError if the flag is given without one.
 void require_file_name(const Arguments& arguments, std::string_view flag);
 

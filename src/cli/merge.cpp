@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/sampling.hpp"
+#include "base/same_file.hpp"
 #include "base/text.hpp"
 #include "cli/destination.hpp"
 #include "cli/interrupt.hpp"

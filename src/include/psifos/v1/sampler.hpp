@@ -85,6 +85,9 @@ class Sampler {
   /// The same, with rows of their own for the observables.
   std::uint64_t sample(std::uint64_t shots, RowSpan detectors, RowSpan observables);
 
+  /// Streams the kept shots to Options::out_path of `files`, whose other options for written shots hold too.
+  void write(std::uint64_t shots, const Options& files);
+
   /// For Sampled::Detectors.
   Tally tally(std::uint64_t shots);
 
