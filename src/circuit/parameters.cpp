@@ -25,15 +25,15 @@ void check_parameters(const std::vector<std::string>& names, const std::map<std:
 }
 
 std::vector<double> parameter_values(const std::vector<std::string>& names,
-                                     const std::map<std::string, double>& given) {
+                                     const std::map<std::string, double>& given, bool default_to_zero) {
   check_parameters(names, given);
   std::vector<double> values;
   for (const std::string& name : names) {
     const auto found = given.find(name);
-    if (found == given.end()) {
+    if (found == given.end() && !default_to_zero) {
       throw InputError(fmt::format("input '{0}' has no value; give it with --param {0}=VALUE", name));
     }
-    values.push_back(found->second);
+    values.push_back(found == given.end() ? 0 : found->second);
   }
   return values;
 }

@@ -395,7 +395,7 @@ PreparedCircuit prepare(const Circuit& circuit, const std::map<std::string, doub
   prepared.num_bits = circuit.num_bits;
   prepared.registers = circuit.registers;
   prepared.coin = coin_qubit(circuit);
-  prepared.parameters = parameter_values(circuit.parameters, parameters);
+  prepared.parameters = parameter_values(circuit.parameters, parameters, circuit.parameters_default_to_zero);
 
   Block operations;
   const UnrolledSize size = unrolled_size(circuit.operations);

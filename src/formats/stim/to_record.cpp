@@ -131,11 +131,9 @@ struct RecordWriter {
 }  // namespace
 
 record::Circuit to_record(const Program& program, const std::map<std::string, double>& parameters) {
-  check_parameters(program.parameters, parameters);
   std::vector<bool> sweep_values;
-  for (const std::string& name : program.parameters) {
-    const auto given = parameters.find(name);
-    const double value = given == parameters.end() ? 0 : given->second;
+  for (const double value : parameter_values(program.parameters, parameters, true)) {
+    const std::string& name = program.parameters[sweep_values.size()];
     if (value != 0 && value != 1)
       throw InputError(fmt::format("input '{}' is {}, but a sweep bit must be 0 or 1", name, value));
     sweep_values.push_back(value == 1);

@@ -27,7 +27,8 @@ void require_room_for_row(std::uint64_t width, const SamplingTask& task) {
 
 /// A sampler draws the readout errors with the rest, so every measurement becomes a dynamic one.
 void add_readout_errors(PreparedCircuit& circuit, const noise::Model& model) {
-  const std::vector<ReadoutError> errors = noise::readout_errors(model, circuit.num_qubits);
+  std::vector<ReadoutError> errors = noise::readout_errors(model, circuit.num_qubits);
+  if (circuit.coin) errors[*circuit.coin] = {};
   circuit.dynamic.insert(circuit.dynamic.end(), circuit.measurements.begin(), circuit.measurements.end());
   circuit.measurements.clear();
   for (Operation& operation : circuit.dynamic) {
