@@ -17,15 +17,27 @@ std::string extension_in_capitals(const std::filesystem::path& name) {
   return stim::in_capitals(name.extension().string());
 }
 
+bool reads_as_stim(std::string_view text, const Limits& limits, const Deadline& deadline) {
+  try {
+    return stim::parse(text, "", limits, deadline).num_qubits > 0;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 CircuitSource parse_as(std::string_view format, std::string_view text, const std::string& name,
                        const Limits& limits, const Deadline& deadline) {
   if (format != "auto" && format != "qasm" && format != "stim")
     throw InputError(fmt::format("the format is {}, but must be auto, qasm or stim", in_quotes(format)));
-  const bool is_stim = format == "auto"
-                           ? extension_in_capitals(name) == ".STIM"
-                           : format == "stim";
+  const bool is_stim = format == "auto" ? extension_in_capitals(name) == ".STIM" : format == "stim";
   if (is_stim) return stim::parse(text, name, limits, deadline);
-  return parse_qasm(text, name, limits, deadline);
+  try {
+    return parse_qasm(text, name, limits, deadline);
+  } catch (const InputError& error) {
+    if (format != "auto" || !reads_as_stim(text, limits, deadline)) throw;
+    throw InputError(fmt::format("{}\nthis was read as OpenQASM, but is in Stim's format; give --format stim",
+                                 error.what()));
+  }
 }
 
 Circuit general_circuit(CircuitSource source, const Limits& limits, const Deadline& deadline) {

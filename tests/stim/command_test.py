@@ -27,7 +27,16 @@ class Formats(StimCase):
 
     def test_every_engine_runs_a_file(self):
         text = "H 0\nCX 0 1\nMPP X0*X1 !Z0*Z1\nCX rec[-1] 2\nMR 2\nMPAD 1"
-        for engine in ("dense", "stabilizer", "sparse", "mps", "cut", "density", "trajectory"):
+        for engine in (
+            "dense",
+            "stabilizer",
+            "sparse",
+            "mps",
+            "cut",
+            "density",
+            "trajectory",
+            "near-clifford",
+        ):
             self.assertEqual(self.result(text, "--engine", engine)["counts"], {"1110": 1024}, engine)
 
     def test_the_record_is_reported_even_if_no_qubit_is_measured(self):
@@ -44,9 +53,15 @@ class SweepBits(StimCase):
         self.assertEqual(self.result(self.TEXT)["counts"], {"00": 1024})
         self.assertEqual(self.result(self.TEXT, "--param", "sweep[5]=1")["counts"], {"10": 1024})
 
+    def test_every_way_of_sampling_leaves_the_others_zero(self):
+        file = self.write("a.stim", self.TEXT)
+        for engine in ("stabilizer", "near-clifford", "dense"):
+            done = self.psifos("sample", file, "--param", "sweep[5]=1", "--engine", engine)
+            self.assertEqual(done.stdout, "01\n", engine)
+
     def test_a_table_may_set_some(self):
         table = self.write("table.csv", "sweep[0]\n0\n1\n")
-        rows = self.result(self.TEXT, "--sweep", table)["sweep"]
+        rows = self.result(self.TEXT, "--sweep", table)["points"]
         self.assertEqual([row["counts"] for row in rows], [{"00": 1024}, {"01": 1024}])
 
     def test_other_values_are_refused(self):
@@ -65,13 +80,25 @@ class NoiseFiles(StimCase):
         expected = self.result(qasm, *flags)["probabilities"]
         self.assertEqual(len(expected), 2)
         for gate in ("cnot", "XCZ", "CXSWAP", "SQRT_ZZ"):
-            self.assert_chances(f"{gate} 1 0\nM 0 1", expected, *self.noise(gates=[{"on": [gate.upper()], **rule}]))
+            self.assert_chances(
+                f"{gate} 1 0\nM 0 1", expected, *self.noise(gates=[{"on": [gate.upper()], **rule}])
+            )
+
+    def test_sampling_misreads_no_herald(self):
+        file = self.write("a.stim", "HERALDED_PAULI_CHANNEL_1(1, 0, 0, 0) 0\nMPAD(1) 0\nM 0")
+        misreading = self.noise(readout=[{"p01": 1, "p10": 1}])
+        for engine in ("stabilizer", "near-clifford", "density"):
+            self.assertEqual(
+                self.psifos("sample", file, "--engine", engine, *misreading).stdout, "111\n", engine
+            )
 
     def test_heralds_and_padding_are_not_measurements_of_qubits(self):
         flips = [{"on": ["measure", "reset"], "channel": "bit_flip", "p": 0.25}]
         text = "HERALDED_PAULI_CHANNEL_1(1, 0, 0, 0) 0 0\nMPAD(1) 0\nM 0"
         self.assert_chances(text, {"0111": 0.75, "1111": 0.25}, *self.noise(gates=flips))
-        self.assert_chances(text, {"0111": 0.5, "1111": 0.5}, *self.noise(readout=[{"p01": 0.5, "p10": 0.25}]))
+        self.assert_chances(
+            text, {"0111": 0.5, "1111": 0.5}, *self.noise(readout=[{"p01": 0.5, "p10": 0.25}])
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <numbers>
+
 #include "formats/circuit_file.hpp"
 #include "formats/stim/stim.hpp"
 #include "psifos/errors.hpp"
@@ -60,6 +62,8 @@ TEST(StimErrors, HoldArgumentsToTheirRules) {
   expect_refused("RX`(0.25) 0", "it is a reset, and the rotations are R_X");
   expect_refused("X_ERROR(`1.5) 0", "the probability 1.5, which must be from 0 to 1");
   expect_refused("PAULI_CHANNEL_1`(0.5, 0.5, 0.1) 0", "add up to 1.1");
+  expect_refused("PAULI_CHANNEL_1(0.1,`,0.1) 0", "expected a number");
+  expect_refused("X_ERROR`(0,1) 0", "but is given 2");
   expect_refused("R_Z(`nan) 0", "expected a number, but found 'nan'");
   expect_refused("R_Z(`1e999) 0", "outside the range");
   expect_refused("R_Z(`--1) 0", "expected a number");
@@ -97,7 +101,8 @@ TEST(StimErrors, FindBrokenBlocks) {
   expect_refused("`}", "no REPEAT");
   expect_refused("`REPEAT 2 {\nH 0", "no '}'");
   expect_refused("REPEAT `0 {\n}", "at least 1");
-  expect_refused("REPEAT 2`\n{\n}", "expected '{'");
+  expect_refused("REPEAT 2 `H 0", "expected '{'");
+  expect_refused("REPEAT `{\n}", "expected the number of turns");
   expect_refused("REPEAT 1`e6 {\n}", "expected '{'");
   expect_refused("`REPEAT 4294967296 {\nREPEAT 4294967296 {\nM 0\n}\n}", "1.84e+19 measurements");
 }
@@ -111,8 +116,8 @@ TEST(StimTags, ThatLookLikeGatesMustBeGates) {
   expect_refused("I[R_X`] 0", "expected '('");
   expect_refused("I[R_X(0.1) `and more] 0", "expected ']'");
   for (const char* line :
-       {"I`[r_z(0.3)] 0", "I`[R_W(0.3)] 0", "I`[RZ(0.3)] 0", "I`[P(theta=1*pi)] 0", "H`[R_Z(0.3)] 0",
-        "II`[R_ZZ(0.3)] 0 1", "I`[R_PAULI(0.3)] 0", "SPP`[R_Z(0.3)] Z0", "I_ERROR`[R_Z(0.3)] 0"})
+       {"I`[r_z(0.3)] 0", "I`[R_W(0.3)] 0", "I`[RZ(0.3)] 0", "I`[P(theta=1*pi)] 0", "II`[R_ZZ(0.3)] 0 1",
+        "I`[R_PAULI(0.3)] 0", "SPP`[R_Z(0.3)] Z0", "I_ERROR`[R_Z(0.3)] 0"})
     expect_refused(line, "looks like a rotation");
   for (const char* line : {"S`[t] 0", "S`[ T] 0", "S`[T_DAG] 0", "I`[T] 0", "SPP`[TPP] Z0"})
     expect_refused(line, "looks like a gate");
@@ -125,6 +130,8 @@ TEST(StimTags, OfOtherToolsHaveNoEffect) {
       "I[wait(20ns)] 0\nI[] 0\nI[T1=20us] 0\nI[u] 0\nX_ERROR[R_X(0.1)](0) 0\nREPEAT[T] 2 {\nTICK[100ns]\n}",
       "test.stim");
   EXPECT_TRUE(stim::to_record(program).instructions.empty());
+  const record::Circuit compiled = stim::to_record(stim::parse("T[R_Z(0.3)] 0", "test.stim"));
+  EXPECT_DOUBLE_EQ(std::get<record::Rotation>(compiled.instructions.at(0)).angle, std::numbers::pi / 4);
 }
 
 TEST(StimLimits, AreNamedWithTheirPlaces) {
@@ -196,6 +203,9 @@ TEST(StimFiles, AreKnownByTheirExtensionOrTheFormat) {
   EXPECT_EQ(parse_circuit("qubit[3] q;", "a.stim", "qasm").num_qubits, 3U);
   EXPECT_EQ(parse_circuit("qubit[3] q;", "a.txt", "auto").num_qubits, 3U);
   EXPECT_THROW(is_stim("a.stim", "Stim"), InputError);
+  EXPECT_THAT(refusal_from([] { parse_source("H 0\nM 0", "a.txt", "auto"); }),
+              HasSubstr("give --format stim"));
+  EXPECT_THAT(refusal_from([] { parse_source("h q;", "a.txt", "auto"); }), ::testing::Not(HasSubstr("Stim")));
 }
 
 }  // namespace

@@ -107,6 +107,12 @@ TEST(StimMeaning, ParitiesAreRaw) {
               {{"111", 1}}, RowKind::Parities);
 }
 
+TEST(StimLayout, MayBeLooserThanStims) {
+  expect_rows("X_ERROR (0.25) 0; M(0)0; DETECTOR(1,) rec[-1] ; SHIFT_COORDS(1) # note",
+              {{"1", 0.25}, {"0", 0.75}});
+  expect_rows("REPEAT 3 # turns; {; X 0; }; REPEAT 2 { M 0 } M 1", {{"110", 1}});
+}
+
 TEST(StimLoops, StayLoopsInTheRecordCircuit) {
   const stim::Program program =
       program_of("REPEAT 1000000000 {; REPEAT 1000000 {; MR 0 1; DETECTOR rec[-1]; }; H 0; }");

@@ -84,8 +84,21 @@ class PathFollower {
     });
   }
 
-  static Paths step(const Channel& /*channel*/, const Path& /*path*/) {
-    throw std::logic_error("the reference simulator has no noise");
+  static Paths step(const Channel& channel, const Path& path) {
+    if (!channel.paulis) throw std::logic_error("the reference simulator has only Pauli noise");
+    Paths children;
+    for (const PauliTerm& error : *channel.paulis) {
+      Path& child = children.emplace_back(path);
+      child.probability *= error.coefficient;
+      for (const PauliFactor& factor : error.string) {
+        const GateKind kind = factor.axis == Axis::X   ? GateKind::X
+                              : factor.axis == Axis::Y ? GateKind::Y
+                                                       : GateKind::Z;
+        const Gate gate{kind, {channel.qubits[factor.qubit]}};
+        child.state.apply({&gate, 1});
+      }
+    }
+    return children;
   }
 
   static Paths step(const CallEnd& /*end*/, Path path) { return {std::move(path)}; }

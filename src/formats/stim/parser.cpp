@@ -81,25 +81,32 @@ class Parser {
     if (written.named.definition == nullptr) scanner_.fail(at, why_unknown(name));
     std::optional<TaggedGate> tagged =
         scanner_.peek() == '[' ? read_tag(scanner_, written.named) : std::nullopt;
-    read_arguments(written);
+    const bool spaced = read_arguments(written);
     if (tagged) written = {tagged->gate, at, std::move(tagged->arguments)};
     if (written.definition().action == Action::Repeat) return open_block(at);
-    written.targets = read_targets(scanner_, written.named);
+    written.targets = read_targets(scanner_, written.named, spaced);
     note_targets(written);
     list(written);
   }
 
-  void read_arguments(Written& written) {
+  /// Returns whether blanks or brackets have set the name apart from what follows.
+  bool read_arguments(Written& written) {
+    const Position start = scanner_.position();
+    const bool spaced = scanner_.skip_blanks();
+    const bool bracketed = scanner_.take("(");
+    for (scanner_.skip_blanks(); bracketed && !scanner_.take(")"); scanner_.skip_blanks()) {
+      written.arguments.push_back(read_argument(written.named));
+      scanner_.skip_blanks();
+      if (scanner_.peek() != ')' && !scanner_.take(",")) scanner_.expected("',' or ')'");
+    }
+    scanner_.skip_blanks();
+    check_arguments(written, start);
+    return spaced || bracketed;
+  }
+
+  void check_arguments(Written& written, Position start) const {
     const Definition& definition = written.definition();
     std::vector<double>& arguments = written.arguments;
-    const Position start = scanner_.position();
-    if (scanner_.take("(")) {
-      for (scanner_.skip_blanks(); !scanner_.take(")"); scanner_.skip_blanks()) {
-        if (!arguments.empty() && !scanner_.take(",")) scanner_.expected("',' or ')'");
-        scanner_.skip_blanks();
-        arguments.push_back(read_argument(written.named));
-      }
-    }
     if (arguments.size() < definition.least_arguments || arguments.size() > definition.most_arguments) {
       const std::uint32_t most = definition.most_arguments;
       const bool is_reset = definition.action == Action::Reset;
@@ -164,12 +171,11 @@ class Parser {
   }
 
   void open_block(Position at) {
-    if (!scanner_.skip_blanks()) scanner_.expected("a space and the number of turns");
     const Position count = scanner_.position();
     const std::uint64_t turns = scanner_.whole_number("the number of turns", largest_count);
     if (turns == 0) scanner_.fail(count, "the number of turns is 0, but must be at least 1");
-    scanner_.skip_blanks();
-    if (!scanner_.take("{")) scanner_.expected("'{' on the line of its REPEAT");
+    scanner_.skip_to_instruction();
+    if (!scanner_.take("{")) scanner_.expected("'{' after the number of turns");
     scanner_.sources().check_limit(at, &Limits::nesting, open_.size() + 1);
     scanner_.sources().check_limit(at, &Limits::operations, ++size_);
     open_.push_back({{{}, turns}, at, program_.num_measurements, program_.num_detectors});

@@ -32,10 +32,10 @@ std::string_view square_root_of(std::string_view carrier) {
   return carrier == "SPP_DAG" ? "TPP_DAG" : "";
 }
 
-bool stands_for_a_gate(const Definition& carrier) {
-  return carrier.action == Action::Unitary || carrier.action == Action::Rotate ||
-         carrier.action == Action::PhaseEigenspace ||
-         (carrier.action == Action::Nothing && carrier.arguments == ArgumentRule::Probabilities);
+/// On any other instruction a tag is a note, such as the rotation that a gate was compiled from.
+bool may_stand_for_a_rotation(std::string_view carrier) {
+  constexpr std::array<std::string_view, 6> carriers = {"I", "II", "I_ERROR", "II_ERROR", "SPP", "SPP_DAG"};
+  return std::ranges::find(carriers, carrier) != carriers.end();
 }
 
 /// Other tools' tags, such as wait(20ns), do not.
@@ -112,7 +112,7 @@ std::optional<TaggedGate> read_tag(Scanner& scanner, const Named& carrier) {
                                       "S_DAG[T], SPP[T] and SPP_DAG[T]",
                                       in_quotes(tag), carrier.name));
   }
-  if (!stands_for_a_gate(*carrier.definition) || !looks_like_a_rotation(word, after_word)) {
+  if (!may_stand_for_a_rotation(host) || !looks_like_a_rotation(word, after_word)) {
     finish_tag(scanner, opening);
     return std::nullopt;
   }

@@ -87,15 +87,15 @@ void check_groups(std::span<const Target> targets, const Named& instruction, con
 
 }  // namespace
 
-std::vector<Target> read_targets(Scanner& scanner, const Named& instruction) {
+std::vector<Target> read_targets(Scanner& scanner, const Named& instruction, bool spaced) {
   const TargetRule rule = instruction.definition->targets;
-  if (rule == TargetRule::NamedQubits &&
-      (!scanner.skip_blanks() || scanner.at_digit() || scanner.word().empty()))
-    scanner.expected("a name for the qubits");
+  if (rule == TargetRule::NamedQubits) {
+    if (scanner.at_digit() || scanner.word().empty()) scanner.expected("a name for the qubits");
+    spaced = scanner.skip_blanks();
+  }
   std::vector<Target> targets;
-  while (true) {
-    const bool spaced = scanner.skip_blanks();
-    if (scanner.at_line_end() || scanner.peek() == '#') break;
+  for (; !scanner.at_line_end() && scanner.peek() != '#' && scanner.peek() != '}';
+       spaced = scanner.skip_blanks()) {
     const Position gap = scanner.position();
     const bool joined = scanner.take("*");
     if (joined && rule != TargetRule::Products)

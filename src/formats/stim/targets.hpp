@@ -22,8 +22,9 @@ struct Target {
   bool is_bit() const { return kind == Kind::Lookback || kind == Kind::SweepBit; }
 };
 
-/// Reads to the end of the instruction, and holds the targets to its rule and its groups.
-std::vector<Target> read_targets(Scanner& scanner, const Named& instruction);
+/// Reads from the first target to the end of the instruction, and holds the targets to its rule and its
+/// groups. `spaced` says that something has set the first apart from the name.
+std::vector<Target> read_targets(Scanner& scanner, const Named& instruction, bool spaced);
 
 /// The product of Paulis in the order written, which may repeat a qubit.
 struct Multiplied {
