@@ -54,9 +54,11 @@ constexpr bool kokkos_guards_launches = KOKKOS_VERSION >= 40400;
 // itself, GCC gives up on deeply nested lambdas, which halves the speed.
 #if defined(__CUDACC__)
 #define PSIFOS_FLAT_FUNCTION KOKKOS_FORCEINLINE_FUNCTION
+#define PSIFOS_APART_FUNCTION __noinline__ KOKKOS_FUNCTION
 #define PSIFOS_INLINED
 #else
 #define PSIFOS_FLAT_FUNCTION __attribute__((flatten, noinline))
+#define PSIFOS_APART_FUNCTION PSIFOS_FLAT_FUNCTION
 #define PSIFOS_INLINED __attribute__((always_inline))
 #endif
 
@@ -134,6 +136,34 @@ KOKKOS_FORCEINLINE_FUNCTION int lowest_bit(std::uint64_t word) {
   return __ffsll(static_cast<long long>(word)) - 1;
 #else
   return __builtin_ctzll(word);
+#endif
+}
+
+KOKKOS_FORCEINLINE_FUNCTION int leading_zeros(std::uint32_t nonzero) {
+#ifdef __CUDA_ARCH__
+  return __clz(static_cast<int>(nonzero));
+#else
+  return __builtin_clz(nonzero);
+#endif
+}
+
+/// The upper half of a product of 128 bits.
+KOKKOS_FORCEINLINE_FUNCTION std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
+#ifdef __CUDA_ARCH__
+  return __umul64hi(a, b);
+#else
+  return static_cast<std::uint64_t>(static_cast<__uint128_t>(a) * b >> 64);
+#endif
+}
+
+/// XORs bits into a word that a GPU's threads share. Its scratch has atomic operations for 32 bits only.
+KOKKOS_FORCEINLINE_FUNCTION void flip_atomically([[maybe_unused]] std::uint64_t* word,
+                                                 [[maybe_unused]] std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  for (int half = 0; half < 2; ++half) {
+    const auto some = static_cast<unsigned>(bits >> (32 * half));
+    if (some != 0) atomicXor(reinterpret_cast<unsigned*>(word) + half, some);
+  }
 #endif
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "buffer.hpp"
 
@@ -26,6 +27,16 @@ class Tables {
     const Line* unread = sent_.send(std::span<const Line>(lines, size)).data();
     // Braces evaluate their elements in order.
     return {SpaceView<ExecSpace, const To>(take<const To>(unread, arrays.size()), arrays.size())...};
+  }
+
+  /// The same for vectors that outlive the kernel, which a host space reads where they are.
+  template <class... T>
+  std::tuple<const T*...> lend(const std::vector<T>&... arrays) {
+    if constexpr (is_gpu<ExecSpace>) {
+      return std::apply([](const auto&... views) { return std::tuple(views.data()...); }, send<T...>(arrays...));
+    } else {
+      return {arrays.data()...};
+    }
   }
 
  private:
