@@ -33,7 +33,8 @@ class Tables {
   template <class... T>
   std::tuple<const T*...> lend(const std::vector<T>&... arrays) {
     if constexpr (is_gpu<ExecSpace>) {
-      return std::apply([](const auto&... views) { return std::tuple(views.data()...); }, send<T...>(arrays...));
+      return std::apply([](const auto&... views) { return std::tuple(views.data()...); },
+                        send<T...>(arrays...));
     } else {
       return {arrays.data()...};
     }

@@ -40,7 +40,8 @@ struct LanesOfDouble<1> {
   using type = double;
 };
 
-/// The shots that one ActiveVector carries, one in each lane. A lane's arithmetic does not depend on the others.
+/// The shots that one ActiveVector carries, one in each lane. A lane's arithmetic does not depend on the
+/// others.
 template <class Columns, int Lanes>
 struct ActiveShots {
   using Real = typename LanesOfDouble<Lanes>::type;
@@ -76,8 +77,9 @@ struct ActiveShots {
       Lane& lane = lanes[i];
       const double chance = chance_of_one(get(zero, i), get(one, i), even_odds);
       const bool is_open = chance > 0 && chance < 1;
-      const bool outcome = is_open && measured < lane.path.length ? ((lane.path.outcomes >> measured) & 1) != 0
-                                                                  : lane.random.uniform(measured) < chance;
+      const bool outcome = is_open && measured < lane.path.length
+                               ? ((lane.path.outcomes >> measured) & 1) != 0
+                               : lane.random.uniform(measured) < chance;
       const double factor = 1 / sqrt(outcome ? get(one, i) : get(zero, i));
       set(zero, i, outcome ? 0 : factor);
       set(one, i, outcome ? factor : 0);

@@ -9,13 +9,15 @@ namespace psifos::kernels {
 
 /// The work of a block: how many shots wait, a WaitingShot for each, and then the active vectors.
 constexpr std::size_t waiting_bytes(std::uint32_t block_bits) {
-  return (sizeof(WaitingShot) * ((std::size_t{1} << block_bits) + 1) / scratch_alignment + 1) * scratch_alignment;
+  return (sizeof(WaitingShot) * ((std::size_t{1} << block_bits) + 1) / scratch_alignment + 1) *
+         scratch_alignment;
 }
 
 constexpr int fault_lanes = simd_bytes == 0 ? 1 : simd_bytes / sizeof(double);
 
-/// Draws a block of shots of a FaultProgram. Noise and coins come first. Tables then finish the shots that they
-/// can, and the rest wait for a pass of their own, so that the threads and lanes that take them are all in use.
+/// Draws a block of shots of a FaultProgram. Noise and coins come first. Tables then finish the shots that
+/// they can, and the rest wait for a pass of their own, so that the threads and lanes that take them are all
+/// in use.
 template <class ExecSpace, int Words>
 struct FaultFiller {
   static constexpr bool gpu = is_gpu<ExecSpace>;
@@ -156,7 +158,8 @@ struct FaultFiller {
 
   /// Draws a path if the row's signs have a class. Returns whether the shot must still be simulated.
   KOKKOS_FORCEINLINE_FUNCTION bool follow_path(std::uint64_t* row, std::uint64_t bits,
-                                               const Postselection& postselection, std::uint32_t& path) const {
+                                               const Postselection& postselection,
+                                               std::uint32_t& path) const {
     const std::uint64_t* const signs = row + first_sign_word;
     for (std::uint64_t slot = hash_of_signs(signs, sign_words);; ++slot) {
       slot &= num_classes - 1;
@@ -182,7 +185,8 @@ struct FaultFiller {
                                       std::uint32_t count) const {
     using Shots = ActiveShots<Columns, Lanes>;
     using Vector = ActiveVector<typename Shots::Real>;
-    auto* const memory = reinterpret_cast<typename Vector::Amplitude*>(static_cast<char*>(block.work) + vectors_at);
+    auto* const memory =
+        reinterpret_cast<typename Vector::Amplitude*>(static_cast<char*>(block.work) + vectors_at);
     // The vectors of a GPU's threads are interleaved, so that a warp reads whole cache lines.
     const std::uint32_t stride = gpu ? vectors : 1;
     const Vector vector(memory + rank, stride);

@@ -22,8 +22,8 @@ std::unique_ptr<ShotKernel> load_faults(const FaultProgram& program, const ShotR
                          program.nanoseconds * shots};
   const auto size = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
   return std::make_unique<SpaceShots<Space, Filler>>(resources, shape, [&](Tables<Space>& tables) {
-    const auto [start, narrow, shorts, longs, faults, thresholds, runs, site_starts, site_outcomes, gates, axes, steps,
-                terms, classes, class_signs, paths, path_slots, settled] =
+    const auto [start, narrow, shorts, longs, faults, thresholds, runs, site_starts, site_outcomes, gates,
+                axes, steps, terms, classes, class_signs, paths, path_slots, settled] =
         tables.lend(program.start, program.narrow_columns, program.short_columns, program.long_columns,
                     program.faults, program.count_thresholds, program.trial_runs, program.site_starts,
                     program.site_outcomes, program.t_gates, program.t_axes, program.steps, program.terms,

@@ -7,9 +7,10 @@ namespace psifos::kernels {
 
 /// Finishes a shot of commuting T gates whose noiseless outcome is certain, without any amplitude.
 ///
-/// A reversed T gate is the right one and an S gate. The right ones cancel in every reported parity, so the shot is
-/// that of the S gates alone. With a variable w for each independent axis, those are the phases i^q(w) of a
-/// quadratic form q modulo 4, and the axes that strike as errors are drawn from its Fourier transform.
+/// A reversed T gate is the right one and an S gate. The right ones cancel in every reported parity, so the
+/// shot is that of the S gates alone. With a variable w for each independent axis, those are the phases
+/// i^q(w) of a quadratic form q modulo 4, and the axes that strike as errors are drawn from its Fourier
+/// transform.
 struct ReversedTGates {
   const TGate* gates;
   const TAxis* axes;

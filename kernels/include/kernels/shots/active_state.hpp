@@ -4,7 +4,8 @@
 
 #include "kernels/any_space.hpp"
 
-/// The dense vector on the active coordinates, whose bits make its index, and the steps that a shot takes on it.
+/// The dense vector on the active coordinates, whose bits make its index, and the steps that a shot takes on
+/// it.
 namespace psifos::kernels {
 
 /// One of the rotations that a step merges.
@@ -71,9 +72,9 @@ class ActiveVector {
       if (step->kind == ActiveStep::Kind::Conjoin) {
         shots.conjoin(*step);
       } else if (step->kind == ActiveStep::Kind::Measure) {
-        const bool goes_on = step->x == 0       ? measure_diagonal(*step, shots)
+        const bool goes_on = step->x == 0      ? measure_diagonal(*step, shots)
                              : step->imaginary ? measure_pairs<true>(*step, shots)
-                                                : measure_pairs<false>(*step, shots);
+                                               : measure_pairs<false>(*step, shots);
         if (!goes_on) return;
       } else {
         Real cosine = Real{} + step->cosine;
@@ -90,7 +91,9 @@ class ActiveVector {
   }
 
  private:
-  PSIFOS_ON_ANY_SPACE Amplitude& at(std::uint32_t index) const { return first_[std::size_t{index} * stride_]; }
+  PSIFOS_ON_ANY_SPACE Amplitude& at(std::uint32_t index) const {
+    return first_[std::size_t{index} * stride_];
+  }
 
   PSIFOS_ON_ANY_SPACE static bool is_odd(std::uint32_t bits) {
 #ifdef __CUDA_ARCH__

@@ -6,8 +6,8 @@
 #include "kernels/any_space.hpp"
 #include "kernels/shots/active_state.hpp"
 
-/// A shot is a row of bits: those that it reports, and after them *signs*, which steer its rotations. Every fault,
-/// coin and outcome XORs a fixed *column* into the row.
+/// A shot is a row of bits: those that it reports, and after them *signs*, which steer its rotations. Every
+/// fault, coin and outcome XORs a fixed *column* into the row.
 namespace psifos::kernels {
 
 /// The bits of a column that lie in one word.
@@ -18,16 +18,16 @@ struct ColumnWord {
   bool operator==(const ColumnWord&) const = default;
 };
 
-/// A column of a wide row: up to four bit numbers, each marked by `used`. If the first has no mark, the next two
-/// are the ends of a range of FaultProgram::long_columns.
+/// A column of a wide row: up to four bit numbers, each marked by `used`. If the first has no mark, the next
+/// two are the ends of a range of FaultProgram::long_columns.
 struct alignas(16) ShortColumn {
   static constexpr std::uint32_t used = 1U << 31;
 
   std::uint32_t bits[4] = {};
 };
 
-/// One slot of Walker's alias table. Its low bits, as many as the slots' numbers have, name the alias; the whole
-/// is the share of 2^64 that the slot keeps for itself.
+/// One slot of Walker's alias table. Its low bits, as many as the slots' numbers have, name the alias; the
+/// whole is the share of 2^64 that the slot keeps for itself.
 using AliasSlot = std::uint64_t;
 
 /// Noise that is no sum of independent flips: at each site, a shot meets at most one outcome.
@@ -40,7 +40,7 @@ struct SiteOutcome {
 struct TrialRun {
   std::uint64_t first = 0;
   std::uint64_t end = 0;
-  double chance = 0;      ///< At least that of each of its sites.
+  double chance = 0;          ///< At least that of each of its sites.
   double trials_per_log = 0;  ///< 1 / log(1 - chance).
 };
 
@@ -61,7 +61,8 @@ struct SignClass {
 
 PSIFOS_ON_ANY_SPACE std::uint64_t hash_of_signs(const std::uint64_t* signs, std::uint64_t words) {
   std::uint64_t hash = 0;
-  for (std::uint64_t word = 0; word < words; ++word) hash = (hash ^ (hash >> 29) ^ signs[word]) * 0x9e3779b97f4a7c15;
+  for (std::uint64_t word = 0; word < words; ++word)
+    hash = (hash ^ (hash >> 29) ^ signs[word]) * 0x9e3779b97f4a7c15;
   return hash >> 40;
 }
 
@@ -128,8 +129,8 @@ struct FaultProgram {
   std::vector<OutcomePath> paths;
   std::vector<AliasSlot> path_slots;
 
-  /// Masks, each `first_sign_word` long, of the reported bits that can no longer change. Up to 64, mask m holds
-  /// after m measurements.
+  /// Masks, each `first_sign_word` long, of the reported bits that can no longer change. Up to 64, mask m
+  /// holds after m measurements.
   std::vector<std::uint64_t> settled;
 };
 
