@@ -24,6 +24,11 @@ void print(std::string_view text) {
   }
 }
 
+void widen_pipe() {
+  // It fails for anything but a pipe, and past the user's limit, which does no harm.
+  ::fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
+}
+
 void report(std::string_view kind, std::string_view message) {
   // A failure here has nowhere left to be reported.
   write_all(STDERR_FILENO, fmt::format("psifos: {}: {}\n", kind, message));

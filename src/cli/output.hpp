@@ -10,6 +10,10 @@ void reserve_closed_streams();
 /// Writes to standard output at once. Throws WriteError.
 void print(std::string_view text);
 
+/// If standard output is a pipe, lets it hold a chunk of shots, which its reader takes while the next is
+/// drawn.
+void widen_pipe();
+
 /// Writes "psifos: KIND: MESSAGE" and a newline to standard error.
 void report(std::string_view kind, std::string_view message);
 

@@ -86,6 +86,7 @@ int sample_rows(const Arguments& given, RowKind rows) {
     const auto write = [&](const Result& /*run*/, const TextSink& sink) { write_tallies_json(result, sink); };
     destination.write(result.run, write, write);
   };
+  if (!wants_json && options.out_path.empty()) widen_pipe();
   const bool shares_terminal = isatty(STDOUT_FILENO) != 0;
   const auto print_shots = [&](std::string_view bytes) {
     if (shares_terminal) line.erase();
@@ -106,6 +107,7 @@ Command sampling_command(std::string_view name, std::string_view summary, Use us
   for (const OptionDefinition& definition : option_table(use)) {
     OptionText& flag = command.flags.emplace_back(definition.text);
     if (flag.name == "shots") flag.when_unset = "1";
+    if (flag.name == "seed") flag.when_unset = "drawn at random; --explain prints it";
     if (flag.name == "machine") flag.help.replace(0, flag.help.find(':'), "With --plan");
   }
   command.flags.push_back(deck_flag());

@@ -99,15 +99,17 @@ void select_columns(RowsView rows, std::span<const Columns> columns, std::byte* 
 std::uint64_t drop_marked_rows(std::byte* rows, std::uint64_t count, std::uint64_t bits,
                                std::span<const std::uint64_t> mask) {
   const RowsView view{rows, count, bits};
-  const std::size_t words = std::min(words_for(bits), mask.size());
+  std::size_t words = std::min(words_for(bits), mask.size());
+  while (words > 0 && mask[words - 1] == 0) --words;
   const std::size_t row_bytes = view.row_bytes();
+  // Moving a short row in vain costs less than a branch that cannot be predicted.
+  const bool moves_all = row_bytes <= 64;
   std::uint64_t kept = 0;
   for (std::uint64_t row = 0; row < count; ++row) {
     std::uint64_t marked = 0;
     for (std::size_t word = 0; word < words; ++word) marked |= view.word(row, word) & mask[word];
-    if (marked != 0) continue;
-    if (kept != row) std::memcpy(rows + kept * row_bytes, rows + row * row_bytes, row_bytes);
-    ++kept;
+    if (moves_all || marked == 0) std::memmove(rows + kept * row_bytes, rows + row * row_bytes, row_bytes);
+    kept += marked == 0 ? 1 : 0;
   }
   return kept;
 }

@@ -2,5 +2,5 @@ psifos_test(sampling SOURCES rows_test.cpp LINK psifos_shot_formats)
 psifos_test(sampler SOURCES sampler_test.cpp LINK Psifos::psifos psifos_test_support)
 add_dependencies(test_sampler psifos psifos_modules)
 
-psifos_command_tests(sampling shots_test.py Formats Flags NoiselessValues Tallies OtherEngines OpenQasm)
+psifos_command_tests(sampling shots_test.py Formats Flags NoiselessValues Tallies Spaces OtherEngines OpenQasm)
 psifos_command_tests(sampling jobs_test.py Repeats Shards Checkpoints Limits Faults Stored)

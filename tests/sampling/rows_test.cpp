@@ -59,12 +59,12 @@ TEST(Rows, AnyColumnsAreSelectedAndNothingBeyondIsWritten) {
 TEST(Rows, ThoseWithoutAMarkedBitAreKeptInOrder) {
   std::mt19937 random(2);
   for (int round = 0; round < 500; ++round) {
-    const std::size_t bits = 1 + random() % 200;
+    const std::size_t bits = 1 + random() % 640;
     DigitRows rows = random_rows(random, random() % 30, bits, 0.2);
     std::vector<std::byte> bytes = packed(rows);
     const std::size_t count = rows.size();
     // A mask may be wider than the rows.
-    std::vector<std::uint64_t> mask(4);
+    std::vector<std::uint64_t> mask(10);
     for (int mark = 0; mark < 3; ++mark) {
       const std::size_t bit = random() % bits;
       mask[bit / 64] |= std::uint64_t{1} << (bit % 64);

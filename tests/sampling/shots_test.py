@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import unittest
 from collections import Counter
+from pathlib import Path
 
 from sampling_case import CLIFFORD, ROTATED, SamplingCase, answer, repetition_code
 
@@ -274,6 +276,36 @@ class Tallies(SamplingCase):
         self.assertEqual(answer(stored), answer(self.json(*command)))
         self.assertEqual(set(stored["seconds"]), {"parse", "plan", "execute", "total"})
         self.assertEqual(stored["plan"]["regions"][0]["backend"], "cpu")
+
+
+class Spaces(SamplingCase):
+    def test_the_gpu_is_planned_for_where_it_repays_its_start(self):
+        node = Path(__file__).resolve().parents[1] / "compatibility/version-1/doctor-gpu.json"
+        for circuit in (CLIFFORD, ROTATED):
+            for shots, backend in [(1000, "cpu"), (10**12, "cuda")]:
+                planned = self.json("detect", "--plan", "--machine", node, "--shots", shots, stdin=circuit)
+                self.assertEqual(planned["plan"]["regions"][0]["backend"], backend)
+
+    def test_the_gpu_draws_the_cpu_s_shots_but_for_rounding(self):
+        probe = self.psifos("detect", self.write("a.stim", CLIFFORD), "--backend=cuda", statuses=(0, 4))
+        if probe.returncode == 4 and os.environ.get("PSIFOS_REQUIRE_GPU") != "1":
+            self.skipTest(probe.stderr)
+        for circuit, engine in [(CLIFFORD, "stabilizer"), (CLIFFORD, "near-clifford"), (ROTATED, "auto")]:
+            command = [
+                "detect",
+                self.write("a.stim", circuit),
+                "--shots=20001",
+                "--seed=3",
+                "--engine",
+                engine,
+            ]
+            cpu, gpu = (
+                self.lines(*command, "--append_observables", "--backend", each) for each in ("cpu", "cuda")
+            )
+            self.assertLess(sum(first != second for first, second in zip(cpu, gpu, strict=True)), 5)
+            tallies = self.json(*command, "--backend=cuda", "--postselect=0-3")
+            self.assertEqual(tallies["plan"]["regions"][0]["backend"], "cuda")
+            self.assertEqual(answer(tallies), {"format": 1, "seed": 3, **tallies_of(gpu, 10, range(4))})
 
 
 class OtherEngines(SamplingCase):

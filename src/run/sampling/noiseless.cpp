@@ -44,7 +44,7 @@ class CertainOnes {
     for (std::uint64_t drawn = 0; drawn < shots_needed(seconds);) {
       // As a rule the first shot has no 1, and settles it.
       const shard::Range shots{
-          drawn, drawn == 0 ? 1 : std::min({shots_needed(seconds) - drawn, 7 * drawn, at_once})};
+          drawn, drawn == 0 ? 1 : std::min({shots_needed(seconds) - drawn, 3 * drawn, at_once})};
       rows.resize(shots.count * bytes_for(width_));
       draw(shots, {rows.data(), width_, bytes_for(width_)});
       const RowsView view{rows.data(), shots.count, width_};
