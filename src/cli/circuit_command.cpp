@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,11 @@ void check_paths(const Arguments& arguments, const Options& options) {
       if (same_file(path, input))
         throw InputError(fmt::format("--{} is '{}', which would overwrite {}", flag, path, what));
     }
+    if (const std::filesystem::path file = path; file.extension() == ".checkpoint" &&
+                                                 !options.checkpoint_path.empty() &&
+                                                 same_file(file, options.checkpoint_path / file.filename()))
+      throw InputError(
+          fmt::format("--{} is '{}', which is a name for the files of --checkpoint", flag, path));
     for (const char* other : earlier_flags) {
       if (same_file(path, arguments.value(other)))
         throw InputError(fmt::format("--{} and --{} are both '{}'", other, flag, path));

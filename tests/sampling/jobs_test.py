@@ -246,6 +246,9 @@ class Limits(JobCase):
 
     def test_memory(self):
         self.assert_refused("one shot of", "sample", status=3, stdin=f"REPEAT {10**15} {{\nM 0\n}}")
+        command = self.detect(repetition_code(10**6), 1, "--memory-limit=32MiB")
+        for flags in (["--json"], ["--json", "--plan"]):
+            self.assert_refused("the tallies of 2000002 detectors", *command, *flags, status=3)
 
 
 class Faults(JobCase):

@@ -178,6 +178,7 @@ class Flags(SamplingCase):
             ("are both 'same'", "detect a.stim --out=same --obs_out=same"),
             ("--shard needs --seed", "detect a.stim --json --shard=0/2"),
             ("needs --out", "detect a.stim --checkpoint=saved"),
+            ("files of --checkpoint", "detect a.stim --checkpoint=saved --out=saved/job.checkpoint"),
             ("--limit shots=N", "detect a.stim --json --shots=1000000000001"),
         ]:
             with self.subTest(line=line):

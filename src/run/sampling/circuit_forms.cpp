@@ -18,8 +18,7 @@ namespace {
 void require_room_for_row(std::uint64_t width, const SamplingTask& task) {
   // As text it takes a byte for each bit.
   const double bytes = 2 * static_cast<double>(width);
-  const auto memory = static_cast<double>(
-      std::min(task.hardware.host.memory_bytes, task.options.memory_limit.value_or(UINT64_MAX)));
+  const auto memory = static_cast<double>(task.host_memory());
   if (bytes <= memory) return;
   throw LimitError(fmt::format("one shot of {} bits needs {} of memory, and {} is available", width,
                                format_bytes(bytes), format_bytes(memory)));

@@ -1,11 +1,14 @@
 #include "run/sampling/job.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
 
 #include "base/stopwatch.hpp"
+#include "base/units.hpp"
 #include "formats/detector_list.hpp"
 #include "psifos/errors.hpp"
 
@@ -45,6 +48,7 @@ void SamplingJob::find_reference(const ShotWatch& watch) {
 }
 
 void SamplingJob::expect(shard::Range shots, bool tallied, const ShotWatch& watch) {
+  if (tallied) require_room_for_tallies();
   if (source_) source_->expect(shots, tallied, watch);
   seconds_drawing_.reset();
 }
@@ -53,12 +57,10 @@ std::uint64_t SamplingJob::shots_in_chunk() const {
   // Rows are still in their core's cache when they are encoded or written.
   const std::uint64_t usual_bytes = static_cast<std::uint64_t>(threads()) << 20;
   constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20;
-  const std::uint64_t memory =
-      std::min(task_.hardware.host.memory_bytes, options().memory_limit.value_or(UINT64_MAX));
   const std::uint64_t row_bytes = std::max<std::uint64_t>(bytes_for(forms_.width), 1);
   const std::uint64_t wanted = std::max(usual_bytes / row_bytes, shots_side_by_side());
-  return std::bit_floor(
-      std::max<std::uint64_t>(std::min(wanted, std::min(most_bytes, memory / 16) / row_bytes), 1));
+  return std::bit_floor(std::max<std::uint64_t>(
+      std::min(wanted, std::min(most_bytes, task_.host_memory() / 16) / row_bytes), 1));
 }
 
 RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* rows, const ShotWatch& watch) {
@@ -84,6 +86,16 @@ std::uint64_t SamplingJob::drop_discarded(std::byte* rows, std::uint64_t count, 
   for (std::size_t index = 1; index < kept.size(); total += kept[index++])
     std::memmove(rows + total * row_bytes, rows + index * piece * row_bytes, kept[index] * row_bytes);
   return total;
+}
+
+void SamplingJob::require_room_for_tallies() const {
+  // Each thread counts for itself, and the sums are copied on their way to the job's.
+  const double bytes = 8 * static_cast<double>(forms_.width) * (threads() + 3);
+  const auto memory = static_cast<double>(task_.host_memory());
+  if (bytes <= memory) return;
+  throw LimitError(fmt::format(
+      "the tallies of {} detectors and observables need {} of memory with --threads {}, and {} is available",
+      forms_.width, format_bytes(bytes), threads(), format_bytes(memory)));
 }
 
 Tallies SamplingJob::tally(shard::Range shots, const ShotWatch& watch) {

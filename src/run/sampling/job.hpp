@@ -53,11 +53,13 @@ class SamplingJob {
   /// Writes the first `bits` of each row, which include all detectors, and returns the rows that were kept.
   RowsView draw(shard::Range shots, std::uint64_t bits, std::byte* rows, const ShotWatch& watch);
 
+  /// Throws LimitError if there are too many detectors to count.
+  void require_room_for_tallies() const;
   Tallies tally(shard::Range shots, const ShotWatch& watch);
 
   /// Calls `body` for 0 to count - 1 on the job's threads.
   void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& body) const;
-  int threads() const { return options().threads.value_or(task_.hardware.host.threads); }
+  int threads() const { return task_.threads(); }
 
   /// For so many shots. Its actual time is that of the drawing since `expect`.
   plan::Report report(std::uint64_t shots) const;

@@ -73,10 +73,8 @@ class CertainOnes {
 
 void look_at_silenced(CertainOnes& ones, const SilencedProgram& silenced, double seconds,
                       const SamplingTask& task, const ShotWatch& watch) {
-  const machine::Host& host = task.hardware.host;
-  const int threads = task.options.threads.value_or(host.threads);
-  const std::uint64_t memory = std::min(host.memory_bytes, task.options.memory_limit.value_or(UINT64_MAX));
-  const auto kernel = task.hardware.start_host(threads).load(silenced.program(), threads, memory);
+  const auto kernel =
+      task.hardware.start_host(task.threads()).load(silenced.program(), task.threads(), task.host_memory());
   const auto draw = [&](shard::Range shots, const kernels::PackedRows& rows) {
     kernel->draw({shot_key({}), shots.first, shots.count}, rows, [&](double) { watch.tick(); });
   };

@@ -3,6 +3,7 @@
 namespace psifos {
 
 void TallySink::open(const SamplingJob& job, std::uint64_t /*shots*/) {
+  job.require_room_for_tallies();
   result_.tallies.detector_counts.resize(job.main_columns().count);
   result_.tallies.observable_counts.resize(job.observable_columns().count);
 }

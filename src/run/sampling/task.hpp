@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -19,6 +21,11 @@ struct SamplingTask {
   Options options;  ///< With a seed.
   machine::Hardware hardware;
   bool gives_flips = false;  ///< See SamplingRequest.
+
+  int threads() const { return options.threads.value_or(hardware.host.threads); }
+  std::uint64_t host_memory() const {
+    return std::min(hardware.host.memory_bytes, options.memory_limit.value_or(UINT64_MAX));
+  }
 };
 
 /// How sampling reports to its caller.
