@@ -38,13 +38,14 @@ class CertainOnes {
 
   /// `seconds` is what the usual number of shots takes.
   void look_at(const Draw& draw, double seconds) {
+    constexpr double trifling_seconds = 1e-3;
     constexpr std::uint64_t most_row_bytes = 1 << 24;
     const std::uint64_t at_once = std::max<std::uint64_t>(most_row_bytes / bytes_for(width_), 1);
     std::vector<std::byte> rows;
     for (std::uint64_t drawn = 0; drawn < shots_needed(seconds);) {
-      // As a rule the first shot has no 1, and settles it.
-      const shard::Range shots{
-          drawn, drawn == 0 ? 1 : std::min({shots_needed(seconds) - drawn, 3 * drawn, at_once})};
+      // As a rule the first shot has no 1, and settles it. A few more settle those that are random.
+      const std::uint64_t next = drawn == 0 ? 1 : seconds < trifling_seconds ? at_once : 3 * drawn;
+      const shard::Range shots{drawn, std::min({next, shots_needed(seconds) - drawn, at_once})};
       rows.resize(shots.count * bytes_for(width_));
       draw(shots, {rows.data(), width_, bytes_for(width_)});
       const RowsView view{rows.data(), shots.count, width_};
@@ -71,14 +72,16 @@ class CertainOnes {
   std::vector<std::uint64_t> ones_;
 };
 
-void look_at_silenced(CertainOnes& ones, const SilencedProgram& silenced, double seconds,
-                      const SamplingTask& task, const ShotWatch& watch) {
+void look_at_sampler(CertainOnes& ones, const Sampler& noisy, const SamplingTask& task,
+                     const ShotWatch& watch) {
+  const SilencedProgram silenced(noisy.program());
   const auto kernel =
       task.hardware.start_host(task.threads()).load(silenced.program(), task.threads(), task.host_memory());
   const auto draw = [&](shard::Range shots, const kernels::PackedRows& rows) {
     kernel->draw({shot_key({}), shots.first, shots.count}, rows, [&](double) { watch.tick(); });
   };
-  ones.look_at(draw, seconds);
+  ones.look_at(draw,
+               noisy.estimate(usual_noiseless_shots, true, {}).seconds - noisy.estimate(0, true, {}).seconds);
 }
 
 void look_at_circuit(CertainOnes& ones, const CircuitForms& forms, bool even_odds, const SamplingTask& task,
@@ -105,11 +108,8 @@ NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitFor
   CertainOnes ones(noisy.width, task.gives_flips);
   // A noise file's errors may have become gates, which a program cannot tell from the circuit's own.
   if (compiled != nullptr && !task.noise) {
-    if (const std::optional<SilencedProgram> silenced = SilencedProgram::of(compiled->program())) {
-      look_at_silenced(ones, *silenced, compiled->estimate(usual_noiseless_shots, false, {}).seconds, task,
-                       watch);
-      return {ones.mask()};
-    }
+    look_at_sampler(ones, *compiled, task, watch);
+    return {ones.mask()};
   }
   const CircuitForms forms = noiseless_forms_of(task, noisy);
   look_at_circuit(ones, forms, false, task, watch);

@@ -3,6 +3,16 @@
 namespace psifos {
 namespace {
 
+kernels::FaultProgram silenced(kernels::FaultProgram program) {
+  program.fewest_faults = 0;
+  program.count_thresholds.clear();
+  program.trial_runs.clear();
+  // Their paths have the real odds.
+  program.classes.clear();
+  program.even_odds = true;
+  return program;
+}
+
 kernels::FrameProgram silenced(kernels::FrameProgram program) {
   for (kernels::FrameInstruction& instruction : program.instructions) {
     if (instruction.kind == kernels::FrameInstruction::Kind::Noise) instruction.count = 0;
@@ -22,13 +32,8 @@ kernels::TableauProgram silenced(kernels::TableauProgram program) {
 
 }  // namespace
 
-std::optional<SilencedProgram> SilencedProgram::of(kernels::ShotProgram program) {
-  if (const auto* frames = std::get_if<const kernels::FrameProgram*>(&program))
-    return SilencedProgram(silenced(**frames));
-  if (const auto* tableaus = std::get_if<const kernels::TableauProgram*>(&program))
-    return SilencedProgram(silenced(**tableaus));
-  return std::nullopt;
-}
+SilencedProgram::SilencedProgram(kernels::ShotProgram program)
+    : copy_(std::visit([](const auto* noisy) { return Copy(silenced(*noisy)); }, program)) {}
 
 kernels::ShotProgram SilencedProgram::program() const {
   return std::visit([](const auto& copy) { return kernels::ShotProgram(&copy); }, copy_);
