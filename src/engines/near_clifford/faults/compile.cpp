@@ -100,6 +100,8 @@ std::unique_ptr<Sampler> compile_faults(const record::Circuit& circuit, const Sa
   if (census.tracks_paulis && request.rows == record::RowKind::Parities)
     throw LimitError(
         "an observable includes a Pauli that is not measured, which only Pauli frames can follow");
+  // No measurement is compiled for less, so a long loop is not written out only to be given up.
+  Effort(request, "a table of faults").spend(200 * (census.measurements + census.resets));
   Effort effort(request, "a table of faults");
   const faults::Tape tape = faults::unroll(circuit, census, request.rows, effort);
   auto sampler = std::make_unique<faults::FaultSampler>(faults::compile(tape, request, effort), effort);
