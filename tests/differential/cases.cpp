@@ -6,6 +6,7 @@
 
 #include "circuit/expression_node.hpp"
 #include "circuit/nesting.hpp"
+#include "near_clifford/noisy_circuits.hpp"
 #include "noise/mixed_reference.hpp"
 #include "observables/expected.hpp"
 #include "support/random_circuits.hpp"
@@ -169,6 +170,25 @@ class Drawing {
     }
   }
 
+  /// Clifford gates and a few rotations, some under conditions, with errors that are Clifford gates and
+  /// resets.
+  void nearly_clifford() {
+    width = 3 + random.below(3);
+    const GateMix rotations{.kinds = {T, RX, RZZ, H}, .max_controls = 1, .powers = false};
+    for (Bit bit = 0; bit < 3; ++bit) {
+      add(random.clifford_gates(width, 3 * width));
+      add(random.gates(width, 1, rotations));
+      Channel channel = random_clifford_mixture(random, 1 + bit % 2);
+      channel.qubits = random.qubits(1 + bit % 2, width);
+      operations.insert(operations.end(), {channel, Measure{random.below(width), bit}});
+      operations.emplace_back(If{make_load({bit}, bool_type),
+                                 {random.clifford_gate(width), random.gate(width, rotations)},
+                                 {random.clifford_gate(width)}});
+    }
+    for (Qubit qubit = 0; qubit < width; ++qubit) operations.emplace_back(Gate{SX, {qubit}});
+    readout.assign(width, {0.02, 0.05});
+  }
+
   RandomCircuits random;
   std::uint32_t width = 0;
   Block operations;
@@ -220,6 +240,7 @@ constexpr auto shapes = std::to_array<Shape>({
     {"reused qubits", &Drawing::reused_qubits},
     {"feed-forward", &Drawing::feed_forward},
     {"looping", &Drawing::looping},
+    {"nearly Clifford", &Drawing::nearly_clifford},
 });
 
 /// Spreads the qubits over several machine words. The new ones are entangled with the rest halfway and set

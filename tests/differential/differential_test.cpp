@@ -218,7 +218,7 @@ class Differential : public Planner, public ::testing::WithParamInterface<std::s
 };
 
 TEST_P(Differential, EveryEngineAndStrategyAgreesWithTheReference) {
-  constexpr std::uint64_t quick_count = 78;
+  constexpr std::uint64_t quick_count = 84;
   const std::uint64_t first = setting("PSIFOS_DIFFERENTIAL_SEED", 1);
   const std::uint64_t count = setting("PSIFOS_DIFFERENTIAL_COUNT", quick_count);
   const auto seconds = static_cast<double>(setting("PSIFOS_DIFFERENTIAL_SECONDS", UINT64_MAX));

@@ -2,6 +2,7 @@
 
 #include "engines/near_clifford/samplers.hpp"
 #include "engines/near_clifford/stabilizer_noise.hpp"
+#include "engines/near_clifford/tableaus/state.hpp"
 #include "engines/near_clifford/trial.hpp"
 #include "execute/sampled_rows.hpp"
 
@@ -55,28 +56,28 @@ class NearCliffordEngine final : public StateEngine {
       const bool is_as_tried = region.trial != nullptr && region.trial->finished() &&
                                run.region.gates.data() == region.gates.data() &&
                                run.region.dynamic.data() == region.dynamic.data();
-      if (is_as_tried) return run_row(run, dynamic_cast<const CompilingTrial&>(*region.trial).sampler());
+      if (is_as_tried) return run_row(run, dynamic_cast<const CompilingTrial&>(*region.trial));
       CompilingTrial own(run.region, run.context, 0);
       while (!own.finished()) own.step(HUGE_VAL);
-      return run_row(run, own.sampler());
+      return run_row(run, own);
     });
   }
 
  private:
-  Execution run_row(const RowRun& run, const Sampler* sampler) const {
-    if (!run.region.noisy) return run_method(run, sampler);
-    return estimate_from_samples(run, [&](const RowRun& shots) { return run_method(shots, sampler); });
+  Execution run_row(const RowRun& run, const CompilingTrial& trial) const {
+    if (!run.region.noisy) return run_method(run, trial);
+    return estimate_from_samples(run, [&](const RowRun& shots) { return run_method(shots, trial); });
   }
 
-  Execution run_method(const RowRun& run, const Sampler* sampler) const {
-    if (sampler != nullptr && run.request.shots_alone() && !resumes_states(run))
-      return sample_rows(run, *sampler);
+  Execution run_method(const RowRun& run, const CompilingTrial& trial) const {
+    if (trial.sampler() != nullptr && run.request.shots_alone() && !resumes_states(run))
+      return sample_rows(run, *trial.sampler());
     const StateMaker make = [this](const Region& region, const StateContext& context) {
       return make_state(region, context);
     };
     if (!run.region.noisy)
       return run_branches(run, make, awaits(run, "merged branches") ? Branching::Merging : branching());
-    const Block dynamic = StabilizerNoise().rewritten(run.region.dynamic);
+    const Block dynamic = StabilizerNoise(trial.mixtures()).rewritten(run.region.dynamic);
     Region region = run.region;
     region.dynamic = dynamic;
     return run_trajectories({region, run.context, run.request, run.supervision}, make);

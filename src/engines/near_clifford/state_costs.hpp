@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "engines/near_clifford/tableaus/state.hpp"
+#include "engines/near_clifford/stabilizer_noise.hpp"
 #include "execute/estimate.hpp"
 #include "execute/rates.hpp"
 #include "execute/region.hpp"
@@ -15,20 +15,23 @@ namespace psifos::near_clifford {
 struct NoiseCounts {
   double channels = 0;
   double errors = 0;
+  double recognising =
+      0;  ///< The operations to find which channels are mixtures of Clifford gates and resets.
 };
 
-NoiseCounts count_noise(const Region& region);
+/// It takes each channel as it is written, unless `mixtures` is given.
+NoiseCounts count_noise(const Region& region, StabilizerNoise* mixtures = nullptr);
 
-/// A quick guess at the operations that the active state adds to any way of running the region. It looks no
-/// further than the first measurement, and stops once the circuit shows that it is far from Clifford.
-double guess_active_operations(const Region& region, double noisy_shots);
+/// A quick guess at the operations that the active state adds to any way of running the region. It leaves out
+/// the noise, and stops once the circuit shows that it is far from Clifford.
+double guess_active_operations(const Region& region, double noisy_shots, const StateContext& context);
 
-/// What a region costs on the host's states, from a dry run of its gates.
+/// What a region costs on the host's states, from a dry run.
 class StateCosts {
  public:
-  explicit StateCosts(const Region& region);
+  StateCosts(const Region& region, StabilizerNoise& mixtures, const StateContext& context);
 
-  /// Takes one shot, which shows what the measurements and resets do, unless that needs more than the budget.
+  /// Takes one shot, which shows how many branches there are, unless that needs more than the budget.
   void rehearse(const Region& region, StateContext context, const Budget& budget);
 
   const std::optional<Rehearsal>& rehearsal() const { return rehearsal_; }
@@ -36,10 +39,12 @@ class StateCosts {
   Estimate estimate(const Region& region, const Pricing& pricing) const;
 
  private:
-  Forecast opening_;
-  Forecast whole_;         ///< With the dynamic gates, or the first of them, and no collapse.
-  double gates_seen_ = 0;  ///< How many dynamic gates that is.
-  double coin_flips_ = 0;  ///< A bound on the random bits that those add to an outcome.
+  double opening_operations_ = 0;
+  double dynamic_operations_ = 0;  ///< Of one shot.
+  double bytes_ = 0;
+  std::uint32_t peak_dimension_ = 0;
+  std::uint32_t last_dimension_ = 0;
+  double coin_flips_ = 0;  ///< A bound on the random bits of an outcome.
   NoiseCounts noise_;
   std::optional<Rehearsal> rehearsal_;
 };

@@ -32,7 +32,7 @@ void CompilingTrial::work(const Budget& budget) {
   if (!active_operations_) {
     require_memory(context_, frame_bytes(region_), "the Clifford frame");
     noise_ = count_noise(region_);
-    active_operations_ = guess_active_operations(region_, shots_ * std::min(noise_.errors, 1.0));
+    active_operations_ = guess_active_operations(region_, shots_ * std::min(noise_.errors, 1.0), context_);
     return;
   }
   double seconds_to_beat = budget.operations * seconds_per_operation;
@@ -71,11 +71,11 @@ void CompilingTrial::compile(double seconds_to_beat) try {
 }
 
 void CompilingTrial::price_states(const Budget& budget) {
-  constexpr double share_for_rehearsal = 0.1;
+  constexpr double share_for_rehearsal = 0.05;
   constexpr double most_for_rehearsal = 5e8;
-  state_costs_.emplace(region_).rehearse(
-      region_, context_,
-      {std::min(share_for_rehearsal * budget.operations, most_for_rehearsal), budget.bytes});
+  state_costs_.emplace(region_, mixtures_, context_)
+      .rehearse(region_, context_,
+                {std::min(share_for_rehearsal * budget.operations, most_for_rehearsal), budget.bytes});
 }
 
 /// However far from Clifford a circuit looks, measuring early may still help, so the guess for its active
@@ -85,7 +85,8 @@ Estimate CompilingTrial::guess(const Pricing& pricing) const {
   const auto words = static_cast<double>(words_for(region_.num_qubits));
   const double readings = region_.collapses + static_cast<double>(region_.measurements.size());
   const double compiling = 2e5 + frame_bytes(region_) + region_.num_gates() * (300 + 8 * words) +
-                           readings * (500 + region_.num_qubits * words / 4) + 1000 * noise_.channels;
+                           readings * (500 + region_.num_qubits * words / 4) + 1000 * noise_.channels +
+                           noise_.recognising;
   const double drawing =
       needs_only_shots(region_) ? shots_ * (2 + region_.num_bits / 32.0 + 10 * noise_.errors) : 0;
   const double shared = std::min(active_operations_.value_or(0), most_active_operations) + compiling;

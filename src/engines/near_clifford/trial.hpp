@@ -11,7 +11,7 @@
 namespace psifos::near_clifford {
 
 /// Finds how a region is best run, once for all the planner's quotes and for the run. Its first step looks at
-/// the opening gates, and its second compiles. Until then its price is a guess. The budget of a step is the
+/// the first gates, and its second compiles. Until then its price is a guess. The budget of a step is the
 /// work, on one core, that a sampler has to beat.
 class CompilingTrial final : public Trial {
  public:
@@ -29,6 +29,9 @@ class CompilingTrial final : public Trial {
   /// Null if the region is to run on states.
   const Sampler* sampler() const { return sampler_.get(); }
 
+  /// What pricing the states has found of the region's channels.
+  const StabilizerNoise& mixtures() const { return mixtures_; }
+
  private:
   void work(const Budget& budget) override;
   void compile(double seconds_to_beat);
@@ -38,6 +41,7 @@ class CompilingTrial final : public Trial {
   StateContext context_;
   double shots_;
   NoiseCounts noise_;
+  StabilizerNoise mixtures_;
   std::optional<double> active_operations_;  ///< Set by the first step.
   std::unique_ptr<Sampler> sampler_;
   std::string why_no_sampler_;

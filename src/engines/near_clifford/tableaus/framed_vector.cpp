@@ -89,7 +89,7 @@ void FramedVector::apply(const Gate& gate) {
     take(z_on(control.qubit));
     if (frame_.flipped_dormant() != no_coordinate || !frame_.active_part().is_scalar()) {
       rest.controls.push_back(control);
-    } else if ((frame_.active_part().power == 2) != control.value) {
+    } else if (knows_signs_ && (frame_.active_part().power == 2) != control.value) {
       return;
     }
   }

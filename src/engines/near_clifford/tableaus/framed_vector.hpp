@@ -41,6 +41,9 @@ class FramedVector {
   /// Not divided by the squared norm.
   double expectation(const PauliString& string);
 
+  /// For a dry one that stands for many shots: every control that is certain is taken to hold from now on.
+  void forget_signs() { knows_signs_ = false; }
+
   void save(checkpoint::Writer& out) const;
   void load(checkpoint::Reader& in);
 
@@ -80,6 +83,7 @@ class FramedVector {
   HostFrame frame_;
   std::vector<Amplitude> amplitudes_{{1, 0}};
   double squared_norm_ = 1;
+  bool knows_signs_ = true;
   std::uint32_t peak_dimension_ = 0;
   double operations_ = 0;
   CliffordCircuit scratch_;

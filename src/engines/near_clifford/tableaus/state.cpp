@@ -1,6 +1,5 @@
 #include "engines/near_clifford/tableaus/state.hpp"
 
-#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -128,19 +127,6 @@ class FramedState final : public State, public Saveable {
 std::unique_ptr<State> make_state(std::uint32_t num_qubits, const StateContext& context) {
   require_memory(context, tableaus::HostFrame::bytes(num_qubits), "the Clifford frame");
   return std::make_unique<tableaus::FramedState>(num_qubits, context);
-}
-
-Forecast forecast(std::uint32_t num_qubits, std::span<const Gate> gates, std::uint32_t largest_dimension) {
-  using namespace tableaus;
-  FramedVector dry(num_qubits, {}, FramedVector::Kind::Dry);
-  for (auto gate = gates.begin(); gate != gates.end() && dry.peak_dimension() <= largest_dimension; ++gate)
-    dry.apply(*gate);
-  const double amplitudes = std::exp2(dry.peak_dimension());
-  return {.peak_dimension = dry.peak_dimension(),
-          .final_dimension = dry.frame().dimension,
-          .operations = dry.operations(),
-          .bytes =
-              HostFrame::bytes(num_qubits) + (sizeof(Amplitude) + Outcomes::bytes_an_amplitude) * amplitudes};
 }
 
 }  // namespace psifos::near_clifford
