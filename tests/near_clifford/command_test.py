@@ -40,7 +40,9 @@ class Case(CommandCase):
         return json.loads(self.psifos(*arguments).stdout)
 
     def assert_occurs_with(self, count, shots, chance, bias=0):
-        self.assertAlmostEqual(count / shots, chance, delta=5 * math.sqrt(chance * (1 - chance) / shots) + bias + 1e-9)
+        self.assertAlmostEqual(
+            count / shots, chance, delta=5 * math.sqrt(chance * (1 - chance) / shots) + bias + 1e-9
+        )
 
 
 class SurfaceCode(Case):
@@ -67,7 +69,9 @@ class Studies(Case):
         angles = [0, 1, math.pi / 2, 2, math.pi]
         table = self.write("table.csv", "a\n" + "\n".join(map(repr, angles)))
         for flags, noise in [([], None), (["--engine", "near-clifford"], None), ([], DEPOLARIZING)]:
-            rows = self.result(*self.command(TURNED_CHAIN, "--sweep", table, "--shots", "2000", *flags, noise=noise))["rows"]
+            rows = self.result(
+                *self.command(TURNED_CHAIN, "--sweep", table, "--shots", "2000", *flags, noise=noise)
+            )["points"]
             # 8 of the 16 Paulis on a pair flip the parity.
             contrast = 0.999**39 if noise else 1
             for angle, row in zip(angles, rows, strict=True):
@@ -76,7 +80,15 @@ class Studies(Case):
 
     def test_a_gradient_by_parameter_shift(self):
         for angle in [0, 0.7]:
-            flags = ["--engine", "near-clifford", "--param", f"a={angle}", "--observable", EVERY_Z, "--gradient"]
+            flags = [
+                "--engine",
+                "near-clifford",
+                "--param",
+                f"a={angle}",
+                "--observable",
+                EVERY_Z,
+                "--gradient",
+            ]
             (found,) = self.result(*self.command(TURNED_CHAIN, *flags))["expectations"]
             self.assertAlmostEqual(found["value"], math.cos(angle), places=12)
             self.assertAlmostEqual(found["gradient"]["a"], -math.sin(angle), places=12)
@@ -99,7 +111,9 @@ class Pieces(Case):
         for command in self.jobs():
             names = [f"{index}.json" for index in range(3)]
             for index, name in enumerate(names):
-                self.psifos(*command, "--shard", f"{index}/3", "--threads", str(1 + index % 2), "--output", name)
+                self.psifos(
+                    *command, "--shard", f"{index}/3", "--threads", str(1 + index % 2), "--output", name
+                )
             self.assertEqual(answer(self.result("merge", *names, "--json")), answer(self.result(*command)))
 
     def test_a_job_that_is_stopped_gives_the_unbroken_result(self):

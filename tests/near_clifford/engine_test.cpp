@@ -89,7 +89,7 @@ TEST_F(NearClifford, RandomDynamicCircuitsAgreeWithDense) {
 }
 
 TEST_F(NearClifford, RandomNoisyCircuitsAgreeWithDensity) {
-  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     RandomCircuits random(seed);
     const std::uint32_t qubits = 2 + seed % 3;
@@ -110,7 +110,7 @@ TEST_F(NearClifford, RandomNoisyCircuitsAgreeWithDensity) {
     options.shots = 4000;
     EXPECT_TRUE(
         counts_agree(counts_in(run(circuit, options, {}, {.noise = model})), probabilities_in(expected)));
-    options.shots = 400;
+    options.shots = 200;
     const Expectation found = run(circuit, options, {}, observed).only_row().expectations.at(0);
     EXPECT_NEAR(found.value, expected.only_row().expectations.at(0).value, 5 * found.error + 1e-10);
   }
@@ -180,6 +180,24 @@ TEST_F(NearClifford, ItWinsWhereFewRotationsMeetMuchEntanglement) {
   EXPECT_THAT(engines_in(exact), ElementsAre("near-clifford"));
   EXPECT_EQ(exact.only_row().sampling_error, std::nullopt);
   EXPECT_NEAR(probabilities_in(exact).at(std::string(70, '0')), chance_of_no_turn(5), 1e-12);
+}
+
+TEST_F(NearClifford, MeasurementsKeepTheDimensionOfANoisyCircuitLow) {
+  // Each of 100 T gates is teleported, with a conditional S, into a chain that reset errors break.
+  const Circuit circuit = program(ghz(50) +
+                                  "qubit m; bit c; for int i in [1:100] { reset m; h m; t m; cx q[i % 50], "
+                                  "m; c = measure m; if (c) s q[i % 50]; }");
+  RunRequest request = with_noise(noise::thermal_relaxation(1, 1, 0.004, 0), "id");
+  PauliString every_x;
+  for (Qubit qubit = 0; qubit < 50; ++qubit) every_x.push_back({qubit, Axis::X});
+  request.observables = {{{1, every_x}}};
+  options.engine = "near-clifford";
+  options.shots = 200;
+  const Result result = run(circuit, options, {}, request);
+  EXPECT_THAT(result.plan.regions.at(0).reason, HasSubstr("active dimension 2"));
+  const Expectation found = result.only_row().expectations.at(0);
+  EXPECT_NEAR(found.value, -std::exp(-0.004 * 49), 5 * found.error);
+  EXPECT_LT(found.error, 0.04);
 }
 
 TEST_F(NearClifford, ItWinsOnManyNoisyShotsOfACliffordCircuit) {

@@ -176,7 +176,8 @@ TEST(NearCliffordState, StaysWithinItsMemory) {
 
 TEST(NearCliffordState, WhatIsSavedWithinACallGoesOnToTheSameState) {
   RandomCircuits random(4);
-  const std::vector<Gate> gates = test::moved(random.gates(8, 200), {0, 9, 20, 40, 63, 64, 65, 69});
+  const std::vector<Gate> gates =
+      test::moved(random.gates(8, 200), std::vector<Qubit>{0, 9, 20, 40, 63, 64, 65, 69});
   std::vector<std::string> saved;
   std::unique_ptr<State> state;
   state = make_state(70, {.tick = [&](double /*gates*/) {

@@ -222,12 +222,13 @@ TEST(TableauBound, IsZeroForCliffordCircuitsWhateverTheirConditions) {
 }
 
 TEST(TableauBound, IsAtMostTheRotationsUnderResetErrors) {
-  record::Circuit circuit{59, 0, {step(H, 0), step(H, 20), step(H, 40)}};
-  for (const Qubit qubit : {0, 20, 40}) {
-    circuit.instructions.insert(
-        circuit.instructions.end(),
-        {rotate(qubit, Axis::Z, t_angle), record::Repeat{repetition_round(30, 0.01), 1000000}});
-  }
+  record::Block turn;
+  for (Qubit qubit = 1; qubit < 59; ++qubit)
+    turn.insert(turn.end(), {step(H, qubit - 1), cx(qubit - 1, qubit), reset_error(qubit, 0.01)});
+  record::Circuit circuit{59};
+  for (const Qubit qubit : {0, 20, 40})
+    circuit.instructions.insert(circuit.instructions.end(),
+                                {record::Repeat{turn, 1000000}, rotate(qubit, Axis::Z, t_angle)});
   EXPECT_EQ(bound_of(circuit), 3);
 }
 

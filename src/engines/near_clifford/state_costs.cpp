@@ -200,12 +200,10 @@ StateCosts::StateCosts(const Region& region, StabilizerNoise& mixtures, const St
   peak_dimension_ = forecast.peak_dimension();
   last_dimension_ = forecast.dimension();
 
-  const auto flips_of = [](std::span<const Gate> gates) {
-    double flips = 0;
-    for (const Gate& gate : gates) flips += may_branch(gate) ? static_cast<double>(gate.targets.size()) : 0;
-    return flips;
-  };
-  coin_flips_ = flips_of(region.gates) + region.gate_weight * flips_of(region.dynamic_gates);
+  if (!region.demand.probabilities || region.noisy || peak_dimension_ > largest_dimension) return;
+  std::vector<Qubit> measured;
+  for (const Measure& measure : region.measurements) measured.push_back(measure.qubit);
+  listed_outcomes_ = std::exp2(forecast.random_bits(measured));
 }
 
 void StateCosts::rehearse(const Region& region, StateContext context, const Budget& budget) try {
@@ -227,7 +225,6 @@ void StateCosts::rehearse(const Region& region, StateContext context, const Budg
 
 Estimate StateCosts::estimate(const Region& region, const Pricing& pricing) const {
   const Demand& demand = region.demand;
-  const double qubits = region.num_qubits;
   const auto words = static_cast<double>(words_for(region.num_qubits));
   const double bytes = std::max(bytes_, rehearsal_ ? rehearsal_->peak_bytes : 0);
   const double amplitudes = std::exp2(last_dimension_);
@@ -242,17 +239,17 @@ Estimate StateCosts::estimate(const Region& region, const Pricing& pricing) cons
     for (const PauliString& string : demand.observables->strings())
       path += 60 + static_cast<double>(string.size()) * words + 2 * amplitudes;
   }
-  if (demand.probabilities && !region.noisy)
-    path += 60 * std::exp2(std::min({qubits, measured, coin_flips_}));
+  path += 60 * listed_outcomes_;
   const double dynamic = rehearsal_ ? rehearsal_->operations : paths * dynamic_operations_;
   const double drawing = shots * (50 + 2 * measured + 4 * last_dimension_);
   const double operations = 5000 + opening_operations_ + drawing + dynamic + paths * path;
-  return {.seconds = seconds_per_operation * operations,
-          .bytes = {.host = bytes},
-          .reason = fmt::format("a state of active dimension {}{}",
-                                peak_dimension_ > largest_dimension ? "over " : "",
-                                std::min(peak_dimension_, largest_dimension)),
-          .samples_noise = region.noisy};
+  Estimate estimate{.seconds = seconds_per_operation * operations,
+                    .bytes = {.host = bytes},
+                    .reason = fmt::format("a state of active dimension {}", peak_dimension_),
+                    .samples_noise = region.noisy};
+  if (peak_dimension_ > largest_dimension)
+    estimate.obstacle = fmt::format("no memory holds a state of active dimension over {}", largest_dimension);
+  return estimate;
 }
 
 }  // namespace psifos::near_clifford

@@ -44,7 +44,7 @@ class StateCosts {
   double bytes_ = 0;
   std::uint32_t peak_dimension_ = 0;
   std::uint32_t last_dimension_ = 0;
-  double coin_flips_ = 0;  ///< A bound on the random bits of an outcome.
+  double listed_outcomes_ = 0;  ///< At the end of a branch, at most.
   NoiseCounts noise_;
   std::optional<Rehearsal> rehearsal_;
 };

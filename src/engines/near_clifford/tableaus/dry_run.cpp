@@ -33,6 +33,7 @@ class Clusters {
     parents_[b] = a;
     shares_[a].unknown += shares_[b].unknown;
     shares_[a].bound += shares_[b].bound;
+    shares_[a].last_rotated = std::max(shares_[a].last_rotated, shares_[b].last_rotated);
   }
 
   void lose_stabilizer(Qubit qubit) { ++shares_[root_of(qubit)].unknown; }
@@ -41,6 +42,8 @@ class Clusters {
     --shares_[root_of(qubit)].unknown;
     allow_rotations(qubit, 0);
   }
+
+  std::uint64_t& last_rotated(Qubit qubit) { return shares_[root_of(qubit)].last_rotated; }
 
   void allow_rotations(Qubit qubit, std::uint32_t count) {
     Share& share = shares_[root_of(qubit)];
@@ -53,6 +56,7 @@ class Clusters {
   struct Share {
     std::uint32_t unknown = 0;  ///< The qubits, less the stabilizers that every shot has.
     std::uint32_t bound = 0;
+    std::uint64_t last_rotated = 0;
   };
 
   Qubit root_of(Qubit qubit) {
@@ -99,8 +103,8 @@ class FrameWalk {
       result_.activations += visits_;
       return;
     }
-    ++rotations_;
     const PauliRows axis = rows_of(rotation.axis);
+    clusters_.last_rotated(axis.rows[0] / 2) = clock_;
     if (keep_commuting(axis)) result_.activations += visits_;
     if (active_pivot() == no_coordinate) return;
     clusters_.allow_rotations(axis.rows[0] / 2, 1);
@@ -124,12 +128,11 @@ class FrameWalk {
   void operator()(const record::Repeat& repeat) {
     constexpr std::uint64_t few = 3;
     const std::uint64_t start = ++clock_;
-    const std::uint64_t rotations = rotations_;
     const std::uint64_t whole_turns = shortens_loops_ && repeat.turns > 4 * few ? few : repeat.turns;
     for (std::uint64_t turn = 0; turn < whole_turns && !is_hopeless(); ++turn) walk(repeat.body);
     if (whole_turns == repeat.turns) return;
     if (shots_ == Shots::All) {
-      forget_qubits_used_since(start, rotations_ > rotations);
+      forget_qubits_used_since(start);
       const ScopedValue uncounted(visits_, 0);
       for (std::uint64_t turn = 0; turn < few; ++turn) walk(repeat.body);
     }
@@ -275,13 +278,13 @@ class FrameWalk {
     }
   }
 
-  void forget_qubits_used_since(std::uint64_t start, bool rotated) {
+  void forget_qubits_used_since(std::uint64_t start) {
     PauliRows pauli;
     for (std::uint32_t row = 0; row < frame_.hand(); ++row) {
       if (last_used_[row / 2] < start) continue;
       pauli.rows = {row};
       keep_commuting(pauli);
-      if (rotated) clusters_.allow_rotations(row / 2, frame_.num_qubits);
+      if (clusters_.last_rotated(row / 2) >= start) clusters_.allow_rotations(row / 2, frame_.num_qubits);
     }
   }
 
@@ -294,7 +297,6 @@ class FrameWalk {
   DryRun result_;
   bool conditional_ = false;
   double visits_ = 1;
-  std::uint64_t rotations_ = 0;
   std::uint64_t clock_ = 0;  ///< Counts the loops that have begun.
   std::vector<std::uint64_t> last_used_;
   double next_tick_ = 1e6;

@@ -29,6 +29,11 @@ class Forecast {
   std::uint32_t peak_dimension() const { return dry_.peak_dimension(); }
   std::uint32_t dimension() const { return dry_.frame().dimension; }
 
+  /// There are at most 2 to this many outcomes of measuring the qubits now.
+  double random_bits(std::span<const Qubit> qubits) const {
+    return tableaus::Outcomes::random_bits(dry_, qubits);
+  }
+
   /// See `seconds_per_operation`.
   double operations() const { return dry_.operations(); }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checkpoint/stream.hpp"
+#include "circuit/clifford.hpp"
 #include "engines/near_clifford/tableaus/host_frame.hpp"
 #include "execute/state.hpp"
 

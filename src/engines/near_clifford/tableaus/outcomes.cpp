@@ -102,6 +102,14 @@ Outcomes::Outcomes(const FramedVector& state, std::span<const Qubit> qubits)
   weigh_keys(vector, state.context());
 }
 
+double Outcomes::random_bits(const FramedVector& state, std::span<const Qubit> qubits) {
+  const std::uint32_t dimension = state.frame().dimension;
+  const auto coins = std::ranges::count_if(reduced_products(state, qubits), [&](const Product& product) {
+    return product.pivot != no_coordinate && product.pivot >= dimension;
+  });
+  return std::min(static_cast<double>(coins + dimension), static_cast<double>(qubits.size()));
+}
+
 bool Outcomes::are_of(std::span<const Qubit> qubits) const {
   return std::ranges::equal(qubits, qubits_);
 }

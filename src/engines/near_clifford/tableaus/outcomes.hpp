@@ -17,6 +17,9 @@ class Outcomes {
   /// What making one needs for each amplitude, beside the state.
   static constexpr double bytes_an_amplitude = sizeof(Amplitude) + sizeof(double);
 
+  /// A bound on the logarithm of their number. It needs no vector.
+  static double random_bits(const FramedVector& state, std::span<const Qubit> qubits);
+
   bool are_of(std::span<const Qubit> qubits) const;
 
   ShotTable sample(const ShotRequest& request, const StateContext& context) const;
