@@ -69,9 +69,10 @@ Part noisy_chain() {
 }
 
 /// Measured over estimated seconds, unless the sample does not suit the engine.
-std::optional<double> slowness(const Engine& engine, const Part& sample, const Pricing& pricing,
+std::optional<double> slowness(const Engine& engine, const Part& sample, Pricing pricing,
                                const StateContext& context) try {
   Region region = sample.region();
+  pricing.noise_samples = region.demand.shots;
   if (engine.refusal(region)) return std::nullopt;
   const Stopwatch stopwatch;
   std::unique_ptr<Trial> trial;

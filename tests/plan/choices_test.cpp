@@ -274,7 +274,7 @@ TEST_F(Rates, ACalibrationIsSavedAndChangesTheEstimates) {
   const auto no_warning = [](const std::string& message) { ADD_FAILURE() << message; };
   plan::Calibration calibration = plan::calibrate(
       options, hardware, [](double) {}, no_warning);
-  EXPECT_EQ(calibration.engine_factors.size(), 3);
+  EXPECT_EQ(calibration.engine_factors.size(), 4);
   plan::save_calibration(key, calibration);
   EXPECT_EQ(
       plan::calibration_json(key, plan::load_calibration(key, no_warning).value_or(plan::Calibration{})),

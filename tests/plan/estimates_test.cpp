@@ -106,7 +106,7 @@ TEST_F(Estimates, NoAdviceIsGivenThatCannotHelp) {
   options.noise_path =
       folder.write("noise.json", R"({"gates": [{"on": ["cx"], "channel": "amplitude_damping", "p": 0.02}]})");
   options.time_limit = 100;
-  EXPECT_THAT([&] { plan_of("qubit[50] q; ry(2) q[0]; for int i in [0:48] cx q[i], q[i + 1];"); },
+  EXPECT_THAT([&] { plan_of("qubit[60] q; ry(2) q; for int i in [0:58] cx q[i], q[i + 1];"); },
               fails_with<LimitError>("No option or larger node would change this."));
 }
 
