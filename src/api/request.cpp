@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "api/sweep_rules.hpp"
+#include "circuit/coin_qubit.hpp"
 #include "circuit/observable_set.hpp"
 #include "engines/registry.hpp"
 #include "execute/initial_state.hpp"
@@ -133,9 +134,10 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
     return named;
   };
   Inputs inputs = std::move(request.embedded);
+  const std::uint32_t own_qubits = coin_qubit(circuit).value_or(circuit.num_qubits);
   inputs.observables = is_named("observable", !options.observables.empty(), !request.observables.empty())
-                           ? read_observables(options.observables, circuit.num_qubits, options.limits)
-                           : observable_set(std::move(request.observables), circuit.num_qubits);
+                           ? read_observables(options.observables, own_qubits, options.limits)
+                           : observable_set(std::move(request.observables), own_qubits);
   inputs.noise =
       is_named("noise", !options.noise_path.empty(), request.noise != nullptr)
           ? std::make_shared<const noise::Model>(read_noise_file(options.noise_path, options.limits))

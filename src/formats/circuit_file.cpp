@@ -43,6 +43,9 @@ CircuitSource parse_as(std::string_view format, std::string_view text, const std
 Circuit general_circuit(CircuitSource source, const Limits& limits, const Deadline& deadline) {
   const auto* program = std::get_if<stim::Program>(&source);
   if (program == nullptr) return std::get<Circuit>(std::move(source));
+  if (program->num_qubits == 0 && program->num_measurements == 0)
+    throw InputError(
+        fmt::format("{} holds no qubit and no measurement, so there is nothing to run", program->name));
   return stim::to_circuit(*program, record::RowKind::Measurements, limits, deadline);
 }
 

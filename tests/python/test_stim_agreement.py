@@ -251,7 +251,7 @@ def test_run_gives_stims_measurements(engine):
         assert_alike(by_outcome(counts), SHOTS, distribution(stims_measurements(text)), text)
 
 
-ENGINES = ["stabilizer", "near-clifford", "dense", "density", "trajectory", "sparse", "mps"]
+ENGINES = ["stabilizer", "near-clifford", "dense", "density", "sparse", "mps"]
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -45,6 +45,11 @@ class Formats(StimCase):
     def test_without_a_record_the_files_own_qubits_are_measured(self):
         self.assert_chances("E(0.25) X0 X1 X2 X3", {"0000": 0.75, "1111": 0.25})
 
+    def test_an_observable_may_name_only_the_files_own_qubits(self):
+        file = self.write("a.stim", "HERALDED_ERASE(0.5) 0")
+        self.assertIn("0.5", self.psifos("run", file, "--observable", "Z0").stdout)
+        self.assertIn("has 1 qubit", self.psifos("run", file, "--observable", "Z1", statuses=(2,)).stderr)
+
 
 class SweepBits(StimCase):
     TEXT = "CX sweep[0] 0 sweep[5] 1\nM 0 1"

@@ -141,7 +141,7 @@ TEST(StimLimits, AreNamedWithTheirPlaces) {
   expect_refused("`H 0 1 2", "--limit operations=N", {.operations = 3});
   expect_refused("`REPEAT 9000000000000000000 {\nH 0 1 2\n}", "--limit operations=N");
   expect_refused("`REPEAT 10000000 {\nH 0 1 2 3 4\nM 0\n}", "--limit operations=N");
-  EXPECT_THAT(refusal_of("REPEAT 100000000 {\nM 0\n}"), HasSubstr("--limit bits=N"));
+  expect_refused("`REPEAT 100000000 {\nM 0\n}\nM 0 1", "--limit bits=N");
   EXPECT_THAT(refusal_of("H 0 1 2 3", {.file_bytes = 5}), HasSubstr("--limit file-bytes=N"));
 }
 
@@ -189,6 +189,8 @@ TEST(StimFiles, ReadAlikeHoweverTheyWereSaved) {
   }
   for (const char* end : {"\r\n", "\r"})
     EXPECT_THAT(refusal_of(replaced('\n', end) + " 0"), StartsWith("test.stim:6:18: "));
+  EXPECT_THAT(refusal_from([] { parse_circuit("# no more", "a.stim", "auto"); }),
+              HasSubstr("nothing to run"));
   EXPECT_THAT(refusal_of("\x1F\x8B..."), HasSubstr("gzip"));
   EXPECT_THAT(refusal_of("H \xE9"), HasSubstr("0xE9, which is not UTF-8"));
 }

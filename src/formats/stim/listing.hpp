@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "circuit/record/circuit.hpp"
+#include "formats/qasm/sources.hpp"
 #include "formats/stim/instruction_set.hpp"
 
 /// What the parser leaves for the two translations. It has been checked, and holds nothing without an effect.
@@ -76,6 +77,7 @@ struct Listing {
   Statements statements;
   std::vector<std::uint32_t> sweep_bits = {};  ///< In the order of Program::parameters.
   bool has_broken_chains = false;              ///< Some ErrorChain `continues`.
+  qasm::Position most_results = {};  ///< Of the instruction or loop that adds the most bits and detectors.
 
   std::uint32_t parameter_of(std::uint32_t sweep_bit) const;
 };

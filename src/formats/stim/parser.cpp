@@ -201,6 +201,9 @@ class Parser {
     };
     count(program_.num_measurements, measurements, "measurements");
     count(program_.num_detectors, detectors, "detectors");
+    if (measurements + detectors <= most_results_) return;
+    most_results_ = measurements + detectors;
+    listing_.most_results = at;
   }
 
   Statements& block() { return open_.empty() ? listing_.statements : open_.back().block.body; }
@@ -349,6 +352,7 @@ class Parser {
   /// Equal channels share their list of errors.
   std::map<std::pair<const Definition*, std::vector<double>>, std::shared_ptr<const std::vector<PauliTerm>>>
       channels_;
+  Integer most_results_ = 0;
   std::uint64_t size_ = 0;  ///< In targets, with each loop's body counted once.
 };
 

@@ -224,8 +224,9 @@ class CircuitWriter {
 
   Bit add_bits(std::uint64_t count) {
     const std::uint64_t total = circuit_.num_bits + count;
+    const Place blamed{file_, listing_.most_results.line, listing_.most_results.column};
     const std::string what =
-        fmt::format("{}, with its loops written out, has {} bits or more", *file_, total);
+        fmt::format("{}: with its loops written out, the circuit has {} bits or more", blamed.text(), total);
     check_limit(limits_, &Limits::bits, total, what);
     if (total > INT32_MAX) throw InputError(fmt::format("{}, but may have at most {}", what, INT32_MAX));
     return std::exchange(circuit_.num_bits, static_cast<Bit>(total));
