@@ -121,7 +121,7 @@ def test_the_manual(monkeypatch, tmp_path):
     saved = ["--quiet", "--save_resume_filepath", tmp_path / "stats.csv"]
     subprocess.run([Path(sys.executable).with_name("sinter"), *command[1:], *saved], check=True, timeout=300)
     (stats,) = sinter.read_stats_from_csv_files(tmp_path / "stats.csv")
-    assert stats.errors >= 1000 and 0.04 < stats.errors / stats.shots < 0.06
+    assert stats.errors >= 1000 and near(stats.errors, stats.shots, 0.0542)
 
 
 def test_the_example(tmp_path):

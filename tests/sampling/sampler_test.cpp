@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cmath>
+#include <fstream>
 #include <functional>
+#include <iterator>
 #include <psifos/psifos.hpp>
 #include <tuple>
 
@@ -148,6 +150,14 @@ TEST(Sampler, GivesTheShotsOfTheCommand) {
   const test::ProcessResult printed = test::run_process(
       {test::build_folder() / "bin/psifos", "sample", path, "--seed=4", "--shots=500", "--out_format=b8"});
   EXPECT_EQ(Bytes(printed.out.begin(), printed.out.end()), rows);
+
+  Options files;
+  files.out_path = path + ".b8";
+  files.out_format = "b8";
+  sampler.seek(0);
+  sampler.write(500, files);
+  std::ifstream written(files.out_path, std::ios::binary);
+  EXPECT_EQ(std::string(std::istreambuf_iterator<char>(written), {}), printed.out);
 }
 
 TEST(Sampler, TakesABuiltCircuitWithItsValuesAndNoise) {
