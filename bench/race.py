@@ -71,10 +71,13 @@ def measure(args: argparse.Namespace, folder: Path) -> None:
         workers.close()
 
 
-def report(args: argparse.Namespace) -> None:
+def report(args: argparse.Namespace, updated: set[str]) -> None:
     tables = tables_of(read_results(args.results))
     for page in (args.report / "docs/performance.md", args.report / "README.md"):
         replace_text(page, fill(page.read_text(encoding="utf-8"), tables))
+    # These sections have no plot, and drawing would install the other sections' peers.
+    if updated and updated <= {section.__name__ for section in sections.QEC}:
+        return
     plots = ["-m", "harness.plots", args.results.resolve(), args.report.resolve() / "docs/plots"]
     subprocess.run([python_with_peers(args.peers.resolve()), *plots], cwd=BENCH, check=True)
 
@@ -128,15 +131,17 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    for other in args.merge:
-        merge(args.results, read_results(other))
+    updated = {section.__name__ for section in args.sections}
+    for other in map(read_results, args.merge):
+        merge(args.results, other)
+        updated |= other.keys()
     if args.sections:
         with tempfile.TemporaryDirectory() as folder:
             measure(args, Path(folder))
     if not args.results.exists():
         raise SystemExit(f"nothing was measured, and there is no {args.results}")
     if args.report:
-        report(args)
+        report(args, updated)
     results = read_results(args.results)
     if found := disagreements(results):
         raise SystemExit("the answers disagree:\n" + "\n".join(found))

@@ -109,7 +109,7 @@ class SamplingRace:
             rates = (
                 f"{name} {1e-6 / entry['seconds']:.4g} M/s"
                 if "seconds" in entry
-                else f"{name}: {entry.get('refusal') or entry['failure']}"
+                else f"{name}: {entry.get('failure') or entry['refusal'][:60]}"
                 for name, entry in ({"Psifos": row} | row["peers"]).items()
             )
             print(f"{path.stem}, {work}:", ", ".join(rates), file=sys.stderr, flush=True)
