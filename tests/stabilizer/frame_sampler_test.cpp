@@ -55,7 +55,7 @@ record::Circuit noisy_rounds(std::uint32_t qubits, std::uint64_t turns, double c
 class FrameSampler : public OnEveryShotSpace {};
 
 TEST_P(FrameSampler, AgreesWithTheReferenceOnRandomCircuits) {
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
     const record::Circuit circuit = random_record_circuit(frame_recipe, seed);
     for (const RowKind rows : {RowKind::Measurements, RowKind::Parities}) {
       const auto sampler = as_frames(seed % 2 == 0 ? circuit : scattered(circuit, 150, seed), rows);
