@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "api/run.hpp"
 #include "base/stopwatch.hpp"
 #include "psifos/errors.hpp"
 #include "python/binding.hpp"
-#include "run/callbacks.hpp"
 
 namespace psifos::python {
 

@@ -70,7 +70,8 @@ TEST(Trials, StopNearTheirBudget) {
   constexpr double budget = 5e7;
   int tried = 0;
   for (const Engine* engine : engines()) {
-    if (engine->refusal(region)) continue;
+    // A trial that compiles a sampler cannot stop part of the way.
+    if (engine->refusal(region) || engine->kernel_family() == KernelFamily::Shots) continue;
     const std::unique_ptr<Trial> trial = engine->begin_trial(region, on_threads(1), 1e9);
     if (!trial) continue;
     ++tried;

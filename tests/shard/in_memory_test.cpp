@@ -57,7 +57,7 @@ TEST_F(InMemory, WhatIsNoShardIsRefused) {
   const std::vector<NamedShard> whole = {{"whole", run(circuit, options)}};
 
   EXPECT_THROW(shard::merge(whole), InputError);
-  EXPECT_THROW(shard::merge({}), InputError);
+  EXPECT_THROW(shard::merge(std::vector<NamedShard>()), InputError);
   EXPECT_THROW(run_shard({3, 3}), InputError);
   EXPECT_THROW(run_shard({0, 0}), InputError);
 }
