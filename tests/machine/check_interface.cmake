@@ -1,6 +1,6 @@
 # A module built on other headers would crash the command, and only interface_version tells the two apart.
 # So the headers may not change without it.
-set(recorded "3 c9e3b3dc1f92905457162b48f43979bf")
+set(recorded "4 a6b6a91a5147c92803f960e8bd01f9ef")
 
 file(GLOB_RECURSE headers "${ROOT}/kernels/include/kernels/*.hpp")
 set(code "")
