@@ -160,6 +160,34 @@ TEST(Sampler, GivesTheShotsOfTheCommand) {
   EXPECT_EQ(std::string(std::istreambuf_iterator<char>(written), {}), printed.out);
 }
 
+TEST(Sampler, WritesWholeGroupsFromAnyShotOn) {
+  const test::TemporaryFolder folder;
+  Sampler sampler = Sampler::parse(memory_experiment(""), Sampled::Detectors);
+  Options files;
+  files.out_path = folder.path() / "events";
+  files.out_format = "b8";
+  files.obs_out_path = folder.path() / "flips";
+  files.obs_out_format = "ptb64";
+  // A chunk ends at this power of two.
+  constexpr std::uint64_t first = (std::uint64_t{1} << 40) - 70;
+  constexpr std::uint64_t shots = 192;
+  sampler.seek(first);
+  sampler.write(shots, files);
+  EXPECT_EQ(sampler.next_shot(), first + shots);
+
+  Bytes events(shots * sampler.row_bytes());
+  Bytes flips(shots);
+  sampler.seek(first);
+  sampler.sample(shots, events, flips);
+  Bytes transposed(shots / 8 * 3);
+  for (std::size_t shot = 0; shot < shots; ++shot) {
+    for (std::size_t bit = 0; bit < 3; ++bit)
+      transposed[(shot / 64 * 3 + bit) * 8 + shot % 64 / 8] |= (flips[shot] >> bit & 1) << (shot % 8);
+  }
+  EXPECT_EQ(test::read_file(files.out_path), std::string(events.begin(), events.end()));
+  EXPECT_EQ(test::read_file(files.obs_out_path), std::string(transposed.begin(), transposed.end()));
+}
+
 TEST(Sampler, TakesABuiltCircuitWithItsValuesAndNoise) {
   Circuit circuit(2);
   circuit.gate("ry", {0}, {parameter("theta")}).gate("x", {1});
