@@ -326,6 +326,18 @@ class OtherEngines(SamplingCase):
                 rows = self.lines("sample", *command, stdin=circuit)
                 self.assert_frequency(rows.count("10"), 4000, (1 - error) * turned)
 
+    def test_groups_that_are_too_much_for_one_sampler_are_run_apart(self):
+        every = " ".join(map(str, range(60)))
+        layer = f"R_X(0.3) {every}\nR_Y(0.2) {every}\nCX {every}\nX_ERROR(0.1) {every}\n"
+        circuit = 2 * layer + f"M {every}\nDETECTOR rec[-1]\nDETECTOR rec[-59]"
+        result = self.json("detect", "--shots=2000", "--seed=1", stdin=circuit)
+        pair = self.write("pair.stim", 2 * layer.replace(every, "0 1") + "M 1")
+        chance = self.json("run", pair, "--probabilities", "--engine=density")["probabilities"]["1"]
+        for count in result["detector_counts"]:
+            self.assert_frequency(count, 2000, chance)
+        rows = self.lines("sample", "--shots=2000", "--seed=1", stdin=circuit)
+        self.assert_frequency(sum(row[1] == row[59] == "1" for row in rows), 2000, chance**2)
+
     def test_one_that_cannot_says_why(self):
         self.assert_refused(
             "not Clifford", "sample", "--engine=stabilizer", status=3, stdin="H 0\nT 0\nH 0\nM 0"

@@ -11,6 +11,7 @@
 #include "machine/profiling.hpp"
 #include "run/sampling/batched_shots.hpp"
 #include "run/sampling/kernel_shots.hpp"
+#include "run/sampling/rotated_groups.hpp"
 
 namespace psifos {
 namespace {
@@ -23,8 +24,15 @@ bool general_planner_may_win(const record::Circuit& circuit, double seconds, std
   constexpr double least_seconds_a_shot = 1e-6;
   constexpr std::uint32_t few_qubits = 24;
   if (seconds < least_seconds_a_shot * static_cast<double>(shots)) return false;
-  if (seconds < (circuit.num_qubits <= few_qubits ? 0.02 : 10)) return false;
-  return record::census_of(circuit).rotations > 0;
+  const bool is_wide = circuit.num_qubits > few_qubits;
+  if (seconds < (is_wide ? 10 : 0.02)) return false;
+  const record::Census census = record::census_of(circuit);
+  // A wide trajectory takes longer than this, so the planner could only split the circuit or compile it
+  // again.
+  constexpr double trajectory_seconds = 1e-3;
+  if (is_wide && census.noise_sites > 0 && seconds < trajectory_seconds * static_cast<double>(shots))
+    return count_rotated_groups(circuit) > 1;
+  return census.rotations > 0;
 }
 
 std::string refusals_of(const KernelShots& samplers) {
