@@ -229,6 +229,18 @@ TEST_F(NearClifford, NothingIsCompiledForASmallJobOrOneThatIsFarFromClifford) {
   };
   EXPECT_THAT(explain(program(ghz(5) + "t q; h q;"), options).plan.candidates, passed_over("not tried"));
   EXPECT_THAT(explain(volume_circuit(22, 10), options).plan.candidates, passed_over("not compiled"));
+
+  // Its symmetry keeps one coordinate dormant, and an early measurement hides nothing.
+  const std::string ring =
+      "for int layer in [1:4] { for int i in [0:13] { cx q[i], q[(i + 1) % 14]; rz(0.3) q[(i + 1) % 14]; "
+      "cx q[i], q[(i + 1) % 14]; } rx(0.7) q; }";
+  const Circuit noisy = program("qubit[14] q; h q;" + ring);
+  EXPECT_THAT(explain(noisy, options, {}, with_noise(noise::depolarizing(0.01, 2), "cx")).plan.candidates,
+              passed_over("not compiled"));
+  const Circuit dynamic = program(
+      "qubit[20] q; h q; bit c = measure q[0]; if (c) x q[1]; for int layer in [1:6] { ry(1) q; "
+      "for int i in [0:19] { cz q[i], q[(i + layer) % 20]; } } bit[20] d = measure q;");
+  EXPECT_THAT(explain(dynamic, options).plan.candidates, passed_over("not compiled"));
 }
 
 TEST_F(NearClifford, AHopelessCircuitIsRefusedWithItsDimension) {

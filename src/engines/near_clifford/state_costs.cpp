@@ -179,8 +179,11 @@ double guess_active_operations(const Region& region, double noisy_shots, const S
   Forecast forecast(region.num_qubits);
   double gates_left = 1 << 15;
   StandIns(feeding(forecast, region.num_qubits, largest, gates_left), context).walk(region);
-  if (forecast.peak_dimension() <= largest) return forecast.operations();
-  return region.num_gates() * std::exp2(largest + 1) * (1 + noisy_shots);
+  const double paths = std::max(noisy_shots, region.paths - 1);
+  if (forecast.peak_dimension() > largest) return region.num_gates() * std::exp2(largest + 1) * (1 + paths);
+  // A sampler reorders and merges the rotations, and so does far less than this for a shot.
+  constexpr double gain_of_sampler = 8;
+  return forecast.vector_operations() * (1 + paths / gain_of_sampler);
 }
 
 StateCosts::StateCosts(const Region& region, StabilizerNoise& mixtures, const StateContext& context)

@@ -36,6 +36,7 @@ class Forecast {
 
   /// See `seconds_per_operation`.
   double operations() const { return dry_.operations(); }
+  double vector_operations() const { return dry_.vector_operations(); }
 
   /// At the peak, with room to draw shots.
   double bytes() const {

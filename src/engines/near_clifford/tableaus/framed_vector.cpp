@@ -67,7 +67,7 @@ void FramedVector::require_room(double more_bytes) const {
 }
 
 bool FramedVector::begin_passes(double passes) {
-  operations_ += passes * std::ldexp(amplitude_operations, static_cast<int>(frame_.dimension));
+  vector_operations_ += passes * std::ldexp(amplitude_operations, static_cast<int>(frame_.dimension));
   return kind_ == Kind::Full;
 }
 

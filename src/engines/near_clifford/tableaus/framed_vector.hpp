@@ -53,7 +53,8 @@ class FramedVector {
   std::span<const Amplitude> amplitudes() const { return amplitudes_; }
 
   std::uint32_t peak_dimension() const { return peak_dimension_; }
-  double operations() const { return operations_; }
+  double operations() const { return operations_ + vector_operations_; }
+  double vector_operations() const { return vector_operations_; }
   double bytes() const;
 
   /// Throws LimitError unless it fits beside `more_bytes`.
@@ -86,7 +87,8 @@ class FramedVector {
   double squared_norm_ = 1;
   bool knows_signs_ = true;
   std::uint32_t peak_dimension_ = 0;
-  double operations_ = 0;
+  double operations_ = 0;  ///< All but the passes over the vector.
+  double vector_operations_ = 0;
   CliffordCircuit scratch_;
 };
 
