@@ -193,6 +193,24 @@ TEST_F(NearClifford, ItWinsWhereFewRotationsMeetMuchEntanglement) {
   EXPECT_NEAR(probabilities_in(exact).at(std::string(70, '0')), chance_of_no_turn(5), 1e-12);
 }
 
+TEST_F(NearClifford, ConditionalGatesOfAnyKindNeedNoEngineNamed) {
+  const Block there_and_back = echo(70, 0).operations;
+  const auto middle = there_and_back.begin() + std::ssize(there_and_back) / 2;
+  Circuit circuit = program(
+      "qubit[71] q; bit c; bit[70] d; h q[70]; c = measure q[70]; if (c) ry(1) q[0]; else s q[1]; d = "
+      "measure q[0:69];");
+  Block& operations = circuit.operations;
+  const auto is_choice = [](const Operation& operation) { return std::holds_alternative<If>(operation); };
+  operations.insert(std::ranges::find_if(operations, is_choice) + 1, middle, there_and_back.end());
+  operations.insert(operations.begin(), there_and_back.begin(), middle);
+  const std::string zeros(70, '0');
+  options.shots = 4000;
+  const Result sampled = run(circuit, options);
+  EXPECT_THAT(engines_in(sampled), ElementsAre("near-clifford"));
+  EXPECT_TRUE(occurs_with(counts_in(sampled).at(zeros + "1"), 4000, std::pow(std::cos(0.5), 2) / 2));
+  EXPECT_TRUE(occurs_with(counts_in(sampled).at(zeros + "0"), 4000, 0.25));
+}
+
 TEST_F(NearClifford, MeasurementsKeepTheDimensionOfANoisyCircuitLow) {
   // Each of 100 T gates is teleported, with a conditional S, into a chain that reset errors break.
   const Circuit circuit = program(ghz(50) +
@@ -230,9 +248,9 @@ TEST_F(NearClifford, NothingIsCompiledForASmallJobOrOneThatIsFarFromClifford) {
   EXPECT_THAT(explain(program(ghz(5) + "t q; h q;"), options).plan.candidates, passed_over("not tried"));
   EXPECT_THAT(explain(volume_circuit(22, 10), options).plan.candidates, passed_over("not compiled"));
 
-  // Its symmetry keeps one coordinate dormant, and an early measurement hides nothing.
+  // Neither a symmetry that keeps one coordinate dormant nor an early measurement hides that.
   const std::string ring =
-      "for int layer in [1:4] { for int i in [0:13] { cx q[i], q[(i + 1) % 14]; rz(0.3) q[(i + 1) % 14]; "
+      "for int layer in [1:12] { for int i in [0:13] { cx q[i], q[(i + 1) % 14]; rz(0.3) q[(i + 1) % 14]; "
       "cx q[i], q[(i + 1) % 14]; } rx(0.7) q; }";
   const Circuit noisy = program("qubit[14] q; h q;" + ring);
   EXPECT_THAT(explain(noisy, options, {}, with_noise(noise::depolarizing(0.01, 2), "cx")).plan.candidates,

@@ -165,25 +165,28 @@ NoiseCounts count_noise(const Region& region, StabilizerNoise* mixtures) {
   return counts;
 }
 
-double guess_active_operations(const Region& region, double noisy_shots, const StateContext& context) {
+ActiveGuess guess_active_work(const Region& region, double noisy_shots, const StateContext& context) {
   constexpr int few_rotations = 8;
   int rotations = 0;
   StandIns({.gate = [&](const Gate& gate) { return is_clifford(gate) || ++rotations <= few_rotations; }},
            context)
       .walk(region);
-  if (rotations <= few_rotations) return 0;
+  if (rotations <= few_rotations) return {};
 
-  // With every qubit active, it would be a state vector, and a slow one.
+  // With nearly every qubit active, it would be a state vector, and a slow one.
   constexpr std::uint32_t large_dimension = 28;
-  const std::uint32_t largest = std::min(large_dimension, std::max(region.num_qubits, 1U) - 1);
+  constexpr std::uint32_t least_dormant = 3;
+  const std::uint32_t largest =
+      std::min(large_dimension, std::max(region.num_qubits, least_dormant) - least_dormant);
   Forecast forecast(region.num_qubits);
   double gates_left = 1 << 15;
   StandIns(feeding(forecast, region.num_qubits, largest, gates_left), context).walk(region);
   const double paths = std::max(noisy_shots, region.paths - 1);
-  if (forecast.peak_dimension() > largest) return region.num_gates() * std::exp2(largest + 1) * (1 + paths);
+  if (forecast.peak_dimension() > largest)
+    return {region.num_gates() * std::exp2(largest + least_dormant) * (1 + paths), true};
   // A sampler reorders and merges the rotations, and so does far less than this for a shot.
   constexpr double gain_of_sampler = 8;
-  return forecast.vector_operations() * (1 + paths / gain_of_sampler);
+  return {forecast.vector_operations() * (1 + paths / gain_of_sampler)};
 }
 
 StateCosts::StateCosts(const Region& region, StabilizerNoise& mixtures, const StateContext& context)

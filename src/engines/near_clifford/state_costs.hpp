@@ -22,9 +22,13 @@ struct NoiseCounts {
 /// It takes each channel as it is written, unless `mixtures` is given.
 NoiseCounts count_noise(const Region& region, StabilizerNoise* mixtures = nullptr);
 
-/// A quick guess at the operations that the active state adds to any way of running the region. It leaves out
-/// the noise, and stops once the circuit shows that it is far from Clifford.
-double guess_active_operations(const Region& region, double noisy_shots, const StateContext& context);
+struct ActiveGuess {
+  double operations = 0;  ///< That the active state adds to any way of running the region.
+  bool is_far_from_clifford = false;
+};
+
+/// It is quick: it leaves out the noise, and stops once the circuit shows that it is far from Clifford.
+ActiveGuess guess_active_work(const Region& region, double noisy_shots, const StateContext& context);
 
 /// What a region costs on the host's states, from a dry run.
 class StateCosts {

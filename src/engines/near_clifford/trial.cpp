@@ -29,13 +29,16 @@ CompilingTrial::CompilingTrial(const Region& region, StateContext context, doubl
       shots_(static_cast<double>(region.demand.shots > 0 ? region.demand.shots : Pricing().noise_samples)) {}
 
 void CompilingTrial::work(const Budget& budget) {
-  if (!active_operations_) {
+  if (!active_) {
     require_memory(context_, frame_bytes(region_), "the Clifford frame");
     noise_ = count_noise(region_);
-    active_operations_ = guess_active_operations(region_, shots_ * std::min(noise_.errors, 1.0), context_);
+    active_ = guess_active_work(region_, shots_ * std::min(noise_.errors, 1.0), context_);
     return;
   }
-  double seconds_to_beat = budget.operations * seconds_per_operation;
+  // A close call on such a circuit is within the error of the prices, and goes to the engines made for it.
+  constexpr double clear_gain = 4;
+  double seconds_to_beat =
+      budget.operations * seconds_per_operation / (active_->is_far_from_clifford ? clear_gain : 1);
   if (!needs_only_shots(region_)) return price_states(budget);
   // Without noise or collapses, all shots come from one state, which may well be quicker.
   if (!region_.noisy && region_.collapses == 0) {
@@ -89,7 +92,8 @@ Estimate CompilingTrial::guess(const Pricing& pricing) const {
                            noise_.recognising;
   const double drawing =
       needs_only_shots(region_) ? shots_ * (2 + region_.num_bits / 32.0 + 10 * noise_.errors) : 0;
-  const double shared = std::min(active_operations_.value_or(0), most_active_operations) + compiling;
+  const double shared =
+      std::min(active_.value_or(ActiveGuess()).operations, most_active_operations) + compiling;
   const double at_once = pricing.placement.kind == SpaceKind::Gpu ? 100 : pricing.threads;
   return {.seconds = seconds_per_operation * (shared + drawing / at_once),
           .reason = "not compiled",

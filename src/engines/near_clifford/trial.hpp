@@ -42,7 +42,7 @@ class CompilingTrial final : public Trial {
   double shots_;
   NoiseCounts noise_;
   StabilizerNoise mixtures_;
-  std::optional<double> active_operations_;  ///< Set by the first step.
+  std::optional<ActiveGuess> active_;  ///< Set by the first step.
   std::unique_ptr<Sampler> sampler_;
   std::string why_no_sampler_;
   std::optional<StateCosts> state_costs_;
