@@ -256,7 +256,7 @@ TEST_F(Expectations, PauliPropagationSaysWhatItCannotDo) {
               fails_with<LimitError>("Pauli strings", "memory limit"));
 }
 
-TEST_F(Expectations, PauliPropagationIsChosenForAFewRotationsAmongCliffordGates) {
+TEST_F(Expectations, AFewRotationsAmongCliffordGatesNeedNoStateVector) {
   RandomCircuits random(4);
   std::vector<Gate> gates = random.clifford_gates(80, 4000);
   const std::vector<Gate> undoing = inverse(gates);
@@ -265,7 +265,9 @@ TEST_F(Expectations, PauliPropagationIsChosenForAFewRotationsAmongCliffordGates)
   options.observables = {"Z0", "Z1", "Z2", "Z3", "Z4", "Z5", "Z6", "Z7", "Z8", "Z9", "Z10", "Z11"};
   options.memory_limit = 64 << 20;
   const Result result = run(circuit_of(80, gates), options);
-  EXPECT_THAT(engines_in(result), ::testing::ElementsAre("pauli"));
+  EXPECT_THAT(engines_in(result), ::testing::ElementsAre("near-clifford"));
+  options.engine = "pauli";
+  const Result propagated = run(circuit_of(80, gates), options);
 
   // Z is turned by the rotation if its Clifford image anticommutes with X, which a half turn shows.
   gates[4000].angles[0].value = std::numbers::pi;
@@ -274,6 +276,7 @@ TEST_F(Expectations, PauliPropagationIsChosenForAFewRotationsAmongCliffordGates)
   EXPECT_THAT(expected, ::testing::Contains(-1));
   for (double& value : expected) value = value < 0 ? std::cos(0.3) : 1;
   EXPECT_TRUE(has_exactly(result, expected));
+  EXPECT_TRUE(has_exactly(propagated, expected));
 }
 
 }  // namespace
