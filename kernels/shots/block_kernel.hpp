@@ -126,7 +126,8 @@ struct BlockKernel {
                                          std::uint64_t& discards, std::uint64_t& errors) const {
     const std::uint64_t* const reported = masks + 2 * words();
     const std::uint64_t* const observables = masks + 3 * words();
-    for (std::uint32_t shot = block.begin + team.team_rank(); shot < block.end; shot += team.team_size()) {
+    // Gives 0 unless the shot is kept and has a 1. That cannot be predicted, so it must be no branch.
+    const auto look_at = [&](std::uint64_t shot, std::uint64_t& discarded) PSIFOS_INLINED {
       const std::uint64_t* const row = block.rows + shot * words();
       std::uint64_t failed = 0;
       std::uint64_t any = 0;
@@ -134,16 +135,29 @@ struct BlockKernel {
         failed |= (row[word] ^ block.flips[word]) & block.postselected[word];
         any |= (row[word] ^ block.flips[word]) & reported[word];
       }
-      // Whether a shot is discarded cannot be predicted, so that must be no branch.
-      discards += failed != 0 ? 1 : 0;
-      if ((any & (std::uint64_t{failed != 0} - 1)) == 0) continue;
-      std::uint64_t flipped = 0;
-      for (std::uint64_t word = 0; word < words(); ++word) {
-        std::uint64_t bits = (row[word] ^ block.flips[word]) & reported[word];
-        flipped |= bits & observables[word];
-        for (; bits != 0; bits &= bits - 1) add_to_count<ExecSpace>(ones + 64 * word + lowest_bit(bits), 1);
+      discarded += failed != 0 ? 1 : 0;
+      return failed == 0 ? any : 0;
+    };
+    // A core looks at many shots in a loop that vectorises, and again only if one of them has bits to count.
+    constexpr std::uint64_t many = gpu ? 1 : 128;
+    for (std::uint64_t shot = block.begin + team.team_rank(); shot < block.end; shot += many * team.team_size()) {
+      const std::uint64_t stop = gpu || shot + many < block.end ? shot + many : block.end;
+      std::uint64_t discarded = 0;
+      std::uint64_t any = 0;
+      for (std::uint64_t each = shot; each < stop; ++each) any |= look_at(each, discarded);
+      discards += discarded;
+      if (any == 0) continue;
+      for (std::uint64_t each = shot; each < stop; ++each) {
+        if (!gpu && look_at(each, discarded) == 0) continue;
+        const std::uint64_t* const row = block.rows + each * words();
+        std::uint64_t flipped = 0;
+        for (std::uint64_t word = 0; word < words(); ++word) {
+          std::uint64_t bits = (row[word] ^ block.flips[word]) & reported[word];
+          flipped |= bits & observables[word];
+          for (; bits != 0; bits &= bits - 1) add_to_count<ExecSpace>(ones + 64 * word + lowest_bit(bits), 1);
+        }
+        errors += flipped != 0 ? 1 : 0;
       }
-      errors += flipped != 0 ? 1 : 0;
     }
   }
 

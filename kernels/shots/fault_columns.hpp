@@ -18,9 +18,16 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint32_t draw_alias(const AliasSlot* slots, std
 /// A FaultProgram's columns, for rows of `Words` words, or of any number if that is 0.
 template <class ExecSpace, int Words>
 struct FaultColumns {
+  static constexpr bool gpu = is_gpu<ExecSpace>;
+
   const std::uint64_t* narrow;
   const ShortColumn* shorts;
   const ColumnWord* longs;
+
+  /// Only wide rows have more columns than a core's cache holds.
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_wide([[maybe_unused]] std::uint64_t column) const {
+    if constexpr (Words == 0) prefetch(shorts + column);
+  }
 
   /// Set `Shared` if other threads of the team may change the row meanwhile.
   template <bool Shared = false>
@@ -44,7 +51,7 @@ struct FaultColumns {
  private:
   template <bool Shared>
   KOKKOS_FORCEINLINE_FUNCTION static void flip(std::uint64_t* word, std::uint64_t bits) {
-    if constexpr (Shared && is_gpu<ExecSpace>) {
+    if constexpr (Shared && gpu) {
       flip_atomically(word, bits);
     } else {
       *word ^= bits;

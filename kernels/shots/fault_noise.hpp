@@ -28,9 +28,18 @@ struct FaultNoise {
     const DrawStream each = random.branch(1);
     const AliasSlot* const slots = faults;
     const std::uint32_t size = num_faults;
-    for (std::uint64_t fault = team.team_rank(); fault < count; fault += team.team_size()) {
-      const std::uint64_t bits = each.bits(fault);
-      columns.template apply<true>(rows + (bits & last_shot) * words, draw_alias(slots, size, bits));
+    // A core takes each stage for a batch of faults, so that their waits for memory overlap.
+    constexpr int batch = Columns::gpu ? 1 : 64;
+    for (std::uint64_t first = team.team_rank(); first < count; first += batch * team.team_size()) {
+      const int some = batch == 1 || count - first >= batch ? batch : static_cast<int>(count - first);
+      std::uint64_t bits[batch];
+      std::uint32_t drawn[batch];
+      for (int i = 0; i < batch; ++i) bits[i] = each.bits(first + i);
+      for (int i = 0; i < some; ++i) {
+        drawn[i] = draw_alias(slots, size, bits[i]);
+        columns.prefetch_wide(drawn[i]);
+      }
+      for (int i = 0; i < some; ++i) columns.template apply<true>(rows + (bits[i] & last_shot) * words, drawn[i]);
     }
     for (std::uint32_t number = team.team_rank(); number < num_runs; number += team.team_size()) {
       const TrialRun run = trial_runs[number];

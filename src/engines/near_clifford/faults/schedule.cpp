@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cmath>
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -12,27 +13,38 @@ namespace {
 
 constexpr std::uint32_t largest_dimension = 30;
 
+struct Tactics {
+  std::uint64_t seed = 0;  ///< 0 settles ties in the tape's order, and any other at random.
+  /// An uncertain measurement that needs no rotation of its own then passes no other. Its outcome would often reverse the
+  /// rotations that wait, at random, so that hardly two shots could share a path.
+  bool is_patient = false;
+  std::uint32_t most_dimension = largest_dimension;
+};
+
 /// Operations wait in a window of slots, and each may leave it once all that it must follow have.
 class Scheduler {
  public:
-  /// Seed 0 settles ties in the tape's order, and any other at random.
-  Scheduler(const Tape& tape, const Steering& steering, std::uint64_t seed, Effort& effort)
+  Scheduler(const Tape& tape, const Steering& steering, const Tactics& tactics, Effort& effort)
       : tape_(tape),
         steering_(steering),
+        tactics_(tactics),
         effort_(effort),
         basis_(tape.num_qubits, effort),
-        seed_(seed),
-        random_(seed) {
-    for (; position_ < tape.operations.size(); ++position_) {
-      read(tape.operations[position_]);
-      while (waiting_.size() == window) advance();
-    }
-    --position_;
-    while (!waiting_.empty()) advance();
-    std::ranges::sort(schedule_.flips, {}, &Schedule::Flip::operation);
-  }
+        random_(tactics.seed) {}
 
-  Schedule take() { return std::move(schedule_); }
+  /// Nothing if the vector grows too large.
+  std::optional<Schedule> run() {
+    for (std::uint32_t at = 0; at < tape_.operations.size(); ++at) {
+      position_ = at;
+      read(tape_.operations[at]);
+      const bool is_last = at + 1 == tape_.operations.size();
+      while (waiting_.size() >= (is_last ? 1 : window)) {
+        if (!advance()) return std::nullopt;
+      }
+    }
+    std::ranges::sort(schedule_.flips, {}, &Schedule::Flip::operation);
+    return std::move(schedule_);
+  }
 
  private:
   static constexpr std::size_t window = 1024;
@@ -63,11 +75,18 @@ class Scheduler {
     free_.pop_back();
     basis_.load(row_of(slot), pauli);
     Slots ancestors;
+    bool needs_rotation = false;
     for (auto other = waiting_.rbegin(); other != waiting_.rend(); ++other) {
       if (ancestors[*other] || !(steers(*other, signs) || basis_.anticommute(row_of(slot), row_of(*other))))
         continue;
       ancestors |= slots_[*other].ancestors;
       ancestors.set(*other);
+      needs_rotation |= rotations_[*other];
+    }
+    if (tactics_.is_patient && signs == 0 && !needs_rotation && !is_certain(slot)) {
+      for (const std::size_t other : waiting_) {
+        if (!rotations_[other]) (ancestors |= slots_[other].ancestors).set(other);
+      }
     }
     effort_.spend(60 + 2 * static_cast<double>(waiting_.size()));
     slots_[slot] = {position_, ancestors};
@@ -84,17 +103,20 @@ class Scheduler {
     return false;
   }
 
-  /// Takes the measurement that needs the fewest activations, and the rotations that it must follow.
-  void advance() {
-    Slots needed = cheapest_batch();
+  /// Takes the measurement that needs the fewest activations, and the rotations that it must follow. False if the
+  /// vector would grow too large.
+  bool advance() {
+    const Slots needed = cheapest_batch();
     while (true) {
       emit_each([&](std::size_t slot) { return needed[slot] ? !activates(slot) : costs_nothing(slot); });
       const auto next = std::ranges::find_if(waiting_, [&](std::size_t slot) { return needed[slot]; });
-      if (next == waiting_.end()) return;
+      if (next == waiting_.end()) return true;
       const std::size_t slot = *next;
       // The vector is about to grow again, so this is the best time for any rotation that fits it.
       if (std::exchange(has_shrunk_, false)) emit_each([&](std::size_t other) { return !activates(other); });
-      if (std::ranges::count(waiting_, slot) != 0) emit(slot);
+      if (std::ranges::count(waiting_, slot) == 0) continue;
+      if (activates(slot) && basis_.dimension() == tactics_.most_dimension) return false;
+      emit(slot);
     }
   }
 
@@ -117,7 +139,7 @@ class Scheduler {
       if (count > fewest) continue;
       ties = count < fewest ? 1 : ties + 1;
       fewest = count;
-      if (ties == 1 || (seed_ != 0 && random_() % ties == 0)) best = ancestors;
+      if (ties == 1 || (tactics_.seed != 0 && random_() % ties == 0)) best = ancestors;
       if (fewest == 0) break;
     }
     return best;
@@ -134,12 +156,13 @@ class Scheduler {
 
   bool activates(std::size_t slot) const { return rotations_[slot] && basis_.dormant_flip(row_of(slot)); }
 
-  bool costs_nothing(std::size_t slot) const {
-    if (!rotations_[slot]) return true;
-    if (activates(slot)) return false;
+  bool is_certain(std::size_t slot) const {
+    if (basis_.dormant_flip(row_of(slot))) return false;
     const ActivePauli pauli = basis_.on_active(row_of(slot));
     return (pauli.x | pauli.z) == 0;
   }
+
+  bool costs_nothing(std::size_t slot) const { return !rotations_[slot] || is_certain(slot); }
 
   void emit(std::size_t slot) {
     const std::uint32_t at = slots_[slot].operation;
@@ -163,10 +186,6 @@ class Scheduler {
   void emit_rotation(std::size_t row, SignedAngle angle) {
     const std::uint32_t dimension = basis_.dimension();
     if (const auto coordinate = basis_.dormant_flip(row)) {
-      if (dimension == largest_dimension) {
-        throw LimitError(fmt::format("the active dimension passes {}, and no memory holds such a state",
-                                     largest_dimension));
-      }
       basis_.activate(row, *coordinate);
       schedule_.gauges.push_back({angle.sign, symbol_for(Axis::Z, *coordinate)});
       schedule_.steps.push_back(step_for(Step::Kind::Activate, dimension, 1U << dimension, 0));
@@ -217,9 +236,9 @@ class Scheduler {
 
   const Tape& tape_;
   const Steering& steering_;
+  Tactics tactics_;
   Effort& effort_;
   Coordinates basis_;
-  std::uint64_t seed_;
   std::mt19937_64 random_;
   Schedule schedule_;
   std::uint32_t position_ = 0;  ///< Of the latest operation that was read.
@@ -235,15 +254,28 @@ class Scheduler {
 Schedule schedule_of(const Tape& tape, const Steering& steering, double shots, Effort& effort) {
   constexpr std::uint64_t most_tries = 24;
   constexpr double most_seconds = 0.15;
+  constexpr double price_of_patience = 2;
   const double before = effort.seconds();
-  Schedule best = Scheduler(tape, steering, 0, effort).take();
+  std::optional<Schedule> first = Scheduler(tape, steering, {}, effort).run();
+  if (!first)
+    throw LimitError(fmt::format("the active dimension passes {}, and no memory holds such a state", largest_dimension));
+  Schedule best = std::move(*first);
   const double each = effort.seconds() - before;
-  for (std::uint64_t seed = 1; seed < most_tries && peak_dimension(best.steps) > 4; ++seed) {
-    const double sampling = shots * nanoseconds_in_kernel(best.steps) * seconds_per_operation;
-    if (each * static_cast<double>(seed) > std::min(0.03 * sampling, most_seconds)) break;
-    if (peak_dimension(best.steps) > largest_dimension - 8) break;
-    Schedule other = Scheduler(tape, steering, seed, effort).take();
-    if (nanoseconds_in_kernel(other.steps) < nanoseconds_in_kernel(best.steps)) best = std::move(other);
+  Tactics tactics;
+  for (std::uint64_t tries = 1; tries < most_tries && !best.steps.empty(); ++tries) {
+    const double nanoseconds = nanoseconds_in_kernel(best.steps);
+    if (each * static_cast<double>(tries) > std::min(0.03 * shots * nanoseconds * seconds_per_operation, most_seconds))
+      break;
+    const std::uint32_t peak = peak_dimension(best.steps);
+    if (tries > 1 && peak <= 4) break;
+    // The second try is the patient one, and the rest follow whichever was kept.
+    const bool tries_patience = tries == 1 && peak <= kernels::FaultProgram::most_dimension_in_lanes;
+    const Tactics next{tries - 1, tactics.is_patient || tries_patience, std::min(peak + 2, largest_dimension)};
+    std::optional<Schedule> other = Scheduler(tape, steering, next, effort).run();
+    if (!other || nanoseconds_in_kernel(other->steps) >= (tries_patience ? price_of_patience : 1) * nanoseconds)
+      continue;
+    best = std::move(*other);
+    tactics = next;
   }
   return best;
 }
