@@ -31,9 +31,7 @@ struct Counts {
 class Work {
  public:
   Work(const std::string& path, bool tallied, const Options& options)
-      : sampler_(v1::Sampler::read(path, Sampled::Detectors, options)), tallied_(tallied) {
-    if (tallied) sampler_.postselect("all");
-  }
+      : sampler_(v1::Sampler::read(path, Sampled::Detectors, options)), tallied_(tallied) {}
 
   const v1::Sampler& sampler() const { return sampler_; }
   std::size_t row_bytes() const { return sampler_.row_bytes(Observables::Appended); }
@@ -129,6 +127,7 @@ int time_sampler(const std::vector<std::string>& arguments) {
   const double seconds = std::stod(arguments[2]);
   v1::Sampler::parse("X_ERROR(0.1) 0\nM 0\nDETECTOR rec[-1]", Sampled::Detectors, options).tally(1);
 
+  if (arguments[1] == "tallies") options.postselect = "all";
   const Stopwatch stopwatch;
   Work work(arguments[0], arguments[1] == "tallies", options);
   work.call(1);

@@ -140,7 +140,8 @@ struct BlockKernel {
     };
     // A core looks at many shots in a loop that vectorises, and again only if one of them has bits to count.
     constexpr std::uint64_t many = gpu ? 1 : 128;
-    for (std::uint64_t shot = block.begin + team.team_rank(); shot < block.end; shot += many * team.team_size()) {
+    for (std::uint64_t shot = block.begin + team.team_rank(); shot < block.end;
+         shot += many * team.team_size()) {
       const std::uint64_t stop = gpu || shot + many < block.end ? shot + many : block.end;
       std::uint64_t discarded = 0;
       std::uint64_t any = 0;

@@ -39,7 +39,8 @@ struct FaultNoise {
         drawn[i] = draw_alias(slots, size, bits[i]);
         columns.prefetch_wide(drawn[i]);
       }
-      for (int i = 0; i < some; ++i) columns.template apply<true>(rows + (bits[i] & last_shot) * words, drawn[i]);
+      for (int i = 0; i < some; ++i)
+        columns.template apply<true>(rows + (bits[i] & last_shot) * words, drawn[i]);
     }
     for (std::uint32_t number = team.team_rank(); number < num_runs; number += team.team_size()) {
       const TrialRun run = trial_runs[number];

@@ -18,6 +18,7 @@ struct SamplerRequest {
   double shots = 1;  ///< Of the whole job. They decide how much compiling is worth.
   /// Gives equal chances to the outcomes of each measurement that has two, which shows rare ones.
   bool even_odds = false;
+  bool postselects = false;  ///< Shots with detection events will probably be discarded.
   /// Compiling gives up, with LimitError, once it is clear that it needs more bytes or more time than these.
   /// The time is that of an estimate at `seconds_per_operation`, never a clock's.
   std::uint64_t memory_limit = UINT64_MAX;

@@ -108,7 +108,8 @@ TEST_P(FaultShots, FollowTheReferenceOverEveryInstruction) {
       if (record::census_of(circuit).row_bits(rows) == 0) continue;
       const test::Probabilities expected = test::reference_rows(circuit, rows);
       for (const double shots : {1.0, 2e4}) {
-        const auto sampler = compile_faults(circuit, {rows, shots});
+        const auto sampler =
+            compile_faults(circuit, {.rows = rows, .shots = shots, .postselects = seed % 4 < 2});
         with_tables += faults_of(*sampler).paths.empty() ? 0 : 1;
         EXPECT_TRUE(follows(*sampler, expected, seed)) << "seed " << seed << ", for " << shots << " shots";
       }

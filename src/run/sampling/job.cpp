@@ -9,13 +9,16 @@
 
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
+#include "circuit/record/census.hpp"
 #include "formats/detector_list.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
 
 SamplingJob::SamplingJob(SamplingTask task, const ShotWatch& watch)
-    : task_(std::move(task)), forms_(forms_of(task_, watch)) {
+    : task_(std::move(task)),
+      forms_(forms_of(task_, watch)),
+      has_rotations_(forms_.recorded && record::census_of(*forms_.recorded).rotations > 0) {
   // The caller keeps to it, so that it changes no plan.
   task_.options.time_limit.reset();
   postselect(options().postselect);
@@ -38,7 +41,14 @@ void SamplingJob::postselect(std::string_view detectors) {
 }
 
 void SamplingJob::compile(const ShotDemand& demand, const ShotWatch& watch) {
-  if (forms_.width > 0) source_ = choose_shot_source(forms_, options(), task_.hardware, demand, watch);
+  ShotDemand wanted = demand;
+  wanted.postselects = gains_from_postselection();
+  if (forms_.width > 0) source_ = choose_shot_source(forms_, options(), task_.hardware, wanted, watch);
+  demand_ = wanted;
+}
+
+bool SamplingJob::gains_from_postselection() const {
+  return has_rotations_ && !postselected_.empty();
 }
 
 void SamplingJob::find_reference(const ShotWatch& watch) {
@@ -49,6 +59,7 @@ void SamplingJob::find_reference(const ShotWatch& watch) {
 
 void SamplingJob::expect(shard::Range shots, bool tallied, const ShotWatch& watch) {
   if (tallied) require_room_for_tallies();
+  if (demand_.postselects != gains_from_postselection()) compile(demand_, watch);
   if (source_) source_->expect(shots, tallied, watch);
   seconds_drawing_.reset();
 }

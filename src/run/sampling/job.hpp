@@ -42,7 +42,7 @@ class SamplingJob {
   /// Before any shot is drawn.
   void find_reference(const ShotWatch& watch);
 
-  /// See ShotSource.
+  /// See ShotSource. It compiles again if post-selection has begun or ended, and that matters.
   void expect(shard::Range shots, bool tallied, const ShotWatch& watch);
   double seconds_for(std::uint64_t shots) const { return source_ ? source_->seconds_for(shots) : 0; }
   std::uint64_t shots_side_by_side() const { return source_ ? source_->shots_side_by_side() : 1; }
@@ -67,11 +67,15 @@ class SamplingJob {
  private:
   MaskedShots masked(shard::Range shots) const { return {shots, noiseless_.ones, postselected_}; }
 
+  bool gains_from_postselection() const;
+
   /// Moves the kept rows to the front, and returns their number.
   std::uint64_t drop_discarded(std::byte* rows, std::uint64_t count, std::uint64_t bits) const;
 
   SamplingTask task_;
   CircuitForms forms_;
+  bool has_rotations_;
+  ShotDemand demand_;
   std::vector<std::uint64_t> postselected_;
   std::unique_ptr<ShotSource> source_;  ///< Null if a row has no bit.
   NoiselessValues noiseless_;

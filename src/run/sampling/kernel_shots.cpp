@@ -54,6 +54,7 @@ void KernelShots::consider(const Engine& engine, const CircuitForms& forms, cons
     sampler = engine.compile_sampler(*forms.recorded, {.rows = forms.recorded_rows,
                                                        .shots = shots,
                                                        .even_odds = demand_.even_odds,
+                                                       .postselects = demand_.postselects,
                                                        .memory_limit = spaces_.host_memory(),
                                                        .seconds_to_beat = fixed_seconds_,
                                                        .tick = [&] { watch.tick(); }});

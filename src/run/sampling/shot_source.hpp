@@ -17,7 +17,8 @@ class Sampler;
 struct ShotDemand {
   std::uint64_t shots = 1;  ///< Of the whole job.
   bool tallied = false;     ///< It changes the estimates that are reported, never the choice.
-  bool even_odds = false;   ///< See SamplerRequest.
+  bool even_odds = false;   ///< See SamplerRequest, also for `postselects`.
+  bool postselects = false;
 };
 
 /// Some shots, and the masks of kernels::ShotRange.

@@ -84,7 +84,7 @@ class FaultSampler final : public Sampler {
 
 kernels::FaultProgram compile(const Tape& tape, const SamplerRequest& request, Effort& effort) {
   const Steering steering = steering_of(tape, effort);
-  const Model model = model_of(tape, schedule_of(tape, steering, request.shots, effort), effort);
+  const Model model = model_of(tape, schedule_of(tape, steering, request, effort), effort);
   if (model.sign_words() == 0) return program_of(model, {}, request.even_odds, effort);
   const Model reduced = with_fewer_signs(model, effort);
   if (const auto closed = with_t_gates(tape, steering, model, reduced, request.shots, effort))

@@ -69,7 +69,14 @@ class SignDrawer {
   std::mt19937_64 random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the tables must be the same in every run.
 };
 
-/// A path that could be extended, and the share of all shots that take it.
+/// A guess at how many of the shots on a path outlast post-selection: a fault must undo each event on it.
+double share_kept(const Path& path) {
+  double share = 1;
+  for_each_bit(path.reported, [&](std::uint64_t) { share *= 0.01; });
+  return share;
+}
+
+/// A path that could be extended, and the share of all shots that will be simulated on it.
 struct OpenPath {
   double share;
   std::size_t table;
@@ -132,7 +139,8 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
     for (Path& path : found) {
       const double share = shares[next.table] * path.chance;
       if (path.is_complete()) result.share_left -= share;
-      if (path.can_grow()) open.push({share, next.table, table.paths.size()});
+      if (path.can_grow())
+        open.push({request.postselects ? share * share_kept(path) : share, next.table, table.paths.size()});
       effort.hold(static_cast<double>(3 * (sizeof(Path) + path.reported.size() * sizeof(ColumnWord))),
                   "the table of outcomes");
       table.paths.push_back(std::move(path));

@@ -15,8 +15,8 @@ constexpr std::uint32_t largest_dimension = 30;
 
 struct Tactics {
   std::uint64_t seed = 0;  ///< 0 settles ties in the tape's order, and any other at random.
-  /// An uncertain measurement that needs no rotation of its own then passes no other. Its outcome would often reverse the
-  /// rotations that wait, at random, so that hardly two shots could share a path.
+  /// An uncertain measurement that needs no rotation of its own then passes no other. Its outcome would often
+  /// reverse the rotations that wait, at random, so that hardly two shots could share a path.
   bool is_patient = false;
   std::uint32_t most_dimension = largest_dimension;
 };
@@ -103,8 +103,8 @@ class Scheduler {
     return false;
   }
 
-  /// Takes the measurement that needs the fewest activations, and the rotations that it must follow. False if the
-  /// vector would grow too large.
+  /// Takes the measurement that needs the fewest activations, and the rotations that it must follow. False if
+  /// the vector would grow too large.
   bool advance() {
     const Slots needed = cheapest_batch();
     while (true) {
@@ -251,29 +251,33 @@ class Scheduler {
 
 }  // namespace
 
-Schedule schedule_of(const Tape& tape, const Steering& steering, double shots, Effort& effort) {
+Schedule schedule_of(const Tape& tape, const Steering& steering, const SamplerRequest& request,
+                     Effort& effort) {
   constexpr std::uint64_t most_tries = 24;
-  constexpr double most_seconds = 0.15;
-  constexpr double price_of_patience = 2;
+  constexpr double most_seconds = 0.1;
+  constexpr std::uint32_t small_dimension = 4;
   const double before = effort.seconds();
   std::optional<Schedule> first = Scheduler(tape, steering, {}, effort).run();
   if (!first)
-    throw LimitError(fmt::format("the active dimension passes {}, and no memory holds such a state", largest_dimension));
+    throw LimitError(
+        fmt::format("the active dimension passes {}, and no memory holds such a state", largest_dimension));
   Schedule best = std::move(*first);
   const double each = effort.seconds() - before;
   Tactics tactics;
   for (std::uint64_t tries = 1; tries < most_tries && !best.steps.empty(); ++tries) {
     const double nanoseconds = nanoseconds_in_kernel(best.steps);
-    if (each * static_cast<double>(tries) > std::min(0.03 * shots * nanoseconds * seconds_per_operation, most_seconds))
-      break;
+    const double sampling = request.shots * nanoseconds * seconds_per_operation;
     const std::uint32_t peak = peak_dimension(best.steps);
-    if (tries > 1 && peak <= 4) break;
-    // The second try is the patient one, and the rest follow whichever was kept.
-    const bool tries_patience = tries == 1 && peak <= kernels::FaultProgram::most_dimension_in_lanes;
-    const Tactics next{tries - 1, tactics.is_patient || tries_patience, std::min(peak + 2, largest_dimension)};
+    if (each * static_cast<double>(tries) > std::min(0.03 * sampling, most_seconds)) break;
+    if (tries > 1 && peak <= small_dimension) break;
+    // Patience may cost more steps, which is worth it where tables will finish or discard nearly every shot.
+    const bool tries_patience =
+        tries == 1 &&
+        peak <= (request.postselects ? kernels::FaultProgram::most_dimension_in_lanes : small_dimension);
+    const Tactics next{tries - 1, tactics.is_patient || tries_patience,
+                       std::min(peak + 2, largest_dimension)};
     std::optional<Schedule> other = Scheduler(tape, steering, next, effort).run();
-    if (!other || nanoseconds_in_kernel(other->steps) >= (tries_patience ? price_of_patience : 1) * nanoseconds)
-      continue;
+    if (!other || (!tries_patience && nanoseconds_in_kernel(other->steps) >= nanoseconds)) continue;
     best = std::move(*other);
     tactics = next;
   }

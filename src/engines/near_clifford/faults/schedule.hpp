@@ -45,6 +45,7 @@ struct Schedule {
 
 /// Moves measurements early and rotations late, to keep the dense vector small. The more shots there are, the
 /// more orders it tries. Throws LimitError if the vector would be too large.
-Schedule schedule_of(const Tape& tape, const Steering& steering, double shots, Effort& effort);
+Schedule schedule_of(const Tape& tape, const Steering& steering, const SamplerRequest& request,
+                     Effort& effort);
 
 }  // namespace psifos::near_clifford::faults

@@ -83,7 +83,7 @@ Model eigenvalues_of(const Tape& tape, const Steering& steering, std::uint64_t g
       measuring.operations.push_back(operation);
     }
   }
-  return model_of(measuring, schedule_of(measuring, {}, 1, effort), effort);
+  return model_of(measuring, schedule_of(measuring, {}, {}, effort), effort);
 }
 
 }  // namespace
