@@ -13,8 +13,10 @@ namespace psifos::kernels {
 
 #ifdef PSIFOS_CUDA_SM
 using Space = Kokkos::Cuda;
+using PageLockedMemory = Kokkos::CudaHostPinnedSpace;
 #else
 using Space = Kokkos::DefaultHostExecutionSpace;
+using PageLockedMemory = Kokkos::HostSpace;
 #endif
 
 template <class ExecSpace>

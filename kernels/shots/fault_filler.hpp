@@ -4,6 +4,9 @@
 #include "block_kernel.hpp"
 #include "fault_noise.hpp"
 #include "reversed_t_gates.hpp"
+#ifndef __CUDACC__
+#include "simd_active_vector.hpp"
+#endif
 
 namespace psifos::kernels {
 
@@ -72,17 +75,27 @@ struct FaultFiller {
         std::uint64_t* const row = block.rows + waiting[i].shot * words();
         t_gates.finish(columns, row, row + first_sign_word, sign_words, random.bits(waiting[i].shot));
       }
-    } else if (fault_lanes > 1 && in_lanes) {
-      simulate<fault_lanes>(0, block, postselection, waiting, *count);
     } else if (static_cast<std::uint32_t>(team.team_rank()) < vectors) {
-      simulate<1>(team.team_rank(), block, postselection, waiting, *count);
+      void* const memory = static_cast<char*>(block.work) + vectors_at;
+#ifndef __CUDACC__
+      using Shared = SimdActiveVector<fault_lanes>;
+      if (!in_lanes)
+        return simulate<1>(Shared(static_cast<Shared::Amplitude*>(memory)), 0, block, postselection, waiting,
+                           *count);
+#endif
+      // The vectors of a GPU's threads are interleaved, so that a warp reads whole cache lines.
+      using Vector = ActiveVector<LanesOfDouble<fault_lanes>::type>;
+      const Vector vector(static_cast<Vector::Amplitude*>(memory) + team.team_rank(), gpu ? vectors : 1);
+      simulate<fault_lanes>(vector, team.team_rank(), block, postselection, waiting, *count);
     }
   }
 
  private:
   enum Stream : std::uint8_t { Noise, Coins, Paths, Outcomes };
 
-  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t words() const { return Words != 0 ? Words : row_words; }
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t words() const {
+    return Words != 0 ? Words : row_words;
+  }
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void begin_rows(const Team& team, std::uint64_t* __restrict rows) const {
@@ -179,19 +192,13 @@ struct FaultFiller {
     }
   }
 
-  template <int Lanes>
-  PSIFOS_APART_FUNCTION void simulate(std::uint32_t rank, const ShotBlock& block,
+  template <int Lanes, class Vector>
+  PSIFOS_APART_FUNCTION void simulate(const Vector vector, std::uint32_t rank, const ShotBlock& block,
                                       const Postselection& postselection, const WaitingShot* waiting,
                                       std::uint32_t count) const {
     using Shots = ActiveShots<Columns, Lanes>;
-    using Vector = ActiveVector<typename Shots::Real>;
-    auto* const memory =
-        reinterpret_cast<typename Vector::Amplitude*>(static_cast<char*>(block.work) + vectors_at);
-    // The vectors of a GPU's threads are interleaved, so that a warp reads whole cache lines.
-    const std::uint32_t stride = gpu ? vectors : 1;
-    const Vector vector(memory + rank, stride);
     const DrawStream random = block.random.branch(Outcomes);
-    for (std::uint32_t first = rank * Lanes; first < count; first += stride * Lanes) {
+    for (std::uint32_t first = rank * Lanes; first < count; first += vectors * Lanes) {
       Shots shots{columns, postselection, even_odds};
       for (std::uint32_t lane = 0; lane < Lanes; ++lane) {
         const bool wanted = first + lane < count;

@@ -8,7 +8,7 @@ template <int Words>
 std::unique_ptr<ShotKernel> load_faults(const FaultProgram& program, const ShotResources& resources) {
   using Filler = FaultFiller<Space, Words>;
   const std::uint32_t shots = 1U << program.block_bits;
-  const bool in_lanes = program.peak_dimension <= FaultProgram::most_dimension_in_lanes;
+  const bool in_lanes = program.shots_in_lanes;
   const std::size_t vector_bytes = program.steps.empty() ? 0 : std::size_t{16} << program.peak_dimension;
   std::size_t vectors = 1;
   if (is_gpu<Space>) {

@@ -6,8 +6,8 @@
 
 namespace psifos::kernels {
 
-/// An ActiveVector for one shot on a CPU, whose lowest coordinates number the SIMD lanes. It stays in a nearer
-/// cache than the vectors of several shots would. Lanes beyond its size hold 0.
+/// An ActiveVector for one shot on a CPU, whose lowest coordinates number the SIMD lanes. It stays in a
+/// nearer cache than the vectors of several shots would. Lanes beyond its size hold 0.
 template <int Lanes>
 class SimdActiveVector {
  public:
@@ -45,7 +45,9 @@ class SimdActiveVector {
 
   static constexpr std::uint32_t lane_bits = std::countr_zero(unsigned{Lanes});
 
-  static std::uint32_t vectors_for(std::uint32_t dimension) { return ((1U << dimension) + Lanes - 1) / Lanes; }
+  static std::uint32_t vectors_for(std::uint32_t dimension) {
+    return ((1U << dimension) + Lanes - 1) / Lanes;
+  }
 
   /// The lanes of `second` are numbered after those of `first`.
   static Amplitude pick(const Amplitude& first, const Amplitude& second, Index lanes) {
@@ -116,7 +118,7 @@ class SimdActiveVector {
     const Real signs[2] = {sign, -sign};
     const std::uint32_t pivot = InLanes ? 0 : step.pivot - lane_bits;
     const std::uint32_t half = vectors_for(step.dimension - 1);
-    if (step.dimension <= lane_bits) at_[1] = {};
+    if (step.dimension <= lane_bits) at_[1] = {Real{}, Real{}};
 
     // Gives `use` what each outcome would leave of each vector.
     const auto for_outcomes = [&](const auto& use) {

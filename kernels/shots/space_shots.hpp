@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -30,6 +31,7 @@ class SpaceShots final : public ShotKernel {
         masks_(launcher_, "psifos::shots::masks"),
         workspace_(launcher_, "psifos::shots::blocks"),
         results_(launcher_, "psifos::shots::results"),
+        stages_(launcher_, "psifos::shots::stages"),
         kernel_{make_filler(tables_), shape} {
     kernel_.rows_bytes = padded(shape.shots * shape.row_words * sizeof(std::uint64_t));
     kernel_.team_bytes = kernel_.rows_bytes + padded(shape.work_bytes);
@@ -46,6 +48,10 @@ class SpaceShots final : public ShotKernel {
     if (shots.count == 0 || rows.row_bytes == 0) return;
     Kernel kernel = kernel_for(shots, rows.bits, rows.bits);
     kernel.packed_row_bytes = rows.row_bytes;
+    if constexpr (gpu) {
+      if (rows.copy && shots.count * rows.row_bytes >= least_staged_bytes)
+        return draw_staged(kernel, shots, rows, poll);
+    }
     auto* const host = reinterpret_cast<unsigned char*>(rows.data);
     const std::uint64_t most_shots = gpu ? most_packed_bytes / rows.row_bytes : UINT64_MAX;
     in_launches(kernel, shots, most_shots, poll, [&] {
@@ -91,6 +97,7 @@ class SpaceShots final : public ShotKernel {
   /// Many short teams fill a GPU to the end of a launch.
   static constexpr std::int64_t teams_in_turn = 8;
   static constexpr std::uint64_t most_packed_bytes = std::uint64_t{64} << 20;
+  static constexpr std::uint64_t least_staged_bytes = std::uint64_t{8} << 20;
   static constexpr std::uint64_t most_shared_counts = 1 << 16;
 
   static std::size_t padded(std::size_t bytes) {
@@ -120,6 +127,33 @@ class SpaceShots final : public ShotKernel {
     kernel.masks = masks_.send(std::span<const std::uint64_t>(host_masks_)).data();
     kernel.random = {shots.key};
     return kernel;
+  }
+
+  /// A GPU copies several times faster to page-locked memory. The host empties one buffer of that while the
+  /// GPU fills the other.
+  void draw_staged(Kernel kernel, const ShotRange& shots, const PackedRows& rows, const Poll& poll) {
+    const std::uint64_t stage_bytes =
+        std::clamp(std::bit_floor(shots.count * rows.row_bytes / 4), least_staged_bytes, most_packed_bytes);
+    const std::uint64_t most_shots =
+        std::max<std::uint64_t>(stage_bytes / rows.row_bytes, kernel.shape.shots);
+    const std::uint64_t room = std::max(stage_bytes, most_shots * rows.row_bytes);
+    unsigned char* const drawn = kernel.packed = results_.template reserve<unsigned char>(room).data();
+    std::byte* filling = stages_.template reserve<std::byte>(2 * room).data();
+    std::byte* other = filling + room;
+    std::span<const std::byte> arrived;
+    std::byte* destination = rows.data;
+    const auto deliver = [&] {
+      rows.copy(std::exchange(destination, destination + arrived.size()), arrived);
+    };
+    in_launches(kernel, shots, most_shots, poll, [&] {
+      const std::size_t bytes = (kernel.end - kernel.first) * rows.row_bytes;
+      launch(kernel, "psifos::shots::draw");
+      start_transfer<PageLockedMemory, Memory>(launcher_, filling, drawn, bytes);
+      deliver();
+      arrived = {filling, bytes};
+      std::swap(filling, other);
+    });
+    deliver();
   }
 
   /// Sets the kernel's range for each call of `launch_range`. One lasts some tens of milliseconds.
@@ -158,6 +192,7 @@ class SpaceShots final : public ShotKernel {
   Buffer<ExecSpace> masks_;
   Buffer<ExecSpace> workspace_;
   Buffer<ExecSpace> results_;
+  Buffer<ExecSpace, PageLockedMemory> stages_;
   std::vector<std::uint64_t> host_masks_;
   Kernel kernel_;
   std::int64_t most_teams_ = 1;

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstring>
 #include <numbers>
 #include <random>
 
@@ -175,26 +176,50 @@ TEST_P(FaultShots, FollowTheReferenceThroughMoreOutcomesThanAPathHolds) {
   }
 }
 
-TEST_P(FaultShots, AStateTooLargeForLanesIsSimulatedAlone) {
-  // Each qubit's turn is undone only after all have been coupled, so that none can be measured early.
-  constexpr Qubit qubits = 17;
-  record::Circuit circuit{qubits};
-  PauliString all;
-  for (Qubit qubit = 0; qubit < qubits; ++qubit) all.push_back({qubit, Axis::Z});
-  for (const double angle : {0.7, -0.7}) {
+TEST_P(FaultShots, ALargeStateFollowsThePlainVector) {
+  constexpr std::uint32_t qubits = 9;
+  int large = 0;
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    // Strings of few factors leave some steps to the lowest coordinates alone.
+    std::mt19937_64 random(seed);
+    record::Circuit circuit{qubits};
+    const auto random_pauli = [&] {
+      PauliString pauli{{static_cast<Qubit>(random() % qubits), static_cast<Axis>(random() % 3)}};
+      for (Qubit qubit = pauli[0].qubit + 1; qubit < qubits; ++qubit) {
+        if (random() % (1 + seed % 4) == 0) pauli.push_back({qubit, static_cast<Axis>(random() % 3)});
+      }
+      return pauli;
+    };
     for (Qubit qubit = 0; qubit < qubits; ++qubit)
-      circuit.instructions.emplace_back(record::Rotation{{{qubit, Axis::X}}, angle});
-    if (angle < 0) break;
-    circuit.instructions.emplace_back(record::Rotation{all, 0.9});
-    circuit.instructions.emplace_back(record::Rotation{all, -0.9});
+      circuit.instructions.emplace_back(record::Rotation{{{qubit, Axis::Y}}, 0.6});
+    for (int i = 0; i < 14; ++i) {
+      for (int j = 0; j < (i == 0 ? 40 : i < 4 ? 6 : 0); ++j)
+        circuit.instructions.emplace_back(record::Rotation{random_pauli(), 0.5});
+      circuit.instructions.emplace_back(channel(random() % qubits, 0.1, 0, 0.1));
+      circuit.instructions.emplace_back(
+          record::Measurement{i < 5 ? random_pauli() : PauliString{{static_cast<Qubit>(i - 5), Axis::Z}}});
+    }
+    const auto sampler = compile_faults(circuit, {});
+    auto& program = const_cast<kernels::FaultProgram&>(faults_of(*sampler));
+    large += program.shots_in_lanes ? 0 : 1;
+    const ShotTable shared = draw(*sampler, {.key = seed, .count = 300});
+    program.shots_in_lanes = true;
+    EXPECT_EQ(draw(*sampler, {.key = seed, .count = 300}), shared) << "seed " << seed;
   }
-  circuit.instructions.emplace_back(channel(0, 0.5, 0, 0));
-  for (Qubit qubit = 0; qubit < qubits; ++qubit)
-    circuit.instructions.emplace_back(record::Measurement{{all[qubit]}});
-  const auto sampler = compile_faults(circuit, {});
-  EXPECT_EQ(faults_of(*sampler).peak_dimension, qubits);
-  const std::string zeros(qubits - 1, '0');
-  EXPECT_TRUE(follows(*sampler, {{zeros + "0", 0.5}, {zeros + "1", 0.5}}, 1, 24));
+  EXPECT_GT(large, 8);
+}
+
+TEST_P(FaultShots, ManyRowsArriveWhole) {
+  const auto sampler =
+      compile_faults({1, 0, {channel(0, 0.01, 0, 0), record::Measurement{{{0, Axis::Z}}}}}, {});
+  const kernels::ShotRange shots{.key = 5, .first = 77, .count = 20'000'003};
+  std::vector<std::byte> direct(shots.count);
+  std::vector<std::byte> copied(shots.count);
+  const auto kernel = load(*sampler);
+  kernel->draw(shots, {direct.data(), 1, 1}, nullptr);
+  kernel->draw(shots, {copied.data(), 1, 1, [](std::byte* to, auto from) { std::ranges::copy(from, to); }},
+               nullptr);
+  EXPECT_EQ(std::memcmp(direct.data(), copied.data(), shots.count), 0);
 }
 
 TEST_P(FaultShots, AreTheSameForAnyThreadsAndRanges) {

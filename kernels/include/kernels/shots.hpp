@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct PackedRows {
   std::byte* data = nullptr;
   std::uint64_t bits = 0;     ///< Only this many of a row's first bits are written.
   std::size_t row_bytes = 0;  ///< They hold `bits`, and no whole word more.
+  /// Copies bytes on all of the host's threads. With it, a GPU's rows arrive sooner.
+  std::function<void(std::byte* to, std::span<const std::byte> from)> copy = nullptr;
 };
 
 struct ShotTally {

@@ -48,7 +48,9 @@ void SamplingJob::compile(const ShotDemand& demand, const ShotWatch& watch) {
 }
 
 bool SamplingJob::gains_from_postselection() const {
-  return has_rotations_ && !postselected_.empty();
+  std::uint64_t selected = 0;
+  for (const std::uint64_t word : postselected_) selected += std::popcount(word);
+  return has_rotations_ && 2 * selected > forms_.sizes.detectors;
 }
 
 void SamplingJob::find_reference(const ShotWatch& watch) {
@@ -77,7 +79,14 @@ std::uint64_t SamplingJob::shots_in_chunk() const {
 RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* rows, const ShotWatch& watch) {
   if (bits == 0 || shots.count == 0) return {rows, shots.count, bits};
   const Stopwatch stopwatch;
-  source_->draw(masked(shots), {rows, bits, bytes_for(bits)}, watch);
+  const auto copy = [this](std::byte* to, std::span<const std::byte> from) {
+    constexpr std::size_t piece = 1 << 18;
+    in_parallel(static_cast<std::int64_t>((from.size() + piece - 1) / piece), [&](std::int64_t index) {
+      const std::size_t first = index * piece;
+      std::memcpy(to + first, &from[first], std::min(piece, from.size() - first));
+    });
+  };
+  source_->draw(masked(shots), {rows, bits, bytes_for(bits), copy}, watch);
   const std::uint64_t kept = postselected_.empty() ? shots.count : drop_discarded(rows, shots.count, bits);
   seconds_drawing_ = seconds_drawing_.value_or(0) + stopwatch.seconds();
   return {rows, kept, bits};

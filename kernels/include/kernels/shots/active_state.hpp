@@ -47,6 +47,24 @@ PSIFOS_ON_ANY_SPACE double chance_of_one(double zero, double one, bool even_odds
   return even_odds ? 0.5 : one / (zero + one);
 }
 
+template <class Real>
+struct HalfAngle {
+  Real cosine;
+  Real sine;
+};
+
+/// Of a rotation, with the signs that `shots` gives its terms. See ActiveVector.
+template <class Real, class Shots>
+PSIFOS_ON_ANY_SPACE HalfAngle<Real> angle_of(const ActiveStep& step, const AngleTerm* terms,
+                                             const Shots& shots) {
+  HalfAngle<Real> sum{Real{} + step.cosine, Real{} + step.sine};
+  for (const AngleTerm* term = terms + step.first_term; term != terms + step.end_term; ++term) {
+    const Real sine = shots.sign(term->sign_bit) * term->sine;
+    sum = {sum.cosine * term->cosine - sum.sine * sine, sum.sine * term->cosine + sum.cosine * sine};
+  }
+  return sum;
+}
+
 /// `Real` is a number, or a SIMD vector with a lane for each of several shots.
 template <class Real>
 class ActiveVector {
@@ -77,15 +95,8 @@ class ActiveVector {
                                                : measure_pairs<false>(*step, shots);
         if (!goes_on) return;
       } else {
-        Real cosine = Real{} + step->cosine;
-        Real sine = Real{} + step->sine;
-        for (const AngleTerm* term = terms + step->first_term; term != terms + step->end_term; ++term) {
-          const Real signed_sine = shots.sign(term->sign_bit) * term->sine;
-          const Real next = cosine * term->cosine - sine * signed_sine;
-          sine = sine * term->cosine + cosine * signed_sine;
-          cosine = next;
-        }
-        rotate(*step, cosine, sine);
+        const HalfAngle<Real> angle = angle_of<Real>(*step, terms, shots);
+        rotate(*step, angle.cosine, angle.sine);
       }
     }
   }

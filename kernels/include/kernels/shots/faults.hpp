@@ -83,8 +83,6 @@ struct TGate {
 struct FaultProgram {
   /// Up to this many words, a row is *narrow*: it has 1, 2 or 4, and its columns are stored whole.
   static constexpr std::uint64_t most_narrow_words = 4;
-  /// A block holds the active states of several shots at once up to this dimension, on a CPU.
-  static constexpr std::uint32_t most_dimension_in_lanes = 16;
 
   std::uint64_t width = 0;
   std::uint64_t first_sign_word = 0;
@@ -121,6 +119,8 @@ struct FaultProgram {
   std::vector<ActiveStep> steps;
   std::vector<AngleTerm> terms;
   std::uint32_t peak_dimension = 0;
+  bool shots_in_lanes =
+      true;  ///< A CPU gives each SIMD lane a shot. Otherwise the lanes share one shot's amplitudes.
   bool even_odds = false;
 
   /// A hash table of the commonest signs, with linear probing; a power of two long, or empty.

@@ -72,8 +72,7 @@ class FaultSampler final : public Sampler {
   }
 
   double block_bytes(bool on_gpu) const {
-    const bool in_lanes = program_.peak_dimension <= kernels::FaultProgram::most_dimension_in_lanes;
-    const double vectors = on_gpu ? std::min(gpu_team_size, block_shots()) : in_lanes ? 8 : 1;
+    const double vectors = on_gpu ? std::min(gpu_team_size, block_shots()) : program_.shots_in_lanes ? 8 : 1;
     return 8 * block_shots() * static_cast<double>(program_.row_words + 1) + vectors * vector_bytes();
   }
 

@@ -122,6 +122,11 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
   const double seconds = std::min(sampling / 5, most_table_seconds);
   if (model.steps.empty() || finder.seconds_to_extend() > seconds) return result;
 
+  // Where shots are cheap anyway, post-selection leaves a seed's shots as they are.
+  const bool postselects = request.postselects && nanoseconds_in_kernel(model.steps) > 1000;
+  const auto share_simulated = [&](const Path& path) {
+    return path.is_complete() ? 0 : path.chance * (postselects ? share_kept(path) : 1);
+  };
   const double end = effort.seconds() + seconds;
   const std::vector<double> shares = start_tables(model, request.shots, seconds / 3, result.tables, effort);
   std::priority_queue<OpenPath> open;
@@ -133,20 +138,21 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
     OutcomeTable& table = result.tables[next.table];
     std::vector<Path> found = finder.extend(table.signs, table.paths[next.path]);
     num_paths += found.size();
-    if (found.back().is_complete()) result.share_left -= shares[next.table] * found.back().chance;
+    result.share_left -= next.share - shares[next.table] * share_simulated(found.back());
     table.paths[next.path] = std::move(found.back());
     found.pop_back();
     for (Path& path : found) {
-      const double share = shares[next.table] * path.chance;
-      if (path.is_complete()) result.share_left -= share;
-      if (path.can_grow())
-        open.push({request.postselects ? share * share_kept(path) : share, next.table, table.paths.size()});
+      const double share = shares[next.table] * share_simulated(path);
+      result.share_left += share;
+      if (path.can_grow()) open.push({share, next.table, table.paths.size()});
       effort.hold(static_cast<double>(3 * (sizeof(Path) + path.reported.size() * sizeof(ColumnWord))),
                   "the table of outcomes");
       table.paths.push_back(std::move(path));
     }
   }
   std::erase_if(result.tables, [](const OutcomeTable& table) { return table.paths[0].length == 0; });
+  // Most faults that flip signs are detected too.
+  if (postselects && !result.tables.empty()) result.share_left *= 0.1;
   result.share_left = std::max(result.share_left, 0.0);
   return result;
 }

@@ -14,7 +14,7 @@ struct OutcomeTable {
 
 struct OutcomeTables {
   std::vector<OutcomeTable> tables;
-  double share_left = 1;  ///< Roughly, of the shots that no complete path finishes.
+  double share_left = 1;  ///< Roughly, of the shots that must still be simulated.
 };
 
 /// Works out the likeliest paths of the commonest signs once, as far as that many shots repay it. Which paths

@@ -62,12 +62,13 @@ class ProgramWriter {
 
   /// A block's rows fit the nearest memory, and it is short, since it can be neither shared nor interrupted.
   void size_block() {
+    program_.peak_dimension = peak_dimension(model_.steps);
+    program_.shots_in_lanes = program_.peak_dimension <= 7;
     // Shots with steps share SIMD lanes, which are full only if many wait.
     const double most_words = model_.steps.empty() ? 2048 : 8192;
     const double shots =
         std::min(most_words / static_cast<double>(program_.row_words), 2e7 / program_.nanoseconds);
-    const bool has_lanes = peak_dimension(model_.steps) <= FaultProgram::most_dimension_in_lanes;
-    const double fewest = has_lanes && !model_.steps.empty() ? 8 : 1;
+    const double fewest = program_.shots_in_lanes && !model_.steps.empty() ? 8 : 1;
     program_.block_bits = std::bit_width(static_cast<std::uint32_t>(std::clamp(shots, fewest, 2048.0))) - 1;
   }
 
@@ -122,7 +123,6 @@ class ProgramWriter {
     KernelSteps steps = kernel_steps(model_.steps);
     program_.steps = std::move(steps.steps);
     program_.terms = std::move(steps.terms);
-    program_.peak_dimension = peak_dimension(model_.steps);
 
     // Every one of the first measurements has a mask, and some of the later ones.
     std::uint32_t measured = 0;

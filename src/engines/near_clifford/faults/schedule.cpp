@@ -256,6 +256,7 @@ Schedule schedule_of(const Tape& tape, const Steering& steering, const SamplerRe
   constexpr std::uint64_t most_tries = 24;
   constexpr double most_seconds = 0.1;
   constexpr std::uint32_t small_dimension = 4;
+  constexpr std::uint32_t most_dimension_for_tables = 16;
   const double before = effort.seconds();
   std::optional<Schedule> first = Scheduler(tape, steering, {}, effort).run();
   if (!first)
@@ -272,8 +273,7 @@ Schedule schedule_of(const Tape& tape, const Steering& steering, const SamplerRe
     if (tries > 1 && peak <= small_dimension) break;
     // Patience may cost more steps, which is worth it where tables will finish or discard nearly every shot.
     const bool tries_patience =
-        tries == 1 &&
-        peak <= (request.postselects ? kernels::FaultProgram::most_dimension_in_lanes : small_dimension);
+        tries == 1 && peak <= (request.postselects ? most_dimension_for_tables : small_dimension);
     const Tactics next{tries - 1, tactics.is_patient || tries_patience,
                        std::min(peak + 2, largest_dimension)};
     std::optional<Schedule> other = Scheduler(tape, steering, next, effort).run();

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/shots/faults.hpp"
-
 namespace psifos::near_clifford::faults {
 namespace {
 
@@ -58,8 +56,8 @@ double nanoseconds_alone(const std::vector<Step>& steps) {
 }
 
 double nanoseconds_in_kernel(const std::vector<Step>& steps) {
-  const bool in_lanes = peak_dimension(steps) <= kernels::FaultProgram::most_dimension_in_lanes;
-  return in_lanes ? nanoseconds_at(steps, 0.35) : nanoseconds_alone(steps);
+  // A vector that outgrows the caches waits for memory.
+  return nanoseconds_at(steps, peak_dimension(steps) <= 11 ? 0.2 : peak_dimension(steps) <= 16 ? 0.4 : 1);
 }
 
 KernelSteps kernel_steps(const std::vector<Step>& steps) {

@@ -32,7 +32,7 @@ void add_rotation(std::vector<Step>& steps, Step rotation);
 
 std::uint32_t peak_dimension(const std::vector<Step>& steps);
 
-/// The time that one core takes over all the steps of a shot, alone or as one of several in SIMD lanes.
+/// The time that one core takes over all the steps of a shot, in plain code or in the kernel's SIMD lanes.
 double nanoseconds_alone(const std::vector<Step>& steps);
 double nanoseconds_in_kernel(const std::vector<Step>& steps);
 
