@@ -30,7 +30,9 @@ class SimdActiveVector {
       } else {
         const HalfAngle<double> angle = angle_of<double>(*step, terms, shot);
         if (step->kind == ActiveStep::Kind::Activate && step->dimension >= lane_bits) {
-          activate(*step, angle);
+          const bool is_undone = step + 1 != end && removes_highest_diagonally(step[1]);
+          if (!is_undone) activate(*step, angle);
+          if (is_undone && !measure_weakly(*++step, angle, shot)) return;
         } else if (step->imaginary) {
           rotate<true>(*step, angle);
         } else {
@@ -68,6 +70,49 @@ class SimdActiveVector {
   static Real signs_of(Index bits) {
     bits ^= bits >> 2;
     return ((bits ^ (bits >> 1)) & 1) != 0 ? Real{} - 1 : Real{} + 1;
+  }
+
+  static bool removes_highest_diagonally(const ActiveStep& step) {
+    return step.kind == ActiveStep::Kind::Measure && step.x == 0 && step.pivot + 1 == step.dimension;
+  }
+
+  static double sum_of(const Real& values) {
+    double sum = 0;
+    for (int lane = 0; lane < Lanes; ++lane) sum += values[lane];
+    return sum;
+  }
+
+  /// An activation, and a measurement that removes its coordinate again, without the larger vector between
+  /// them.
+  template <class Shot>
+  bool measure_weakly(const ActiveStep step, const HalfAngle<double> angle, Shot& shot) const {
+    const std::uint32_t size = vectors_for(step.pivot);
+    const std::uint32_t z = step.z >> lane_bits;
+    const Real even = (1 + signs_of(lanes_ & step.z)) / 2;
+    const Real evens[2] = {even, 1 - even};
+    Real even_sums{};
+    Real odd_sums{};
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const Real square = at_[i].re * at_[i].re + at_[i].im * at_[i].im;
+      even_sums += evens[parity(i & z)] * square;
+      odd_sums += evens[parity(i & z) ^ 1] * square;
+    }
+    const double kept = angle.cosine * angle.cosine;
+    const double flipped = angle.sine * angle.sine;
+    double zero = kept * sum_of(even_sums) + flipped * sum_of(odd_sums);
+    double one = flipped * sum_of(even_sums) + kept * sum_of(odd_sums);
+    if (!shot.measure(step, zero, one)) return false;
+    Amplitude factors[2];
+    for (int odd = 0; odd < 2; ++odd) {
+      factors[odd] = {angle.cosine * (zero * evens[odd] + one * evens[odd ^ 1]),
+                      -angle.sine * (zero * evens[odd ^ 1] + one * evens[odd])};
+    }
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const Amplitude& factor = factors[parity(i & z)];
+      const Amplitude a = at_[i];
+      at_[i] = {factor.re * a.re - factor.im * a.im, factor.re * a.im + factor.im * a.re};
+    }
+    return true;
   }
 
   void activate(const ActiveStep& step, const HalfAngle<double> angle) const {
@@ -126,7 +171,7 @@ class SimdActiveVector {
         const std::uint32_t i = rest + (rest >> pivot << pivot);
         const Real s = signs[parity(i & (step.z >> lane_bits))];
         const std::uint32_t other = InLanes ? i + 1 : i ^ (flip >> lane_bits);
-        const Amplitude a = InLanes ? pick(at_[i], at_[other], own) : at_[i];
+        const Amplitude a = InLanes ? pick(at_[i], at_[other], own) : Amplitude{at_[i].re, at_[i].im};
         Amplitude b = pick(at_[InLanes ? i : other], at_[other], partners);
         if (step.x == 0) {
           const Index even = s > 0;
@@ -143,12 +188,8 @@ class SimdActiveVector {
       zeros = {zeros.re + u.re * u.re, zeros.im + u.im * u.im};
       ones = {ones.re + v.re * v.re, ones.im + v.im * v.im};
     });
-    double zero = 0;
-    double one = 0;
-    for (int lane = 0; lane < Lanes; ++lane) {
-      zero += zeros.re[lane] + zeros.im[lane];
-      one += ones.re[lane] + ones.im[lane];
-    }
+    double zero = sum_of(zeros.re + zeros.im);
+    double one = sum_of(ones.re + ones.im);
     if (!shot.measure(step, zero, one)) return false;
     for_outcomes([&](std::uint32_t rest, const Amplitude& u, const Amplitude& v) {
       at_[rest] = {zero * u.re + one * v.re, zero * u.im + one * v.im};

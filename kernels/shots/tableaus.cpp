@@ -28,7 +28,7 @@ struct Filler {
   template <class Team>
   PSIFOS_FLAT_FUNCTION void run_shot(const Team& team, const ShotBlock& block, std::uint32_t number) const {
     // The host's compiler can see that no store changes a copy.
-    const std::conditional_t<gpu, const LoadedProgram&, LoadedProgram> own = program;
+    std::conditional_t<gpu, const LoadedProgram&, const LoadedProgram> own = program;
     Shot<FixedWords, gpu> shot(own, block, number);
     for (std::uint32_t place = 0; place != own.layout.finish;) {
       do {

@@ -182,7 +182,7 @@ TEST_P(FaultShots, ALargeStateFollowsThePlainVector) {
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     // Strings of few factors leave some steps to the lowest coordinates alone.
     std::mt19937_64 random(seed);
-    record::Circuit circuit{qubits};
+    record::Circuit circuit{qubits + 1};
     const auto random_pauli = [&] {
       PauliString pauli{{static_cast<Qubit>(random() % qubits), static_cast<Axis>(random() % 3)}};
       for (Qubit qubit = pauli[0].qubit + 1; qubit < qubits; ++qubit) {
@@ -195,6 +195,12 @@ TEST_P(FaultShots, ALargeStateFollowsThePlainVector) {
     for (int i = 0; i < 14; ++i) {
       for (int j = 0; j < (i == 0 ? 40 : i < 4 ? 6 : 0); ++j)
         circuit.instructions.emplace_back(record::Rotation{random_pauli(), 0.5});
+      // A spare qubit that is turned and then coupled makes a weak measurement.
+      const auto coupled = static_cast<Qubit>(random() % qubits);
+      circuit.instructions.insert(
+          circuit.instructions.end(),
+          {record::Rotation{{{qubits, Axis::X}}, 1.1}, record::Cliffords{{{CX, coupled, qubits}}},
+           record::Measurement{{{qubits, Axis::Z}}}, record::Reset{qubits}});
       circuit.instructions.emplace_back(channel(random() % qubits, 0.1, 0, 0.1));
       circuit.instructions.emplace_back(
           record::Measurement{i < 5 ? random_pauli() : PauliString{{static_cast<Qubit>(i - 5), Axis::Z}}});
