@@ -1,17 +1,21 @@
 """Whole jobs through the command, stopped again and again and sharded too. PSIFOS names the command."""
 
 import json
+import math
 import os
 import random
 import shutil
 import sys
 import unittest
+from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "support"))
 from command_case import CommandCase
 
 STORED = Path(__file__).resolve().parent / "version-1"
+JOBS = json.loads((STORED / "jobs.json").read_text())
+FRAMES = "small.qasm --noise noise.json --engine stabilizer"
 STOPPED = 75
 AT_ONCE = ["--time-limit", "1e-9"]
 DEPOLARIZING = {"on": ["cx"], "channel": "depolarizing", "p": 0.01}
@@ -50,6 +54,10 @@ def any_circuit(draw, dynamic):
 
 def answer(text):
     return {key: value for key, value in json.loads(text).items() if key not in ("plan", "seconds")}
+
+
+def counts_in(text):
+    return Counter(json.loads(text)["counts"])
 
 
 class Case(CommandCase):
@@ -160,20 +168,39 @@ class Memory(Case):
 class Stored(Case):
     """These files are never to be written again. If one fails, a user's checkpoint would fail too."""
 
-    def test_every_kind_of_work(self):
-        for name, flags in json.loads((STORED / "jobs.json").read_text()).items():
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(STORED, self.folder, dirs_exist_ok=True)
+        self.file.parent.mkdir()
+
+    def run_job(self, flags):
+        return self.psifos("run", *flags.split(), "--seed", "11", "--backend", "cpu", "--json").stdout
+
+    def resume(self, name):
+        shutil.copy(STORED / f"{name}.checkpoint", self.file)
+        resumed = self.run_job(JOBS[name] + " --checkpoint saved")
+        self.assertIn("resumed from a checkpoint", resumed)
+        return resumed
+
+    def test_every_kind_of_work_but_frames(self):
+        for name in sorted(JOBS.keys() - {"frames"}):
             with self.subTest(name=name):
-                shutil.copytree(STORED, self.folder, dirs_exist_ok=True)
-                self.file.parent.mkdir(exist_ok=True)
-                shutil.copy(STORED / f"{name}.checkpoint", self.file)
-                command = ["run", *flags.split(), "--seed", "11", "--backend", "cpu", "--json"]
-                resumed = self.psifos(*command, "--checkpoint", "saved").stdout
-                self.assertIn("resumed from a checkpoint", resumed)
-                found, wanted = answer(resumed), answer(self.psifos(*command).stdout)
-                if name == "frames":
-                    # The seed gave other frames then. resume_test.cpp checks these shots one by one.
-                    self.assertEqual(*(sum(each.pop("counts").values()) for each in (found, wanted)))
-                self.assert_close(found, wanted)
+                self.assert_close(answer(self.resume(name)), answer(self.run_job(JOBS[name])))
+
+    def test_frames_keep_their_shots_and_draw_the_rest(self):
+        """The seed gave other frames then. The checkpoint and the shard both hold the first 512 shots."""
+        kept = counts_in((STORED / "frames-0.json").read_text())
+        first, whole = (counts_in(self.run_job(f"{FRAMES} --shots {shots}")) for shots in (512, 600))
+        self.assertNotEqual(kept, first)
+        self.assertEqual(counts_in(self.resume("frames")), kept + (whole - first))
+
+    def test_a_shard_of_frames_merges_with_a_new_one(self):
+        new = self.run_job(f"{FRAMES} --shots 1024 --shard 1/2")
+        merged = counts_in(self.psifos("merge", "frames-0.json", self.write("1.json", new), "--json").stdout)
+        self.assertEqual(merged, counts_in((STORED / "frames-0.json").read_text()) + counts_in(new))
+        exact = json.loads(self.run_job("small.qasm --noise noise.json --engine density --probabilities"))
+        for outcome, chance in exact["probabilities"].items():
+            self.assertLess(abs(merged[outcome] - 1024 * chance), 4 * math.sqrt(1024 * chance) + 1, outcome)
 
     def assert_close(self, found, wanted):
         if isinstance(wanted, dict):

@@ -1,5 +1,3 @@
-#include <array>
-#include <bit>
 #include <filesystem>
 #include <set>
 
@@ -550,33 +548,6 @@ TEST_F(Resume, TheFilesOfTheFirstRelease) {
     EXPECT_THAT(finish(saving()).reals, Pointwise(DoubleNear(1e-12), unbroken.reals)) << engine;
     EXPECT_FALSE(fs::exists(file()));
   }
-}
-
-// The seed gave other frames then, so the result is the stored shots and the rest of an unbroken run's.
-TEST_F(Resume, TheFramesOfTheFirstReleaseAreKept) {
-  const fs::path stored = STORED_CHECKPOINTS;
-  circuit = read_qasm_file((stored / "small.qasm").string());
-  options.noise_path = (stored / "noise.json").string();
-  options.engine = "stabilizer";
-  options.seed = 11;
-  options.shots = 600;
-  const Numbers unbroken = finish(options);
-  fs::create_directories(file().parent_path());
-  fs::copy_file(stored / "frames.checkpoint", file());
-  // Only an empty block follows the rows.
-  std::array<std::uint64_t, 512> kept{};
-  const std::string bytes = read_file(file());
-  bytes.copy(reinterpret_cast<char*>(kept.data()), sizeof(kept), bytes.size() - 16 - sizeof(kept));
-
-  const Numbers resumed = finish(saving());
-  ASSERT_EQ(resumed.words.size(), 600U);
-  for (std::size_t shot = kept.size(); shot < 600; ++shot)
-    EXPECT_EQ(resumed.words[shot], unbroken.words[shot]) << shot;
-  // The five final measurements are misread afterwards, at most one time in ten.
-  int misread = 0;
-  for (std::size_t shot = 0; shot < kept.size(); ++shot)
-    misread += std::popcount(resumed.words[shot] ^ kept[shot]);
-  EXPECT_LT(misread, 5 * 512 / 10);
 }
 
 TEST(Pace, LeavesTimeToSaveTheState) {
