@@ -286,8 +286,8 @@ TEST_F(NearClifford, ALoopThatOutcomesEndRunsOnStates) {
 }
 
 TEST_F(NearClifford, ADemandedGpuTakesTheSamplersAndLeavesTheStatesToTheHost) {
-  const machine::Gpu gpu{
-      machine::Card{0, "Stand-in", 90, 132, std::uint64_t{80} << 30, std::uint64_t{79} << 30}, {}};
+  machine::Gpu gpu{machine::Card{0, "Stand-in", 90, 132, std::uint64_t{80} << 30, std::uint64_t{79} << 30},
+                   {}};
   const machine::Hardware hardware{machine::host(), [&] { return gpu; },
                                    []() -> kernels::Module& { return machine::host_module(); }};
   const Circuit circuit =

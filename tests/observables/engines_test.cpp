@@ -256,6 +256,19 @@ TEST_F(Expectations, PauliPropagationSaysWhatItCannotDo) {
               fails_with<LimitError>("Pauli strings", "memory limit"));
 }
 
+TEST_F(Expectations, PauliPropagationIsChosenWhereEachStringMeetsFewOfManyRotations) {
+  std::vector<Gate> gates;
+  for (Qubit qubit = 0; qubit < 80; ++qubit) gates.push_back({GateKind::RY, {qubit}, {}, {{0.3}}});
+  const std::vector<Gate> scrambling = RandomCircuits(4).clifford_gates(80, 4000);
+  for (const std::vector<Gate>& half : {scrambling, inverse(scrambling)})
+    gates.insert(gates.end(), half.begin(), half.end());
+  options.observables = {"Z0", "X1"};
+  options.memory_limit = 64 << 20;
+  const Result result = run(circuit_of(80, gates), options);
+  EXPECT_THAT(engines_in(result), ::testing::ElementsAre("pauli"));
+  EXPECT_TRUE(has_exactly(result, {std::cos(0.3), std::sin(0.3)}));
+}
+
 TEST_F(Expectations, AFewRotationsAmongCliffordGatesNeedNoStateVector) {
   RandomCircuits random(4);
   std::vector<Gate> gates = random.clifford_gates(80, 4000);

@@ -329,7 +329,7 @@ std::optional<Logic::Word> Logic::arithmetic(const ExpressionNode& node, const W
   // Division rounds towards zero, so it acts on the magnitude.
   const std::int64_t divisor = constant_of(b).value_or(0);
   if (divisor <= 0 || a.size() >= integer_type.width) return std::nullopt;
-  const Parity negative = a.back();
+  const Parity& negative = a.back();
   const auto with_sign = [&](const Word& value) { return either(negative, value, sum({{}}, value, true)); };
   const Word magnitude = with_sign(a);
   const std::size_t digits = magnitude.size() - 1;  // The last is a sign, which is 0.
