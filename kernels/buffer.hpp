@@ -9,19 +9,13 @@
 
 namespace psifos::kernels {
 
-/// Queues a copy to or from a GPU.
-template <class To, class From, class ExecSpace>
-void start_transfer(Launcher<ExecSpace>& launcher, void* to, const void* from, std::size_t bytes) {
-  launcher.check();
-  Kokkos::deep_copy(launcher.space(), ViewIn<To, char>(static_cast<char*>(to), bytes),
-                    ViewIn<From, const char>(static_cast<const char*>(from), bytes));
-}
-
 /// Copies between two memory spaces, and waits until that is done.
 template <class To, class From, class ExecSpace>
 void transfer(Launcher<ExecSpace>& launcher, void* to, const void* from, std::size_t bytes) {
   if constexpr (is_gpu<ExecSpace>) {
-    start_transfer<To, From>(launcher, to, from, bytes);
+    launcher.check();
+    Kokkos::deep_copy(launcher.space(), ViewIn<To, char>(static_cast<char*>(to), bytes),
+                      ViewIn<From, const char>(static_cast<const char*>(from), bytes));
     fence(launcher.space());
   } else {
     std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));

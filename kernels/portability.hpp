@@ -74,9 +74,11 @@ constexpr bool kokkos_guards_launches = KOKKOS_VERSION >= 40400;
 #ifdef __CUDA_ARCH__
 #define PSIFOS_NO_UNROLL _Pragma("unroll 1")
 #define PSIFOS_LOAD_AHEAD _Pragma("unroll 16")
+#define PSIFOS_UNROLL _Pragma("unroll")
 #else
 #define PSIFOS_NO_UNROLL
 #define PSIFOS_LOAD_AHEAD
+#define PSIFOS_UNROLL
 #endif
 
 inline void initialize_kokkos(int threads, int device) {

@@ -1,6 +1,7 @@
 """How Clifft, xtim and Stim are called. Each ends with tallies, or with packed detectors and observables."""
 
 import itertools
+import os
 import math
 from collections.abc import Callable
 from importlib import import_module
@@ -108,23 +109,35 @@ def xtim(text: str, work: str) -> Driver:
 
 
 def stim(text: str, work: str) -> Driver:
-    """It samples the circuit by Pauli frames, or its detector error model."""
+    """It samples the circuit by Pauli frames, in one piece or streamed as by its command, or its error model."""
     peer, np = import_module("stim"), import_module("numpy")
     circuit = peer.Circuit(text)
+    widths = [(bits + 7) // 8 for bits in (circuit.num_detectors, circuit.num_observables)]
 
     def compile_program(kind: str) -> Any:
-        if kind == "frames":
-            return peer.Circuit(text).compile_detector_sampler()
-        return peer.Circuit(text).detector_error_model().compile_sampler()
+        if kind == "model":
+            return peer.Circuit(text).detector_error_model().compile_sampler()
+        return peer.Circuit(text).compile_detector_sampler()
+
+    files = [f"/proc/self/fd/{os.memfd_create('shots')}" for _ in widths]
+
+    def streamed(sampler: Any, batch: int) -> Any:
+        sampler.sample_write(
+            batch, filepath=files[0], format="b8", obs_out_filepath=files[1], obs_out_format="b8"
+        )
+        return [
+            np.memmap(file, mode="r", shape=(batch, width)) for file, width in zip(files, widths, strict=True)
+        ]
 
     def prepare(sampler: Any, setting: Setting, batch: int) -> Callable[[], Any]:
         options = {}
         if setting["program"] == "frames":
-            widths = {"dets_out": circuit.num_detectors, "obs_out": circuit.num_observables}
-            options = {name: np.empty((batch, (bits + 7) // 8), np.uint8) for name, bits in widths.items()}
-            options["separate_observables"] = True
+            arrays = [np.empty((batch, width), np.uint8) for width in widths]
+            options = {"dets_out": arrays[0], "obs_out": arrays[1], "separate_observables": True}
 
         def events() -> Any:
+            if setting["program"] == "streamed":
+                return streamed(sampler, batch)
             return sampler.sample(batch, bit_packed=True, **options)[:2]
 
         def tally() -> Counts:
@@ -134,4 +147,6 @@ def stim(text: str, work: str) -> Driver:
 
         return tally if work == TALLIES else events
 
-    return Driver({"program": ("frames", "model")}, compile_program, prepare, counter(work), version("stim"))
+    return Driver(
+        {"program": ("frames", "streamed", "model")}, compile_program, prepare, counter(work), version("stim")
+    )

@@ -9,6 +9,7 @@
 #include "../tables.hpp"
 #include "block_kernel.hpp"
 #include "kernels/shots.hpp"
+#include "squeeze_kernel.hpp"
 
 namespace psifos::kernels {
 
@@ -49,7 +50,7 @@ class SpaceShots final : public ShotKernel {
     Kernel kernel = kernel_for(shots, rows.bits, rows.bits);
     kernel.packed_row_bytes = rows.row_bytes;
     if constexpr (gpu) {
-      if (rows.copy && shots.count * rows.row_bytes >= least_staged_bytes)
+      if (rows.expand && shots.count * rows.row_bytes >= least_staged_bytes)
         return draw_staged(kernel, shots, rows, poll);
     }
     auto* const host = reinterpret_cast<unsigned char*>(rows.data);
@@ -129,31 +130,33 @@ class SpaceShots final : public ShotKernel {
     return kernel;
   }
 
-  /// A GPU copies several times faster to page-locked memory. The host empties one buffer of that while the
-  /// GPU fills the other.
+  /// The link to the host is slower than the drawing, so the rows cross it squeezed. The host expands one
+  /// stage of them while the GPU fills the next.
   void draw_staged(Kernel kernel, const ShotRange& shots, const PackedRows& rows, const Poll& poll) {
     const std::uint64_t stage_bytes =
-        std::clamp(std::bit_floor(shots.count * rows.row_bytes / 4), least_staged_bytes, most_packed_bytes);
+        std::clamp(std::bit_floor(shots.count * rows.row_bytes / 8), least_staged_bytes, most_packed_bytes);
     const std::uint64_t most_shots =
         std::max<std::uint64_t>(stage_bytes / rows.row_bytes, kernel.shape.shots);
-    const std::uint64_t room = std::max(stage_bytes, most_shots * rows.row_bytes);
-    unsigned char* const drawn = kernel.packed = results_.template reserve<unsigned char>(room).data();
-    std::byte* filling = stages_.template reserve<std::byte>(2 * room).data();
-    std::byte* other = filling + room;
-    std::span<const std::byte> arrived;
-    std::byte* destination = rows.data;
-    const auto deliver = [&] {
-      rows.copy(std::exchange(destination, destination + arrived.size()), arrived);
-    };
+    const std::uint64_t room = most_shots * rows.row_bytes / SqueezedLines::bytes + 2;
+    auto* const drawn = results_.template reserve<unsigned char>(room * SqueezedLines::bytes).data();
+    SqueezedLines* filling = stages_.template reserve<SqueezedLines>(2 * room).data();
+    SqueezedLines* arrived = filling + room;
+    std::span<std::byte> awaited;
     in_launches(kernel, shots, most_shots, poll, [&] {
-      const std::size_t bytes = (kernel.end - kernel.first) * rows.row_bytes;
+      const std::span part(rows.data + (kernel.first - shots.first) * rows.row_bytes,
+                           (kernel.end - kernel.first) * rows.row_bytes);
+      kernel.packed = drawn + SqueezedLines::lead_of(part.data());
       launch(kernel, "psifos::shots::draw");
-      start_transfer<PageLockedMemory, Memory>(launcher_, filling, drawn, bytes);
-      deliver();
-      arrived = {filling, bytes};
-      std::swap(filling, other);
+      const Workload work{"psifos::shots::squeeze", static_cast<std::int64_t>(SqueezedLines::count_for(part)),
+                          1, 1};
+      launcher_.for_teams(work, sizeof(SqueezedLines),
+                          SqueezeKernel{reinterpret_cast<const SqueezeKernel::Piece*>(drawn), filling},
+                          nullptr);
+      if (!awaited.empty()) rows.expand(awaited, arrived);
+      awaited = part;
+      std::swap(filling, arrived);
     });
-    deliver();
+    rows.expand(awaited, arrived);
   }
 
   /// Sets the kernel's range for each call of `launch_range`. One lasts some tens of milliseconds.

@@ -9,6 +9,7 @@
 #include "engines/near_clifford/faults/compile.hpp"
 #include "kernels/shots/faults.hpp"
 #include "psifos/errors.hpp"
+#include "run/sampling/squeezed_rows.hpp"
 #include "support/shot_spaces.hpp"
 
 namespace psifos::near_clifford {
@@ -216,16 +217,22 @@ TEST_P(FaultShots, ALargeStateFollowsThePlainVector) {
 }
 
 TEST_P(FaultShots, ManyRowsArriveWhole) {
-  const auto sampler =
-      compile_faults({1, 0, {channel(0, 0.01, 0, 0), record::Measurement{{{0, Axis::Z}}}}}, {});
-  const kernels::ShotRange shots{.key = 5, .first = 77, .count = 20'000'003};
-  std::vector<std::byte> direct(shots.count);
-  std::vector<std::byte> copied(shots.count);
-  const auto kernel = load(*sampler);
-  kernel->draw(shots, {direct.data(), 1, 1}, nullptr);
-  kernel->draw(shots, {copied.data(), 1, 1, [](std::byte* to, auto from) { std::ranges::copy(from, to); }},
-               nullptr);
-  EXPECT_EQ(std::memcmp(direct.data(), copied.data(), shots.count), 0);
+  for (const double chance : {0.01, 1.0}) {
+    const record::Block flip{channel(0, chance, 0, 0), record::Measurement{{{0, Axis::Z}}}, record::Reset{0}};
+    const auto sampler =
+        compile_faults({1, 0, {record::Repeat{flip, 3}, record::Repeat{{record::Store{{{3}}}}, 501}}}, {});
+    const kernels::ShotRange shots{.key = 5, .first = 77, .count = 400'003};
+    std::vector<std::byte> direct(63 * shots.count + 5);
+    std::vector<std::byte> expanded(direct.size());
+    const auto expand = [](std::span<std::byte> to, const kernels::SqueezedLines* from) {
+      for (std::size_t number = 0; number < kernels::SqueezedLines::count_for(to); ++number)
+        expand_lines(to, from, number);
+    };
+    const auto kernel = load(*sampler);
+    kernel->draw(shots, {&direct[5], 504, 63}, nullptr);
+    kernel->draw(shots, {&expanded[5], 504, 63, expand}, nullptr);
+    EXPECT_EQ(std::memcmp(direct.data(), expanded.data(), direct.size()), 0);
+  }
 }
 
 TEST_P(FaultShots, AreTheSameForAnyThreadsAndRanges) {

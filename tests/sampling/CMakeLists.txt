@@ -1,4 +1,4 @@
-psifos_test(sampling SOURCES rotated_groups_test.cpp rows_test.cpp LINK psifos_sampling)
+psifos_test(sampling SOURCES rotated_groups_test.cpp rows_test.cpp squeezed_rows_test.cpp LINK psifos_sampling)
 psifos_test(sampler SOURCES sampler_test.cpp LINK Psifos::psifos psifos_test_support)
 add_dependencies(test_sampler psifos psifos_modules)
 

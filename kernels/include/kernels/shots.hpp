@@ -10,6 +10,8 @@
 
 namespace psifos::kernels {
 
+struct SqueezedLines;
+
 /// Some shots of one job. A shot depends on `key` and its own number alone. The masks are as wide as a row,
 /// or empty.
 struct ShotRange {
@@ -27,8 +29,8 @@ struct PackedRows {
   std::byte* data = nullptr;
   std::uint64_t bits = 0;     ///< Only this many of a row's first bits are written.
   std::size_t row_bytes = 0;  ///< They hold `bits`, and no whole word more.
-  /// Copies bytes on all of the host's threads. With it, a GPU's rows arrive sooner.
-  std::function<void(std::byte* to, std::span<const std::byte> from)> copy = nullptr;
+  /// Writes some of `data` on all of the host's threads. With it, a GPU's rows arrive sooner.
+  std::function<void(std::span<std::byte> to, const SqueezedLines* from)> expand = nullptr;
 };
 
 struct ShotTally {

@@ -12,6 +12,7 @@
 #include "circuit/record/census.hpp"
 #include "formats/detector_list.hpp"
 #include "psifos/errors.hpp"
+#include "run/sampling/squeezed_rows.hpp"
 
 namespace psifos {
 
@@ -79,14 +80,16 @@ std::uint64_t SamplingJob::shots_in_chunk() const {
 RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* rows, const ShotWatch& watch) {
   if (bits == 0 || shots.count == 0) return {rows, shots.count, bits};
   const Stopwatch stopwatch;
-  const auto copy = [this](std::byte* to, std::span<const std::byte> from) {
-    constexpr std::size_t piece = 1 << 18;
-    in_parallel(static_cast<std::int64_t>((from.size() + piece - 1) / piece), [&](std::int64_t index) {
-      const std::size_t first = index * piece;
-      std::memcpy(to + first, &from[first], std::min(piece, from.size() - first));
+  const auto expand = [this](std::span<std::byte> to, const kernels::SqueezedLines* from) {
+    constexpr std::size_t together = 16;
+    const std::size_t count = kernels::SqueezedLines::count_for(to);
+    in_parallel(static_cast<std::int64_t>((count + together - 1) / together), [&](std::int64_t index) {
+      const std::size_t first = index * together;
+      for (std::size_t number = first; number < std::min(first + together, count); ++number)
+        expand_lines(to, from, number);
     });
   };
-  source_->draw(masked(shots), {rows, bits, bytes_for(bits), copy}, watch);
+  source_->draw(masked(shots), {rows, bits, bytes_for(bits), expand}, watch);
   const std::uint64_t kept = postselected_.empty() ? shots.count : drop_discarded(rows, shots.count, bits);
   seconds_drawing_ = seconds_drawing_.value_or(0) + stopwatch.seconds();
   return {rows, kept, bits};

@@ -119,7 +119,7 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
   OutcomeTables result;
   PathFinder finder(model, request.even_odds, effort);
   const double sampling = request.shots * nanoseconds_in_kernel(model.steps) * seconds_per_operation;
-  const double seconds = std::min(sampling / 5, most_table_seconds);
+  const double seconds = std::min({sampling / 5, request.seconds_to_beat / 5, most_table_seconds});
   if (model.steps.empty() || finder.seconds_to_extend() > seconds) return result;
 
   // Where shots are cheap anyway, post-selection leaves a seed's shots as they are.

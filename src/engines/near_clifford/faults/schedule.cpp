@@ -267,7 +267,8 @@ Schedule schedule_of(const Tape& tape, const Steering& steering, const SamplerRe
   Tactics tactics;
   for (std::uint64_t tries = 1; tries < most_tries && !best.steps.empty(); ++tries) {
     const double nanoseconds = nanoseconds_in_kernel(best.steps);
-    const double sampling = request.shots * nanoseconds * seconds_per_operation;
+    const double sampling =
+        std::min(request.shots * nanoseconds * seconds_per_operation, request.seconds_to_beat);
     const std::uint32_t peak = peak_dimension(best.steps);
     if (each * static_cast<double>(tries) > std::min(0.03 * sampling, most_seconds)) break;
     if (tries > 1 && peak <= small_dimension) break;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "kernels/shots/squeezed_bytes.hpp"
+
+namespace psifos {
+
+/// Writes the part of `to` that `from[number]` stands for.
+void expand_lines(std::span<std::byte> to, const kernels::SqueezedLines* from, std::size_t number);
+
+}  // namespace psifos
