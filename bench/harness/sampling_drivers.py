@@ -1,8 +1,8 @@
 """How Clifft, xtim and Stim are called. Each ends with tallies, or with packed detectors and observables."""
 
 import itertools
-import os
 import math
+import os
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
@@ -109,7 +109,7 @@ def xtim(text: str, work: str) -> Driver:
 
 
 def stim(text: str, work: str) -> Driver:
-    """It samples the circuit by Pauli frames, in one piece or streamed as by its command, or its error model."""
+    """It samples by Pauli frames, in one piece or streamed as its command does, or from its error model."""
     peer, np = import_module("stim"), import_module("numpy")
     circuit = peer.Circuit(text)
     widths = [(bits + 7) // 8 for bits in (circuit.num_detectors, circuit.num_observables)]
