@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -94,6 +95,18 @@ inline void initialize_kokkos(int threads, int device) {
   if (const char* tool = std::getenv("KOKKOS_TOOLS_LIBS")) settings.tool_lib = tool;
 #endif
   Kokkos::initialize(settings);
+}
+
+/// The fastest scratch that each team can have, if so many share one of a GPU's multiprocessors. Kokkos
+/// refuses a launch that takes more than its bounds allow.
+inline std::size_t scratch_for_each([[maybe_unused]] const Space& space, [[maybe_unused]] std::size_t teams) {
+#ifdef PSIFOS_CUDA_SM
+  constexpr std::size_t taken_by_cuda_and_kokkos = 3 << 10;
+  const std::size_t share = space.cuda_device_prop().sharedMemPerMultiprocessor / teams;
+  return std::clamp<std::size_t>(share, taken_by_cuda_and_kokkos, 35 << 10) - taken_by_cuda_and_kokkos;
+#else
+  return 0;
+#endif
 }
 
 template <class ExecSpace>

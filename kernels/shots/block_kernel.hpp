@@ -163,36 +163,46 @@ struct BlockKernel {
   }
 
   template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void pack(const Team& team, const ShotBlock& block, unsigned char* out) const {
-    const std::uint64_t* const rows = block.rows + block.begin * words();
-    const std::uint64_t* const flips = block.flips;
-    const std::uint64_t* const reported = masks + 2 * words();
+  KOKKOS_FORCEINLINE_FUNCTION void pack(const Team& team, const ShotBlock& block,
+                                        unsigned char* __restrict out) const {
+    const std::uint64_t* __restrict const rows = block.rows + block.begin * words();
+    const std::uint64_t* __restrict const flips = block.flips;
+    const std::uint64_t* __restrict const reported = masks + 2 * words();
+    const std::size_t each = words();
     const std::size_t row_bytes = packed_row_bytes;
     const std::size_t bytes = (block.end - block.begin) * row_bytes;
     const auto word_of = [&](std::size_t shot, std::size_t word) PSIFOS_INLINED {
-      return (rows[shot * words() + word] ^ flips[word]) & reported[word];
+      return (rows[shot * each + word] ^ flips[word]) & reported[word];
     };
-    std::size_t shot = 0;
-    if constexpr (!gpu) {
-      // Whole words are written, whose ends the next row overwrites.
-      const std::size_t row_words = (row_bytes + 7) / 8;
-      for (; shot * row_bytes + 8 * row_words <= bytes; ++shot) {
-        for (std::size_t word = 0; word < row_words; ++word) {
+    if constexpr (gpu) {
+      // Neighbouring threads write neighbouring bytes.
+      std::size_t shot = team.team_rank() / row_bytes;
+      std::size_t byte = team.team_rank() % row_bytes;
+      const std::size_t shot_step = team.team_size() / row_bytes;
+      const std::size_t byte_step = team.team_size() % row_bytes;
+      for (std::size_t at = team.team_rank(); at < bytes; at += team.team_size()) {
+        out[at] = static_cast<unsigned char>(word_of(shot, byte / 8) >> (byte % 8 * 8));
+        shot += shot_step;
+        byte += byte_step;
+        if (byte >= row_bytes) byte -= row_bytes, ++shot;
+      }
+    } else {
+      const std::size_t last = (row_bytes - 1) / 8;
+      const std::size_t before_last = last < each ? last : each - 1;  // This bound lets short loops unroll.
+      for (std::size_t shot = 0, at = 0; at < bytes; ++shot, at += row_bytes) {
+        for (std::size_t word = 0; word < before_last; ++word) {
           const std::uint64_t value = word_of(shot, word);
-          std::memcpy(out + shot * row_bytes + 8 * word, &value, 8);
+          std::memcpy(out + at + 8 * word, &value, 8);
+        }
+        // Where there is room, a row's last word is written whole too, and the next row overwrites its end.
+        const std::uint64_t value = word_of(shot, last);
+        if (at + 8 * last + 8 <= bytes) {
+          std::memcpy(out + at + 8 * last, &value, 8);
+        } else {
+          for (std::size_t byte = 8 * last; byte < row_bytes; ++byte)
+            out[at + byte] = static_cast<unsigned char>(value >> (byte % 8 * 8));
         }
       }
-    }
-    std::size_t byte = team.team_rank() % row_bytes;
-    std::size_t at = shot * row_bytes + team.team_rank();
-    shot += team.team_rank() / row_bytes;
-    const std::size_t shot_step = team.team_size() / row_bytes;
-    const std::size_t byte_step = team.team_size() % row_bytes;
-    for (; at < bytes; at += team.team_size()) {
-      out[at] = static_cast<unsigned char>(word_of(shot, byte / 8) >> (byte % 8 * 8));
-      shot += shot_step;
-      byte += byte_step;
-      if (byte >= row_bytes) byte -= row_bytes, ++shot;
     }
   }
 };

@@ -39,8 +39,16 @@ struct FaultColumns {
     } else {
       const ShortColumn found = shorts[column];
       if (found.bits[0] >= ShortColumn::used) {
-        for (const std::uint32_t bit : found.bits)
-          flip<Shared>(row + (bit & ~ShortColumn::used) / 64, std::uint64_t{bit >> 31} << (bit % 64));
+        for (const std::uint32_t bit : found.bits) {
+          const std::uint32_t number = bit & ~ShortColumn::used;
+          if constexpr (gpu) {
+            if (bit != number) flip<Shared>(row + number / 64, std::uint64_t{1} << (number % 64));
+          } else {
+            // Near bits seldom share a byte, so their stores do not wait for each other.
+            reinterpret_cast<unsigned char*>(row)[number / 8] ^=
+                static_cast<unsigned char>((bit >> 31) << (bit % 8));
+          }
+        }
       } else {
         for (std::uint32_t at = found.bits[1]; at < found.bits[2]; ++at)
           flip<Shared>(row + longs[at].word, longs[at].bits);

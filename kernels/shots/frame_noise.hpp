@@ -144,10 +144,7 @@ struct FrameNoise {
 
   KOKKOS_FORCEINLINE_FUNCTION static void flip(std::uint64_t* word, std::uint64_t bits) {
     if constexpr (Shared) {
-      for (int half = 0; half < 2; ++half) {
-        const auto some = static_cast<unsigned>(bits >> (32 * half));
-        if (some != 0) Kokkos::atomic_fetch_xor(reinterpret_cast<unsigned*>(word) + half, some);
-      }
+      flip_atomically(word, bits);
     } else {
       *word ^= bits;
     }

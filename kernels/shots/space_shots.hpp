@@ -105,7 +105,9 @@ class SpaceShots final : public ShotKernel {
     return (bytes + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
   }
 
-  bool in_scratch() const { return gpu && kernel_.team_bytes <= 32 * std::size_t{1024}; }
+  bool in_scratch() const {
+    return gpu && kernel_.team_bytes <= scratch_for_each(launcher_.space(), Filler::Bounds::minBperSM);
+  }
 
   std::int64_t teams_for(std::uint64_t first, std::uint64_t end) const {
     const std::uint64_t blocks = (end - 1) / kernel_.shape.shots + 1 - first / kernel_.shape.shots;

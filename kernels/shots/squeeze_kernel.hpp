@@ -9,7 +9,7 @@ namespace psifos::kernels {
 /// memory.
 struct SqueezeKernel {
   static constexpr int team_size = SqueezedLines::lines;
-  using Bounds = Kokkos::LaunchBounds<team_size, 8>;
+  using Bounds = Kokkos::LaunchBounds<team_size, 4>;
 
   struct alignas(16) Piece {
     std::uint32_t words[4];

@@ -240,15 +240,15 @@ TEST_P(FrameSampler, TrackingAPauliChangesNoMeasurement) {
   }
 }
 
-TEST_P(FrameSampler, ALongBlockOnTheHostCanBeStopped) {
-  if (GetParam() == "cuda") GTEST_SKIP() << "a GPU finishes its launch";
-  const auto sampler =
-      as_frames({1, 0, {record::Repeat{{step(Step::H, 0)}, std::uint64_t{1} << 50}, measure_z(0)}});
-  const auto stop = [](double) { throw std::range_error("stop"); };
-  EXPECT_THROW(load(*sampler, 1)->tally({.count = 1}, 0, stop), std::range_error);
-}
-
 INSTANTIATE_TEST_SUITE_P(Spaces, FrameSampler, OnEveryShotSpace::all(), OnEveryShotSpace::name);
+
+TEST(FrameKernel, ALongBlockOnTheHostCanBeStopped) {
+  const auto sampler = stabilizer::compile_frames(
+      {1, 0, {record::Repeat{{step(Step::H, 0)}, std::uint64_t{1} << 50}, measure_z(0)}}, {});
+  const auto kernel = test::started_module("host").load(sampler->program(), 1, std::uint64_t{1} << 30);
+  const auto stop = [](double) { throw std::range_error("stop"); };
+  EXPECT_THROW(kernel->tally({.count = 1}, 0, stop), std::range_error);
+}
 
 TEST(FrameCompiler, AMillionRoundsNeedMemoryLikeTheirRows) {
   const auto sampler = stabilizer::compile_frames(noisy_rounds(8, 1'000'000, 1e-3),

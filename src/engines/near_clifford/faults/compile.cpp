@@ -42,7 +42,10 @@ class FaultSampler final : public Sampler {
     if (on_gpu) {
       const double threads = std::clamp(team_bytes / std::max(vector_bytes(), 1.0), 1.0, gpu_team_size);
       const double busy = program_.steps.empty() ? gpu_team_size : std::min(threads, block_shots());
-      const double slowness = program_.steps.empty() ? gpu_slowness : gpu_slowness_on_steps;
+      const double slowness = program_.shots_in_lanes ? gpu_slowness : gpu_slowness_on_steps;
+      // However few shots are simulated, the launch waits for one thread to take all the steps.
+      for (const kernels::ActiveStep& step : program_.steps)
+        estimate.seconds += std::ldexp(gpu_amplitude_seconds, step.dimension);
       estimate.seconds += std::ceil(blocks / teams) * block_seconds * slowness / busy;
       estimate.seconds += (rows_bytes + table_bytes(program_)) / std::max(pricing.space.copied_bytes, 1.0);
       estimate.bytes.device += table_bytes(program_) + std::min(rows_bytes, 0x1p27);
@@ -62,8 +65,9 @@ class FaultSampler final : public Sampler {
   /// core.
   static constexpr double gpu_teams = 792;
   static constexpr double gpu_team_size = 128;
-  static constexpr double gpu_slowness = 200;
-  static constexpr double gpu_slowness_on_steps = 2000;
+  static constexpr double gpu_slowness = 300;
+  static constexpr double gpu_slowness_on_steps = 6000;  ///< Where the active state is large.
+  static constexpr double gpu_amplitude_seconds = 1e-7;
 
   double block_shots() const { return std::ldexp(1, static_cast<int>(program_.block_bits)); }
 

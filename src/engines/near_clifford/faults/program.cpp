@@ -195,6 +195,8 @@ class ProgramWriter {
     for (const ColumnWord& each : column) weight += std::popcount(each.bits);
     auto& bits = program_.short_columns.emplace_back().bits;
     if (weight <= std::size(bits)) {
+      for (std::uint32_t i = 1; i < std::size(bits) && weight > 0; ++i)
+        bits[i] = 8 * i;  // Unused, and apart.
       std::size_t at = 0;
       for_each_bit(column, [&](std::uint64_t bit) { bits[at++] = kernels::ShortColumn::used | bit; });
     } else {
