@@ -333,6 +333,29 @@ TEST(FaultTables, MeasurementsMoveAheadOfRotationsOnOtherQubits) {
   EXPECT_EQ(faults_of(*compile_faults(circuit, {})).peak_dimension, 1);
 }
 
+TEST(FaultTables, PostselectionPromisesLittleOfBitsThatItMayNotLookAt) {
+  const auto gain = [](bool of_detectors) {
+    // The outcomes are too many for the tables to finish the shots.
+    record::Circuit circuit{1};
+    for (std::uint32_t bit = 0; bit < 60; ++bit) {
+      circuit.instructions.insert(
+          circuit.instructions.end(),
+          {record::Rotation{{{0, Axis::X}}, 1.3}, record::Measurement{{{0, Axis::Z}}}, record::Reset{0}});
+      if (of_detectors) circuit.instructions.emplace_back(record::Detector{{{1}}});
+      if (!of_detectors) circuit.instructions.emplace_back(record::ObservablePart{bit, {{1}}});
+    }
+    const auto price = [&](bool postselects) {
+      return faults_of(*compile_faults(circuit,
+                                       {.rows = RowKind::Parities, .shots = 1e4, .postselects = postselects}))
+          .nanoseconds;
+    };
+    return price(false) / price(true);
+  };
+  EXPECT_LT(gain(false), 11);
+  EXPECT_GT(gain(true), 20);
+  EXPECT_LT(gain(true), 200);
+}
+
 TEST(FaultTables, WhatPassesALimitIsRefused) {
   const auto refusal = [](const record::Circuit& circuit, const SamplerRequest& request) -> std::string {
     try {

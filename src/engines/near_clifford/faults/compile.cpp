@@ -92,7 +92,8 @@ kernels::FaultProgram compile(const Tape& tape, const SamplerRequest& request, E
   const Model reduced = with_fewer_signs(model, effort);
   if (const auto closed = with_t_gates(tape, steering, model, reduced, request.shots, effort))
     return program_of(*closed, {}, request.even_odds, effort);
-  return program_of(reduced, outcome_tables(reduced, request, effort), request.even_odds, effort);
+  return program_of(reduced, outcome_tables(reduced, tape.detectors, request, effort), request.even_odds,
+                    effort);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "engines/near_clifford/faults/outcome_tables.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <queue>
 #include <random>
 #include <tuple>
@@ -11,6 +12,9 @@ namespace {
 constexpr double most_table_seconds = 0.3;
 /// More would not stay in a core's cache.
 constexpr std::size_t most_paths = 1 << 16;
+/// What post-selection saves is a guess, and the price sets how long the kernel runs before it can be
+/// stopped.
+constexpr double most_gain_from_discards = 200;
 
 /// Draws the signs that coins and noise give a shot.
 class SignDrawer {
@@ -70,10 +74,25 @@ class SignDrawer {
 };
 
 /// A guess at how many of the shots on a path outlast post-selection: a fault must undo each event on it.
-double share_kept(const Path& path) {
+double share_kept(const Path& path, std::uint64_t detectors) {
   double share = 1;
-  for_each_bit(path.reported, [&](std::uint64_t) { share *= 0.01; });
+  for_each_bit(path.reported, [&](std::uint64_t bit) { share *= bit < detectors ? 0.01 : 1; });
   return share;
+}
+
+/// Of the shots in its table, if the first `detectors` bits are post-selected.
+double share_simulated(const Path& path, std::uint64_t detectors) {
+  return path.is_complete() ? 0 : path.chance * share_kept(path, detectors);
+}
+
+/// Of all shots, given the share of them in each table.
+double share_simulated(const std::vector<OutcomeTable>& tables, const std::vector<double>& shares,
+                       std::uint64_t detectors) {
+  double sum = std::max(1 - std::accumulate(shares.begin(), shares.end(), 0.0), 0.0);
+  for (std::size_t table = 0; table < tables.size(); ++table) {
+    for (const Path& path : tables[table].paths) sum += shares[table] * share_simulated(path, detectors);
+  }
+  return sum;
 }
 
 /// A path that could be extended, and the share of all shots that will be simulated on it.
@@ -115,7 +134,8 @@ std::vector<double> start_tables(const Model& model, double shots, double second
 
 }  // namespace
 
-OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, Effort& effort) {
+OutcomeTables outcome_tables(const Model& model, std::uint64_t detectors, const SamplerRequest& request,
+                             Effort& effort) {
   OutcomeTables result;
   PathFinder finder(model, request.even_odds, effort);
   const double sampling = request.shots * nanoseconds_in_kernel(model.steps) * seconds_per_operation;
@@ -124,9 +144,7 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
 
   // Where shots are cheap anyway, post-selection leaves a seed's shots as they are.
   const bool postselects = request.postselects && nanoseconds_in_kernel(model.steps) > 1000;
-  const auto share_simulated = [&](const Path& path) {
-    return path.is_complete() ? 0 : path.chance * (postselects ? share_kept(path) : 1);
-  };
+  const std::uint64_t selected = postselects ? detectors : 0;
   const double end = effort.seconds() + seconds;
   const std::vector<double> shares = start_tables(model, request.shots, seconds / 3, result.tables, effort);
   std::priority_queue<OpenPath> open;
@@ -138,22 +156,22 @@ OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, 
     OutcomeTable& table = result.tables[next.table];
     std::vector<Path> found = finder.extend(table.signs, table.paths[next.path]);
     num_paths += found.size();
-    result.share_left -= next.share - shares[next.table] * share_simulated(found.back());
     table.paths[next.path] = std::move(found.back());
     found.pop_back();
     for (Path& path : found) {
-      const double share = shares[next.table] * share_simulated(path);
-      result.share_left += share;
+      const double share = shares[next.table] * share_simulated(path, selected);
       if (path.can_grow()) open.push({share, next.table, table.paths.size()});
       effort.hold(static_cast<double>(3 * (sizeof(Path) + path.reported.size() * sizeof(ColumnWord))),
                   "the table of outcomes");
       table.paths.push_back(std::move(path));
     }
   }
+  const double with_discards = share_simulated(result.tables, shares, selected);
+  result.share_left = share_simulated(result.tables, shares, 0);
   std::erase_if(result.tables, [](const OutcomeTable& table) { return table.paths[0].length == 0; });
   // Most faults that flip signs are detected too.
-  if (postselects && !result.tables.empty()) result.share_left *= 0.1;
-  result.share_left = std::max(result.share_left, 0.0);
+  if (postselects && !result.tables.empty())
+    result.share_left = std::max(0.1 * with_discards, result.share_left / most_gain_from_discards);
   return result;
 }
 

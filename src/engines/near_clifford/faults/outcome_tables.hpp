@@ -18,7 +18,9 @@ struct OutcomeTables {
 };
 
 /// Works out the likeliest paths of the commonest signs once, as far as that many shots repay it. Which paths
-/// are chosen changes the speed, but not the distribution of the shots.
-OutcomeTables outcome_tables(const Model& model, const SamplerRequest& request, Effort& effort);
+/// are chosen changes the speed, but not the distribution of the shots. Post-selection sees only the first
+/// `detectors` bits.
+OutcomeTables outcome_tables(const Model& model, std::uint64_t detectors, const SamplerRequest& request,
+                             Effort& effort);
 
 }  // namespace psifos::near_clifford::faults

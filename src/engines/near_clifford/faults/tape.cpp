@@ -22,10 +22,11 @@ class Unroller {
   Unroller(const record::Circuit& circuit, const record::Census& census, record::RowKind rows, Effort& effort)
       : effort_(effort),
         reports_records_(rows == record::RowKind::Measurements),
-        first_observable_(static_cast<std::uint64_t>(census.detectors)),
         ancilla_(circuit.num_qubits),
         variables_(circuit.num_variables, never),
-        tape_{.num_qubits = circuit.num_qubits, .width = static_cast<std::uint64_t>(census.row_bits(rows))} {
+        tape_{.num_qubits = circuit.num_qubits,
+              .width = static_cast<std::uint64_t>(census.row_bits(rows)),
+              .detectors = reports_records_ ? 0 : static_cast<std::uint64_t>(census.detectors)} {
     add(circuit.instructions, always);
   }
 
@@ -89,7 +90,7 @@ class Unroller {
   void add(const record::Detector& detector, Signal /*condition*/) { report(detector.parity, detectors_++); }
 
   void add(const record::ObservablePart& part, Signal /*condition*/) {
-    report(part.parity, first_observable_ + part.index);
+    report(part.parity, tape_.detectors + part.index);
   }
 
   /// Writes the gate as quarter turns, but for a global phase.
@@ -244,7 +245,6 @@ class Unroller {
 
   Effort& effort_;
   bool reports_records_;
-  std::uint64_t first_observable_;
   Qubit ancilla_;
   std::vector<Signal> variables_;
   Tape tape_;

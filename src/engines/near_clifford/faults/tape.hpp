@@ -74,7 +74,8 @@ using TapeOperation = std::variant<Gates, Rotate, Measure, Feedback, Errors, Cho
 struct Tape {
   std::uint32_t num_qubits = 0;
   Signal num_signals = 2;
-  std::uint64_t width = 0;  ///< The reported bits.
+  std::uint64_t width = 0;      ///< The reported bits.
+  std::uint64_t detectors = 0;  ///< The first of those, which post-selection may look at.
   std::vector<TapeOperation> operations = {};
 
   /// What operations point to, where that is not in the circuit.
