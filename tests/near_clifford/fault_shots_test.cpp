@@ -69,6 +69,30 @@ record::Circuit t_gates_and_inverses(std::uint64_t seed) {
   return circuit;
 }
 
+/// A Clifford circuit of every kind of instruction, with T gates that are undone a little later. A
+/// conditional S gate is two of them.
+record::Circuit t_gates_among_feedback(std::uint64_t seed) {
+  const auto qubits = static_cast<std::uint32_t>(2 + seed % 2);
+  std::mt19937_64 random(seed);
+  record::Circuit circuit = test::random_record_circuit(
+      {.qubits = qubits, .instructions = 16, .rotations = false, .conditional_gates = false}, seed);
+  record::Block& block = circuit.instructions;
+  for (int pair = 0; pair < 2; ++pair) {
+    const auto qubit = static_cast<Qubit>(random() % qubits);
+    const PauliString axis{{qubit, static_cast<Axis>(random() % 3)}};
+    const double angle = (2 * static_cast<double>(random() % 8) - 7) * std::numbers::pi / 4;
+    const bool is_conditional = random() % 4 == 0;
+    const auto gate = [&](double sign) -> record::Instruction {
+      if (is_conditional) return record::When{{.variables = {0}}, {record::Cliffords{{{S, qubit, qubit}}}}};
+      return record::Rotation{axis, sign * angle};
+    };
+    const auto first = static_cast<std::ptrdiff_t>(random() % (block.size() - 6));
+    block.insert(block.begin() + first + static_cast<std::ptrdiff_t>(random() % 4), gate(-1));
+    block.insert(block.begin() + first, {gate(1), channel(qubit, 0.12, 0.07, 0.03)});
+  }
+  return circuit;
+}
+
 /// Rounds of rotations and noise on three qubits, of which one is measured and steers another. Only the last
 /// outcomes are recorded.
 record::Circuit long_rounds(std::uint64_t seed, std::uint64_t turns, double largest_angle) {
@@ -90,6 +114,9 @@ record::Circuit long_rounds(std::uint64_t seed, std::uint64_t turns, double larg
 
 class FaultShots : public test::OnEveryShotSpace {
  protected:
+  /// The reference takes most of the time, so the host's modules share out the circuits.
+  static std::uint64_t own_seed() { return 1000 * GetParam().size(); }
+
   static ::testing::AssertionResult follows_reference(const record::Circuit& circuit,
                                                       const SamplerRequest& request, std::uint64_t seed) {
     return follows(*compile_faults(circuit, request), test::reference_rows(circuit, request.rows), seed,
@@ -99,22 +126,20 @@ class FaultShots : public test::OnEveryShotSpace {
 
 TEST_P(FaultShots, FollowTheReferenceOverEveryInstruction) {
   int with_tables = 0;
-  for (std::uint64_t seed = 1; seed <= 80; ++seed) {
+  for (std::uint64_t seed = own_seed(); seed < own_seed() + 56; ++seed) {
     const record::Circuit circuit =
         test::random_record_circuit({.qubits = 2 + static_cast<std::uint32_t>(seed % 3),
                                      .rotations = seed % 7 != 0,
                                      .conditional_gates = seed % 2 == 0,
                                      .noise = seed % 5 != 0},
                                     seed);
-    for (const RowKind rows : {RowKind::Measurements, RowKind::Parities}) {
-      if (record::census_of(circuit).row_bits(rows) == 0) continue;
-      const test::Probabilities expected = test::reference_rows(circuit, rows);
-      for (const double shots : {1.0, 2e4}) {
-        const auto sampler =
-            compile_faults(circuit, {.rows = rows, .shots = shots, .postselects = seed % 4 < 2});
-        with_tables += faults_of(*sampler).paths.empty() ? 0 : 1;
-        EXPECT_TRUE(follows(*sampler, expected, seed)) << "seed " << seed << ", for " << shots << " shots";
-      }
+    const RowKind rows = seed % 8 < 4 ? RowKind::Measurements : RowKind::Parities;
+    const test::Probabilities expected = test::reference_rows(circuit, rows);
+    for (const double shots : {1.0, 2e4}) {
+      const auto sampler =
+          compile_faults(circuit, {.rows = rows, .shots = shots, .postselects = seed % 4 < 2});
+      with_tables += faults_of(*sampler).paths.empty() ? 0 : 1;
+      EXPECT_TRUE(follows(*sampler, expected, seed)) << "seed " << seed << ", for " << shots << " shots";
     }
   }
   EXPECT_GT(with_tables, 20);
@@ -159,6 +184,19 @@ TEST_P(FaultShots, CommutingTGatesNeedNoAmplitudes) {
     EXPECT_TRUE(follows(*sampler, test::reference_rows(circuit, RowKind::Measurements), seed, 20000)) << seed;
   }
   EXPECT_GT(without_amplitudes, 40);
+}
+
+TEST_P(FaultShots, CommutingTGatesFollowTheReferenceAmongFeedback) {
+  int without_amplitudes = 0;
+  for (std::uint64_t seed = own_seed(); seed < own_seed() + 300; ++seed) {
+    const record::Circuit circuit = t_gates_among_feedback(seed);
+    const RowKind rows = seed % 4 < 2 ? RowKind::Measurements : RowKind::Parities;
+    const auto sampler = compile_faults(circuit, {.rows = rows});
+    if (faults_of(*sampler).t_axes.empty()) continue;
+    ++without_amplitudes;
+    EXPECT_TRUE(follows(*sampler, test::reference_rows(circuit, rows), seed, 10000)) << "seed " << seed;
+  }
+  EXPECT_GT(without_amplitudes, 15);
 }
 
 TEST_P(FaultShots, TGatesWithUncertainOutcomesKeepTheirAmplitudes) {
@@ -337,7 +375,7 @@ TEST(FaultTables, PostselectionPromisesLittleOfBitsThatItMayNotLookAt) {
   const auto gain = [](bool of_detectors) {
     // The outcomes are too many for the tables to finish the shots.
     record::Circuit circuit{1};
-    for (std::uint32_t bit = 0; bit < 60; ++bit) {
+    for (std::uint32_t bit = 0; bit < 200; ++bit) {
       circuit.instructions.insert(
           circuit.instructions.end(),
           {record::Rotation{{{0, Axis::X}}, 1.3}, record::Measurement{{{0, Axis::Z}}}, record::Reset{0}});
