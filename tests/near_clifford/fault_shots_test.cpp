@@ -371,7 +371,7 @@ TEST(FaultTables, MeasurementsMoveAheadOfRotationsOnOtherQubits) {
   EXPECT_EQ(faults_of(*compile_faults(circuit, {})).peak_dimension, 1);
 }
 
-TEST(FaultTables, PostselectionPromisesLittleOfBitsThatItMayNotLookAt) {
+TEST(FaultTables, KernelsRelyLittleOnWhatPostselectionMaySave) {
   const auto gain = [](bool of_detectors) {
     // The outcomes are too many for the tables to finish the shots.
     record::Circuit circuit{1};

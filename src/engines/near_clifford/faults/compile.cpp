@@ -13,8 +13,9 @@ namespace {
 
 class FaultSampler final : public Sampler {
  public:
-  FaultSampler(kernels::FaultProgram program, const Effort& effort)
-      : program_(std::move(program)),
+  FaultSampler(PricedProgram priced, const Effort& effort)
+      : program_(std::move(priced.program)),
+        nanoseconds_(priced.nanoseconds),
         compile_seconds_(effort.seconds()),
         compile_bytes_(effort.peak_bytes()) {}
 
@@ -32,8 +33,7 @@ class FaultSampler final : public Sampler {
     const double team_bytes = std::max(std::min(block_bytes(on_gpu), half_limit), block_bytes(false));
     const double teams = std::clamp(std::min(blocks, std::floor(half_limit / team_bytes)), 1.0,
                                     on_gpu ? gpu_teams : pricing.threads);
-    const double block_seconds =
-        std::min(shots, block_shots()) * program_.nanoseconds * seconds_per_operation;
+    const double block_seconds = std::min(shots, block_shots()) * nanoseconds_ * seconds_per_operation;
     const double rows_bytes = tallied ? 0 : shots * std::ceil(static_cast<double>(program_.width) / 8);
 
     Estimate estimate{compile_seconds_ + pricing.space.pass_seconds};
@@ -81,11 +81,12 @@ class FaultSampler final : public Sampler {
   }
 
   kernels::FaultProgram program_;
+  double nanoseconds_;
   double compile_seconds_;
   double compile_bytes_;
 };
 
-kernels::FaultProgram compile(const Tape& tape, const SamplerRequest& request, Effort& effort) {
+PricedProgram compile(const Tape& tape, const SamplerRequest& request, Effort& effort) {
   const Steering steering = steering_of(tape, effort);
   const Model model = model_of(tape, schedule_of(tape, steering, request, effort), effort);
   if (model.sign_words() == 0) return program_of(model, {}, request.even_odds, effort);

@@ -12,9 +12,6 @@ namespace {
 constexpr double most_table_seconds = 0.3;
 /// More would not stay in a core's cache.
 constexpr std::size_t most_paths = 1 << 16;
-/// What post-selection saves is a guess, and the price sets how long the kernel runs before it can be
-/// stopped.
-constexpr double most_gain_from_discards = 200;
 
 /// Draws the signs that coins and noise give a shot.
 class SignDrawer {
@@ -166,12 +163,11 @@ OutcomeTables outcome_tables(const Model& model, std::uint64_t detectors, const 
       table.paths.push_back(std::move(path));
     }
   }
-  const double with_discards = share_simulated(result.tables, shares, selected);
-  result.share_left = share_simulated(result.tables, shares, 0);
+  result.share_left = share_simulated(result.tables, shares, selected);
+  result.share_left_if_all_kept = share_simulated(result.tables, shares, 0);
   std::erase_if(result.tables, [](const OutcomeTable& table) { return table.paths[0].length == 0; });
   // Most faults that flip signs are detected too.
-  if (postselects && !result.tables.empty())
-    result.share_left = std::max(0.1 * with_discards, result.share_left / most_gain_from_discards);
+  if (postselects && !result.tables.empty()) result.share_left *= 0.1;
   return result;
 }
 

@@ -15,6 +15,7 @@ struct OutcomeTable {
 struct OutcomeTables {
   std::vector<OutcomeTable> tables;
   double share_left = 1;  ///< Roughly, of the shots that must still be simulated.
+  double share_left_if_all_kept = 1;
 };
 
 /// Works out the likeliest paths of the commonest signs once, as far as that many shots repay it. Which paths

@@ -25,7 +25,7 @@ class ProgramWriter {
     write_tables(tables.tables);
   }
 
-  FaultProgram take() { return std::move(program_); }
+  PricedProgram take() { return {std::move(program_), likely_nanoseconds_}; }
 
  private:
   bool is_narrow() const { return program_.row_words <= FaultProgram::most_narrow_words; }
@@ -57,7 +57,12 @@ class ProgramWriter {
       sum += chance_of_any(site) * (30 + for_column(site[0].column));
     for (const ColumnId coin : model_.coins) sum += is_narrow() ? 0.15 : for_column(coin) / 2;
     if (!model_.t_axes.empty()) sum += 2 + 60 * rate_with_signs;
-    if (!model_.steps.empty()) sum += 8 + tables.share_left * nanoseconds_in_kernel(model_.steps);
+    if (!model_.steps.empty()) sum += 8;
+    const double simulating = nanoseconds_in_kernel(model_.steps);
+    likely_nanoseconds_ = sum + tables.share_left * simulating;
+    // What post-selection saves is a guess, and the kernel must stop within seconds if it is wrong.
+    constexpr double most_gain = 200;
+    sum += std::max(tables.share_left, tables.share_left_if_all_kept / most_gain) * simulating;
   }
 
   /// A block's rows fit the nearest memory, and it is short, since it can be neither shared nor interrupted.
@@ -214,16 +219,17 @@ class ProgramWriter {
   const Model& model_;
   Effort& effort_;
   FaultProgram program_;
+  double likely_nanoseconds_ = 0;
   std::uint32_t num_columns_ = 0;
   std::vector<std::uint32_t> numbers_;  ///< By ColumnId.
 };
 
 }  // namespace
 
-FaultProgram program_of(const Model& model, const OutcomeTables& tables, bool even_odds, Effort& effort) {
-  FaultProgram program = ProgramWriter(model, tables, effort).take();
-  program.even_odds = even_odds;
-  return program;
+PricedProgram program_of(const Model& model, const OutcomeTables& tables, bool even_odds, Effort& effort) {
+  PricedProgram priced = ProgramWriter(model, tables, effort).take();
+  priced.program.even_odds = even_odds;
+  return priced;
 }
 
 double table_bytes(const FaultProgram& program) {

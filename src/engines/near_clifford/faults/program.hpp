@@ -4,9 +4,14 @@
 
 namespace psifos::near_clifford::faults {
 
+struct PricedProgram {
+  kernels::FaultProgram program;
+  /// The likely time of a shot. The program's own, by which the kernel paces itself, may be longer.
+  double nanoseconds = 0;
+};
+
 /// Lays a model and its tables out for the kernel.
-kernels::FaultProgram program_of(const Model& model, const OutcomeTables& tables, bool even_odds,
-                                 Effort& effort);
+PricedProgram program_of(const Model& model, const OutcomeTables& tables, bool even_odds, Effort& effort);
 
 double table_bytes(const kernels::FaultProgram& program);
 
