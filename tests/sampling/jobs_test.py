@@ -230,6 +230,30 @@ class Limits(JobCase):
         few = self.peak_mebibytes(*self.detect(COIN, 10))
         self.assertLess(self.peak_mebibytes(*self.detect(circuit, 10)), few + 20)
 
+    def test_qubits_that_a_file_skips_cost_nothing(self):
+        circuit = """
+            RX {0}
+            REPEAT 3 {{
+                CX {0} {1}
+                DEPOLARIZE2(0.2) {1} {2}
+                E(0.1) Z{0} X{2}
+                TICK
+                MPP Z{0}*Z{1}
+                ELSE_CORRELATED_ERROR(0.3) X{1}
+                CX rec[-1] {2}
+                MR {2}
+                DETECTOR rec[-1]
+            }}
+            OBSERVABLE_INCLUDE(0) rec[-2]
+        """
+        tracked = "RX {0}\nZ_ERROR(0.3) {0} {1}\nOBSERVABLE_INCLUDE(0) X{0} Z{2}"
+        for text in (circuit, circuit.replace("TICK", "R_X(0.3) {1}"), tracked):
+            close, apart = text.format(1, 2, 0), text.format(30_000, 999_999, 7)
+            rows = [self.output(*self.detect(each, 500), "--append_observables") for each in (close, apart)]
+            self.assertEqual(*rows)
+        few, many = (self.peak_mebibytes(*self.detect(f"M {qubit}\nDETECTOR", 9)) for qubit in (0, 30_000))
+        self.assertLess(many, few + 20)
+
     def test_a_trillion_shots_show_progress_and_can_be_interrupted(self):
         terminal, its_end = pty.openpty()
         self.addCleanup(os.close, terminal)

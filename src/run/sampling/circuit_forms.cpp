@@ -10,6 +10,7 @@
 #include "circuit/prepare.hpp"
 #include "circuit/record/census.hpp"
 #include "circuit/record/lower.hpp"
+#include "circuit/record/used_qubits.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
@@ -37,6 +38,10 @@ void add_readout_errors(PreparedCircuit& circuit, const noise::Model& model) {
   }
 }
 
+std::shared_ptr<const record::Circuit> for_samplers(record::Circuit circuit) {
+  return std::make_shared<const record::Circuit>(record::without_idle_qubits(std::move(circuit)));
+}
+
 CircuitForms forms_of_circuit(const std::shared_ptr<const Circuit>& circuit, const SamplingTask& task,
                               const ShotWatch& watch) {
   std::ranges::for_each(circuit->warnings, watch.warn);
@@ -60,7 +65,7 @@ CircuitForms forms_of_circuit(const std::shared_ptr<const Circuit>& circuit, con
                      .refusal = std::move(lowered.refusal),
                      .general = [circuit] { return circuit; },
                      .noise = task.noise};
-  if (lowered.circuit) forms.recorded = std::make_shared<const record::Circuit>(*std::move(lowered.circuit));
+  if (lowered.circuit) forms.recorded = for_samplers(*std::move(lowered.circuit));
   return forms;
 }
 
@@ -69,7 +74,7 @@ CircuitForms forms_of_program(const stim::Program& program, const SamplingTask& 
   return {
       .sizes = {program.num_qubits, program.num_measurements, program.num_detectors, program.num_observables},
       .width = parities ? program.num_detectors + program.num_observables : program.num_measurements,
-      .recorded = std::make_shared<const record::Circuit>(stim::to_record(program, task.options.parameters)),
+      .recorded = for_samplers(stim::to_record(program, task.options.parameters)),
       .recorded_rows = task.rows,
       .general = [program, rows = task.rows, limits = task.options.limits] {
         return std::make_shared<const Circuit>(stim::to_circuit(program, rows, limits));
