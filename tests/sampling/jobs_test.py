@@ -230,6 +230,11 @@ class Limits(JobCase):
         few = self.peak_mebibytes(*self.detect(COIN, 10))
         self.assertLess(self.peak_mebibytes(*self.detect(circuit, 10)), few + 20)
 
+    def test_a_second_sampler_is_not_tried_with_all_the_memory(self):
+        self.write("a.stim", "REPEAT 60000 {\nX_ERROR(0.001) 0\nM 0\n}")
+        command = ["sample", "a.stim", "--shots", 10**9, "--backend=cpu", "--memory-limit=4GiB", "--plan"]
+        self.assertIn(b"needs over 512 MiB, and another sampler will do", self.output(*command))
+
     def test_qubits_that_a_file_skips_cost_nothing(self):
         circuit = """
             RX {0}

@@ -19,6 +19,10 @@ namespace {
 constexpr std::array every_space{SpaceKind::Cpu, SpaceKind::Gpu};
 constexpr SpaceNames gpu = names_of(SpaceKind::Gpu);
 
+/// What a sampler may take to beat one that is in hand. A table of faults writes out every loop, and for raw
+/// measurements, of which one fault flips all that follow, it grows as the square of their number.
+constexpr std::uint64_t most_bytes_for_a_rival = std::uint64_t{512} << 20;
+
 constexpr std::size_t place_of(SpaceKind kind) {
   return kind == SpaceKind::Cpu ? 0 : 1;
 }
@@ -49,19 +53,25 @@ KernelShots::KernelShots(const CircuitForms& forms, Options options, const machi
 
 void KernelShots::consider(const Engine& engine, const CircuitForms& forms, const ShotWatch& watch) {
   const auto shots = static_cast<double>(demand_.shots);
+  const bool is_rationed = has_sampler() && spaces_.host_memory() > most_bytes_for_a_rival;
+  const std::uint64_t memory = is_rationed ? most_bytes_for_a_rival : spaces_.host_memory();
   std::unique_ptr<Sampler> sampler;
   try {
     sampler = engine.compile_sampler(*forms.recorded, {.rows = forms.recorded_rows,
                                                        .shots = shots,
                                                        .even_odds = demand_.even_odds,
                                                        .postselects = demand_.postselects,
-                                                       .memory_limit = spaces_.host_memory(),
+                                                       .memory_limit = memory,
                                                        .seconds_to_beat = fixed_seconds_,
                                                        .tick = [&] { watch.tick(); }});
   } catch (const FinalLimitError&) {
     throw;
   } catch (const LimitError& error) {
-    candidates_.push_back({&engine, error.what()});
+    std::string reason = error.what();
+    if (is_rationed && reason.find("memory limit") != std::string::npos)
+      reason = fmt::format("it needs over {}, and another sampler will do",
+                           format_bytes(static_cast<double>(memory)));
+    candidates_.push_back({&engine, std::move(reason)});
   }
   if (!sampler) return;
   Candidate& candidate = candidates_.emplace_back(Candidate{&engine});
