@@ -126,8 +126,9 @@ def test_other_circuits_noise_and_sweep_bits():
     built = _core.Circuit(3)
     built.gate("x", [0])
     assert qec.compile_sampler(built).sample(1).tolist() == [[True, False, False]]
-    swept = qec.compile_sampler("CX sweep[0] 0 sweep[3] 1\nM 0 1", param={"sweep[3]": 1})
-    assert swept.sample(1).tolist() == [[False, True]]
+    for bits in ({"sweep[3]": 1}, {"sweep[0]": False, "sweep[3]": np.True_}):
+        swept = qec.compile_sampler("CX sweep[0] 0 sweep[3] 1\nM 0 1", param=bits)
+        assert swept.sample(1).tolist() == [[False, True]]
 
 
 def test_a_circuit_of_stims_keeps_every_digit():

@@ -68,10 +68,16 @@ def flag_text(value: object) -> str:
     return text.lower() if text in ("True", "False") and not isinstance(value, str) else text
 
 
+def _number(value: object) -> object:
+    """Sweep bits often come as truth values."""
+    return {"true": 1, "false": 0}.get(flag_text(value), value)
+
+
 def _texts(keyword: str, value: object, repeats: bool) -> list[str]:
     if repeats and isinstance(value, Mapping):
         names = (str(name).replace("_", "-") if keyword == "limit" else name for name in value)
-        return [f"{name}={each}" for name, each in zip(names, value.values(), strict=True)]
+        numbers = (_number(each) if keyword == "param" else each for each in value.values())
+        return [f"{name}={each}" for name, each in zip(names, numbers, strict=True)]
     if repeats and isinstance(value, list | tuple):
         return [flag_text(each) for each in value]
     if keyword == "shard" and isinstance(value, tuple):
