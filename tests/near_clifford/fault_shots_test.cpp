@@ -408,6 +408,9 @@ TEST(FaultTables, WhatPassesALimitIsRefused) {
   EXPECT_THAT(refusal(long_rounds(1, 1000, 1), {.memory_limit = 100'000}), HasSubstr("memory limit"));
   EXPECT_THAT(refusal(long_rounds(1, 1000, 1), {.seconds_to_beat = 1e-4}), HasSubstr("takes over"));
 
+  const record::Repeat lasting_flips{{channel(0, 0.001, 0, 0), record::Measurement{{{0, Axis::Z}}}}, 60'000};
+  EXPECT_THAT(refusal({1, 0, {lasting_flips}}, {}), HasSubstr("flips too much"));
+
   record::Circuit wide{31};
   PauliString all;
   for (Qubit qubit = 0; qubit < 31; ++qubit) {

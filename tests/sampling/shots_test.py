@@ -187,8 +187,10 @@ class Flags(SamplingCase):
 
 
 class NoiselessValues(SamplingCase):
-    def assert_chances(self, circuit, chances, *flags, shots=4000):
-        result = self.json("detect", "--shots", shots, "--seed=2", *flags, stdin=circuit)
+    def assert_chances(self, circuit, chances, *flags, shots=4000, warning="^$"):
+        printed, messages = self.call("detect", "--shots", shots, "--seed=2", "--json", *flags, stdin=circuit)
+        self.assertRegex(messages, warning)
+        result = json.loads(printed)
         for count, chance in zip(
             result["detector_counts"] + result["observable_counts"], chances, strict=True
         ):
@@ -231,7 +233,14 @@ class NoiselessValues(SamplingCase):
         for engine in NOISY_ENGINES:
             for shots in (100, 1_000_000 if engine in ("auto", "near-clifford") else 2000):
                 with self.subTest(engine=engine, shots=shots):
-                    self.assert_chances(circuit, [0.25, 0.5, 0.75, 0.25], "--engine", engine, shots=shots)
+                    self.assert_chances(
+                        circuit,
+                        [0.25, 0.5, 0.75, 0.25],
+                        "--engine",
+                        engine,
+                        shots=shots,
+                        warning="1 of the .* nearly always 1",
+                    )
 
     def test_feedback_counts_as_part_of_the_circuit(self):
         circuit = "H 0\nM 0\nCX rec[-1] 1\nX 1\nX_ERROR(0.125) 1\nM 1\nDETECTOR rec[-1] rec[-2]"

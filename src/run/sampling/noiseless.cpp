@@ -72,9 +72,9 @@ class CertainOnes {
   std::vector<std::uint64_t> ones_;
 };
 
-void look_at_sampler(CertainOnes& ones, const Sampler& noisy, const SamplingTask& task,
+void look_at_sampler(CertainOnes& ones, const Sampler& noisy, bool even_odds, const SamplingTask& task,
                      const ShotWatch& watch) {
-  const SilencedProgram silenced(noisy.program());
+  const SilencedProgram silenced(noisy.program(), even_odds);
   const auto kernel =
       task.hardware.start_host(task.threads()).load(silenced.program(), task.threads(), task.host_memory());
   const auto draw = [&](shard::Range shots, const kernels::PackedRows& rows) {
@@ -107,16 +107,18 @@ NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitFor
                                       const Sampler* compiled, const ShotWatch& watch) {
   CertainOnes ones(noisy.width, task.gives_flips);
   // A noise file's errors may have become gates, which a program cannot tell from the circuit's own.
-  if (compiled != nullptr && !task.noise) {
-    look_at_sampler(ones, *compiled, task, watch);
-    return {ones.mask()};
-  }
-  const CircuitForms forms = noiseless_forms_of(task, noisy);
-  look_at_circuit(ones, forms, false, task, watch);
+  const bool can_silence = compiled != nullptr && !task.noise;
+  const CircuitForms forms = can_silence ? noisy : noiseless_forms_of(task, noisy);
+  const auto look = [&](bool even_odds) {
+    if (can_silence) return look_at_sampler(ones, *compiled, even_odds, task, watch);
+    look_at_circuit(ones, forms, even_odds, task, watch);
+  };
+  look(false);
+  const std::uint64_t usual_ones = ones.count();
   // The odds of a Clifford circuit's measurements are even as they are.
-  if (ones.count() == 0 || record::census_of(*forms.recorded).rotations == 0) return {ones.mask()};
+  if (usual_ones == 0 || record::census_of(*forms.recorded).rotations == 0) return {ones.mask()};
   try {
-    look_at_circuit(ones, forms, true, task, watch);
+    look(true);
   } catch (const FinalLimitError&) {
     throw;
   } catch (const LimitError&) {
@@ -127,7 +129,15 @@ NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitFor
             "tried; no sampler suits the circuit, so one that is only seldom 0 would pass for such",
             ones.count())};
   }
-  return {ones.mask()};
+  if (ones.count() == usual_ones) return {ones.mask()};
+  // Rare outcomes in a row magnify rounding, so this is also how a value looks that is certain by
+  // cancellation.
+  return {
+      ones.mask(),
+      fmt::format(
+          "{} of the detectors and observables are nearly always 1 without noise, but not "
+          "certainly, so they show as 1 in most shots; to make one usually 0, invert one of its measurements",
+          usual_ones - ones.count())};
 }
 
 void require_reference_sample(const SamplingTask& task, const CircuitForms& forms) {

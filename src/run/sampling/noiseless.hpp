@@ -14,7 +14,8 @@ class Sampler;
 struct NoiselessValues {
   /// A bit for each of a row's, set where it is to be flipped. Empty if none is.
   std::vector<std::uint64_t> ones;
-  std::optional<std::string> doubt = {};  ///< Set if they were found with less than the usual care.
+  std::optional<std::string> doubt =
+      {};  ///< For the user, where a value could not be settled or may surprise.
 };
 
 /// Draws shots without noise, and keeps the bits that are 1 in all of them: see docs/sampling.md. A task that

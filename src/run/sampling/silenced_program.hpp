@@ -9,11 +9,11 @@
 
 namespace psifos {
 
-/// A copy of a compiled program in which no error strikes, and whose odds are even: see SamplerRequest. It
+/// A copy of a compiled program in which no error strikes, and whose odds may be even: see SamplerRequest. It
 /// spares compiling the circuit again without noise, so a compiler must keep even a certain error as noise.
 class SilencedProgram {
  public:
-  explicit SilencedProgram(kernels::ShotProgram program);
+  SilencedProgram(kernels::ShotProgram program, bool even_odds);
 
   /// It lives as long as this.
   kernels::ShotProgram program() const;

@@ -28,9 +28,12 @@ void expand_plainly(std::byte* to, const SqueezedLines& from) {
 __attribute__((target("avx512bw,avx512vbmi2,popcnt"))) void expand_by_lines(std::byte* to,
                                                                             const SqueezedLines& from) {
   const unsigned char* value = from.values;
-  for (const std::uint64_t mask : from.masks) {
+  for (const std::uint64_t& mask : from.masks) {
     _mm512_stream_si512(reinterpret_cast<__m512i*>(to),
                         _mm512_maskz_expand_epi8(mask, _mm512_loadu_si512(value)));
+    // The next lines come from memory, in pieces too short for the CPU to foresee.
+    __builtin_prefetch(value + sizeof(from));
+    __builtin_prefetch(reinterpret_cast<const char*>(&mask) + sizeof(from));
     value += __builtin_popcountll(mask);
     to += SqueezedLines::line_bytes;
   }

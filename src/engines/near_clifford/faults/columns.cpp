@@ -30,6 +30,11 @@ ColumnId ColumnSet::intern(BitsView column) {
   for (; slots_[at].id != 0; at = (at + 1) & (slots_.size() - 1)) {
     if (slots_[at].hash == hash && std::ranges::equal((*this)[slots_[at].id], column)) return slots_[at].id;
   }
+  // Where a fault flips all that follows it, the table grows as the square of the circuit, and gains little.
+  constexpr std::size_t ample_words = 1 << 22;
+  constexpr std::size_t long_column = 32;
+  if (words_.size() > std::max(ample_words, long_column * size()))
+    throw LimitError("each fault flips too much of a shot for a table of them");
   // Vectors double as they grow, and the program gets a copy.
   effort_->hold(96 + 3 * static_cast<double>(column.size_bytes()), "the table of faults");
   const ColumnId id = size();
