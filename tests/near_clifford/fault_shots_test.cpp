@@ -263,8 +263,7 @@ TEST_P(FaultShots, ManyRowsArriveWhole) {
     std::vector<std::byte> direct(63 * shots.count + 5);
     std::vector<std::byte> expanded(direct.size());
     const auto expand = [](std::span<std::byte> to, const kernels::SqueezedLines* from) {
-      for (std::size_t number = 0; number < kernels::SqueezedLines::count_for(to); ++number)
-        expand_lines(to, from, number);
+      expand_lines(to, from, 0, kernels::SqueezedLines::count_for(to));
     };
     const auto kernel = load(*sampler);
     kernel->draw(shots, {&direct[5], 504, 63}, nullptr);

@@ -29,8 +29,8 @@ TEST(SqueezedRows, ComeBackWholeAtAnyAddressAndTouchNothingElse) {
         squeezed[number].values[used++] = value;
       }
     }
-    for (std::size_t number = 0; number < squeezed.size(); ++number)
-      expand_lines(to, squeezed.data(), number);
+    expand_lines(to, squeezed.data(), 1, squeezed.size());
+    expand_lines(to, squeezed.data(), 0, 1);
     EXPECT_TRUE(memory == expected) << "offset " << offset;
   }
 }

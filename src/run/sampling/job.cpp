@@ -81,12 +81,11 @@ RowsView SamplingJob::draw(shard::Range shots, std::uint64_t bits, std::byte* ro
   if (bits == 0 || shots.count == 0) return {rows, shots.count, bits};
   const Stopwatch stopwatch;
   const auto expand = [this](std::span<std::byte> to, const kernels::SqueezedLines* from) {
-    constexpr std::size_t together = 16;
+    constexpr std::size_t together = 32;
     const std::size_t count = kernels::SqueezedLines::count_for(to);
     in_parallel(static_cast<std::int64_t>((count + together - 1) / together), [&](std::int64_t index) {
       const std::size_t first = index * together;
-      for (std::size_t number = first; number < std::min(first + together, count); ++number)
-        expand_lines(to, from, number);
+      expand_lines(to, from, first, std::min(first + together, count));
     });
   };
   source_->draw(masked(shots), {rows, bits, bytes_for(bits), expand}, watch);

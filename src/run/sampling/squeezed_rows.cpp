@@ -37,13 +37,10 @@ __attribute__((target("avx512bw,avx512vbmi2,popcnt"))) void expand_by_lines(std:
     value += __builtin_popcountll(mask);
     to += SqueezedLines::line_bytes;
   }
-  _mm_sfence();
 }
 #endif
 
-}  // namespace
-
-void expand_lines(std::span<std::byte> to, const SqueezedLines* from, std::size_t number) {
+void expand_one(std::span<std::byte> to, const SqueezedLines* from, std::size_t number) {
   const std::size_t lead = SqueezedLines::lead_of(to.data());
   const std::size_t start = number * SqueezedLines::bytes;
   const std::size_t first = std::max(start, lead);
@@ -59,6 +56,15 @@ void expand_lines(std::span<std::byte> to, const SqueezedLines* from, std::size_
   if (__builtin_cpu_supports("avx512vbmi2")) return expand_by_lines(own, from[number]);
 #endif
   expand_plainly(own, from[number]);
+}
+
+}  // namespace
+
+void expand_lines(std::span<std::byte> to, const SqueezedLines* from, std::size_t first, std::size_t end) {
+  for (std::size_t number = first; number < end; ++number) expand_one(to, from, number);
+#ifdef __x86_64__
+  _mm_sfence();  // Other threads see streamed stores only after this.
+#endif
 }
 
 }  // namespace psifos
