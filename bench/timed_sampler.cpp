@@ -64,10 +64,12 @@ class Work {
     constexpr double longest_call = 5;
     std::uint64_t best = 0;
     double least = HUGE_VAL;
+    double before = HUGE_VAL;
     for (std::uint64_t batch = 256; batch <= most_shots; batch *= 4) {
       if (!tallied_ && best != 0 && batch * row_bytes() > most_bytes) break;
       const double each = seconds_a_shot(batch, seconds);
-      const bool gains = each < 0.9 * least;
+      // Small batches can be quick by the luck of holding no slow shot, so the last one is the measure.
+      const bool gains = each < 0.9 * std::exchange(before, each);
       if (each < least) best = batch;
       least = std::min(least, each);
       if (each * static_cast<double>(batch) > (gains ? longest_call : long_call)) break;

@@ -35,7 +35,12 @@ COMMON_HEADERS = {f"psifos/{name}.hpp" for name in ("errors", "limits", "options
 ENGINES = {path.name for path in (SOURCE / "engines").iterdir() if path.is_dir()}
 ENGINE_INTERFACE = {"engine", "state_engine", "registry"}
 # Engines that are made of another's parts.
-BUILDS_ON = {"cut": {"dense", "mps"}, "density": {"dense"}, "trajectory": {"dense"}, "near_clifford": {"stabilizer"}}
+BUILDS_ON = {
+    "cut": {"dense", "mps"},
+    "density": {"dense"},
+    "trajectory": {"dense"},
+    "near_clifford": {"stabilizer"},
+}
 # A strategy and a noise channel that share their names with engines.
 NAMESAKES = {("plan/plan_report.cpp", "cut"), ("formats/noise_file.cpp", "pauli")}
 
@@ -87,7 +92,9 @@ def faults_in(name, text):
         return  # They name engines as users do.
     code = re.sub("//.*", "", text)
     for engine in sorted(ENGINES):
-        named = re.search(rf'"{engine.replace("_", "-")}"|\b{engine}::', code) and (name, engine) not in NAMESAKES
+        named = (
+            re.search(rf'"{engine.replace("_", "-")}"|\b{engine}::', code) and (name, engine) not in NAMESAKES
+        )
         if named and not may_name_engine(path, engine):
             yield f"singles out the {engine} engine"
 

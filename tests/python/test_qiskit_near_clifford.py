@@ -24,17 +24,24 @@ def model_of(error, gates):
 
 
 def device_error(time):
-    first, second = noise.thermal_relaxation_error(50, 40, time), noise.thermal_relaxation_error(70, 70, time, 0.1)
+    first, second = (
+        noise.thermal_relaxation_error(50, 40, time),
+        noise.thermal_relaxation_error(70, 70, time, 0.1),
+    )
     return noise.depolarizing_error(time / 30, 2).compose(first.expand(second))
 
 
 def counts_of(circuit, model, shots, **options):
-    result = PsifosBackend().run(circuit, noise_model=model, shots=shots, seed_simulator=1, **options).result()
+    result = (
+        PsifosBackend().run(circuit, noise_model=model, shots=shots, seed_simulator=1, **options).result()
+    )
     assert result.results[0].metadata["method"] == "near-clifford"
     return result.get_counts()
 
 
-@pytest.mark.parametrize("error", [noise.reset_error(0.02), noise.thermal_relaxation_error(1, 0.7, -np.log(0.98))])
+@pytest.mark.parametrize(
+    "error", [noise.reset_error(0.02), noise.thermal_relaxation_error(1, 0.7, -np.log(0.98))]
+)
 def test_a_chain_whose_errors_are_resets(error):
     circuit = QuantumCircuit(50, 1)
     circuit.h(0)
@@ -63,9 +70,15 @@ def test_errors_on_two_qubits_are_compiled_and_agree_with_aer(error):
     model = model_of(error, "cx")
     saved = circuit.copy()
     saved.save_probabilities()
-    exact = AerSimulator(method="density_matrix").run(saved, noise_model=model).result().data()["probabilities"]
+    exact = (
+        AerSimulator(method="density_matrix").run(saved, noise_model=model).result().data()["probabilities"]
+    )
     circuit.measure_all()
-    result = PsifosBackend().run(circuit, noise_model=model, shots=50000, engine="near-clifford", seed_simulator=1).result()
+    result = (
+        PsifosBackend()
+        .run(circuit, noise_model=model, shots=50000, engine="near-clifford", seed_simulator=1)
+        .result()
+    )
     assert "no compiled sampler" not in result.results[0].metadata["plan"]["regions"][0]["reason"]
     assert_counts_follow(result.get_counts(), {f"{index:03b}": chance for index, chance in enumerate(exact)})
 
