@@ -10,6 +10,7 @@
 #include <exception>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/stopwatch.hpp"

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-import os
+import tempfile
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
@@ -119,9 +119,10 @@ def stim(text: str, work: str) -> Driver:
             return peer.Circuit(text).detector_error_model().compile_sampler()
         return peer.Circuit(text).compile_detector_sampler()
 
-    files = [f"/proc/self/fd/{os.memfd_create('shots')}" for _ in widths]
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm")
 
     def streamed(sampler: Any, batch: int) -> Any:
+        files = [f"{folder.name}/{name}" for name in ("detectors", "observables")]
         sampler.sample_write(
             batch, filepath=files[0], format="b8", obs_out_filepath=files[1], obs_out_format="b8"
         )
