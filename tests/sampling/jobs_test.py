@@ -231,7 +231,7 @@ class Limits(JobCase):
         self.assertLess(self.peak_mebibytes(*self.detect(circuit, 10)), few + 20)
 
     def test_a_second_sampler_is_not_tried_with_all_the_memory(self):
-        self.write("a.stim", "REPEAT 60000 {\nX_ERROR(0.001) 0\nM 0\n}")
+        self.write("a.stim", "REPEAT 3000000 {\nX_ERROR(0.001) 0\nMR 0\n}")
         command = ["sample", "a.stim", "--shots", 10**9, "--backend=cpu", "--memory-limit=4GiB", "--plan"]
         self.assertIn(b"needs over 512 MiB, and another sampler will do", self.output(*command))
 
