@@ -26,11 +26,8 @@ std::vector<GateDescription> gates() {
 
 std::vector<OptionDescription> option_descriptions() {
   std::vector<OptionDescription> list;
-  for (const OptionDefinition& option : option_table())
+  for (const OptionDefinition& option : all_options())
     list.push_back({std::string(option.text.name), option.text.help});
-  for (const OptionDefinition& option : option_table(Use::Detect)) {
-    if (!option.uses.contains(Use::Run)) list.push_back({std::string(option.text.name), option.text.help});
-  }
   return list;
 }
 

@@ -291,20 +291,15 @@ std::vector<OptionDefinition> make_table() {
   };
 }
 
-const std::vector<OptionDefinition>& whole_table() {
-  static const std::vector<OptionDefinition> table = make_table();
-  return table;
-}
-
 std::vector<OptionDefinition> table_for(Use use) {
-  std::vector<OptionDefinition> table = whole_table();
+  std::vector<OptionDefinition> table(all_options().begin(), all_options().end());
   std::erase_if(table, [use](const OptionDefinition& each) { return !each.uses.contains(use); });
   return table;
 }
 
 void refuse_meaningless(const Options& options, Use use) {
   constexpr std::array<std::string_view, 3> commands = {"run", "sample", "detect"};
-  for (const OptionDefinition& definition : whole_table()) {
+  for (const OptionDefinition& definition : all_options()) {
     if (definition.uses.contains(use) || !definition.is_set(options)) continue;
     throw InputError(fmt::format("--{} has no meaning for `{}`", definition.text.name,
                                  commands.at(static_cast<std::size_t>(use))));
@@ -313,6 +308,11 @@ void refuse_meaningless(const Options& options, Use use) {
 
 }  // namespace
 
+std::span<const OptionDefinition> all_options() {
+  static const std::vector<OptionDefinition> table = make_table();
+  return table;
+}
+
 std::span<const OptionDefinition> option_table(Use use) {
   static const std::array tables = {table_for(Use::Run), table_for(Use::Sample), table_for(Use::Detect)};
   return tables.at(static_cast<std::size_t>(use));
@@ -320,7 +320,7 @@ std::span<const OptionDefinition> option_table(Use use) {
 
 void set_option(Options& options, std::string_view name, std::string_view value) {
   Names names;
-  for (const OptionDefinition& definition : whole_table()) {
+  for (const OptionDefinition& definition : all_options()) {
     names.push_back(definition.text.name);
     if (definition.text.name != name) continue;
     try {

@@ -30,7 +30,10 @@ struct OptionDefinition {
   bool (*is_set)(const Options& options) = nullptr;
 };
 
-/// The options that have a meaning there. Together they are the members of Options.
+/// One entry for each member of Options.
+std::span<const OptionDefinition> all_options();
+
+/// The options that have a meaning there.
 std::span<const OptionDefinition> option_table(Use use = Use::Run);
 
 /// Sets an option from text; a switch takes "true" or "false". Throws InputError with the option's name,

@@ -21,14 +21,10 @@ std::span<const Command> commands() {
 
 Options read_options(const Arguments& arguments) {
   Options options;
-  const auto read = [&](const OptionDefinition& definition) {
+  for (const OptionDefinition& definition : all_options()) {
     const auto given = arguments.flags.find(definition.text.name);
-    if (given == arguments.flags.end()) return;
+    if (given == arguments.flags.end()) continue;
     for (const std::string& value : given->second) set_option(options, definition.text.name, value);
-  };
-  for (const OptionDefinition& definition : option_table()) read(definition);
-  for (const OptionDefinition& definition : option_table(Use::Detect)) {
-    if (!definition.uses.contains(Use::Run)) read(definition);
   }
   return options;
 }
