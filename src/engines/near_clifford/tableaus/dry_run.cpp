@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
+#include "base/disjoint_sets.hpp"
 #include "base/scoped_value.hpp"
 #include "engines/near_clifford/tableaus/host_frame.hpp"
 #include "execute/host_loops.hpp"
@@ -20,33 +20,30 @@ namespace {
 /// The sets of qubits that have met, and the bounds on each one's share of the dimension.
 class Clusters {
  public:
-  explicit Clusters(std::uint32_t num_qubits) : parents_(num_qubits), shares_(num_qubits) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
+  explicit Clusters(std::uint32_t num_qubits) : sets_(num_qubits), shares_(num_qubits) {}
 
   std::uint32_t bound() const { return bound_; }
 
   void join(Qubit a, Qubit b) {
-    a = root_of(a);
-    b = root_of(b);
-    if (a == b) return;
-    parents_[b] = a;
-    shares_[a].unknown += shares_[b].unknown;
-    shares_[a].bound += shares_[b].bound;
-    shares_[a].last_rotated = std::max(shares_[a].last_rotated, shares_[b].last_rotated);
+    if (sets_.find(a) == sets_.find(b)) return;
+    const Share first = share_of(a);
+    const Share second = share_of(b);
+    sets_.join(a, b);
+    share_of(a) = {first.unknown + second.unknown, first.bound + second.bound,
+                   std::max(first.last_rotated, second.last_rotated)};
   }
 
-  void lose_stabilizer(Qubit qubit) { ++shares_[root_of(qubit)].unknown; }
+  void lose_stabilizer(Qubit qubit) { ++share_of(qubit).unknown; }
 
   void gain_stabilizer(Qubit qubit) {
-    --shares_[root_of(qubit)].unknown;
+    --share_of(qubit).unknown;
     allow_rotations(qubit, 0);
   }
 
-  std::uint64_t& last_rotated(Qubit qubit) { return shares_[root_of(qubit)].last_rotated; }
+  std::uint64_t& last_rotated(Qubit qubit) { return share_of(qubit).last_rotated; }
 
   void allow_rotations(Qubit qubit, std::uint32_t count) {
-    Share& share = shares_[root_of(qubit)];
+    Share& share = share_of(qubit);
     bound_ -= share.bound;
     share.bound = std::min(share.bound + count, share.unknown);
     bound_ += share.bound;
@@ -59,12 +56,9 @@ class Clusters {
     std::uint64_t last_rotated = 0;
   };
 
-  Qubit root_of(Qubit qubit) {
-    while (parents_[qubit] != qubit) qubit = parents_[qubit] = parents_[parents_[qubit]];
-    return qubit;
-  }
+  Share& share_of(Qubit qubit) { return shares_[sets_.find(qubit)]; }
 
-  std::vector<Qubit> parents_;
+  DisjointSets sets_;
   std::vector<Share> shares_;
   std::uint32_t bound_ = 0;
 };
