@@ -8,6 +8,7 @@
 
 #include "amplitudes/space_amplitudes.hpp"
 #include "call_queue.hpp"
+#include "kernels/paulis.hpp"
 #include "launcher.hpp"
 #include "shots/load.hpp"
 #include "tools.hpp"
@@ -94,6 +95,14 @@ class KokkosModule final : public Module {
   std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
     const ShotResources resources{launcher(), threads, memory_limit};
     return std::visit([&](const auto* each) { return load_shots(*each, resources); }, program);
+  }
+
+  std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& /*shape*/) override {
+    throw std::logic_error("this module has no kernels for Pauli sums");
+  }
+
+  Tensors& tensors() override {
+    throw std::logic_error("this module has no kernels for tensors");
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {

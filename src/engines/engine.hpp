@@ -30,7 +30,7 @@ struct Repertoire {
 };
 
 /// A folder of kernels/, which every module offers.
-enum class KernelFamily : std::uint8_t { Amplitudes, Shots };
+enum class KernelFamily : std::uint8_t { Amplitudes, Shots, Tensors, PauliSums };
 
 /// When the planner looks at an engine that the user has not named.
 enum class Candidacy : std::uint8_t {

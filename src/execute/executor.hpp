@@ -73,6 +73,7 @@ struct Execution {
   std::uint64_t replays = 0;                   ///< How many of them had to repeat work for want of memory.
   std::vector<Expectation> expectations = {};  ///< Their errors leave `truncation_error` out.
   std::optional<SampleMeans> means = {};       ///< What the expectations were estimated from, if they were.
+  Truncation truncation = {};
 };
 
 /// Null if the allocation fails.

@@ -4,6 +4,7 @@
 
 #include "machine/placement.hpp"
 #include "psifos/precision.hpp"
+#include "result/truncation.hpp"
 
 namespace psifos {
 
@@ -29,6 +30,7 @@ struct Pricing {
   Precision precision = Precision::Double;
   int threads = 1;
   double tolerance = 0;
+  Caps caps = {};
   std::uint64_t memory_limit = UINT64_MAX;  ///< Of the space being priced.
   std::uint64_t noise_samples = 1024;       ///< How often noise is drawn, where it is sampled.
   bool rough =

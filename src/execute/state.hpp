@@ -11,11 +11,13 @@
 
 #include "base/random.hpp"
 #include "circuit/gate.hpp"
+#include "circuit/matrix.hpp"
 #include "circuit/pauli.hpp"
 #include "kernels/module.hpp"
 #include "kernels/space_kind.hpp"
 #include "psifos/precision.hpp"
 #include "result/shots.hpp"
+#include "result/truncation.hpp"
 
 namespace psifos {
 
@@ -31,6 +33,7 @@ struct StateContext {
   std::uint64_t cache_bytes = 1 << 20;  ///< One core's L2 cache.
   std::uint64_t memory_limit = UINT64_MAX;
   double tolerance = 0;
+  Caps caps = {};
   /// Called at least every 0.1 s of work, from the calling thread, with the number of gates finished
   /// since the last call. It throws to stop the run.
   std::function<void(double gates)> tick = [](double) {};
@@ -113,13 +116,26 @@ class State {
   /// The expectation of each string, in order.
   virtual std::vector<double> expectations(std::span<const PauliString> strings) = 0;
 
+  /// The amplitude of each basis state, global phase included. A row has qubit i in bit i.
+  virtual std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states);
+
+  /// Of distinct qubits, of which the first is the lowest bit of an index.
+  virtual Matrix reduced_density_matrix(std::span<const Qubit> qubits);
+
+  /// The eigenvalues of that matrix, in any order. Those that are zero may be left out.
+  virtual std::vector<double> schmidt_weights(std::span<const Qubit> qubits);
+
   virtual std::unique_ptr<State> clone() = 0;
+
+  /// Takes a state that grows from where its trial ran to the space and the limits of its run.
+  virtual void move_to(const StateContext& /*context*/) {}
 
   /// The memory that a clone would take.
   virtual std::uint64_t bytes() const = 0;
 
   /// A bound on the 2-norm distance from the exact state; zero unless something was truncated.
   virtual double truncation_error() const { return 0; }
+  virtual Truncation truncation() const { return {}; }
 
   /// What a checkpoint needs of the state; null if its engine cannot save it.
   virtual Saveable* saveable() { return nullptr; }

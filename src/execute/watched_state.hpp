@@ -26,8 +26,18 @@ class WatchedState : public State {
   std::vector<double> expectations(std::span<const PauliString> strings) override {
     return inner_->expectations(strings);
   }
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
+    return inner_->chosen_amplitudes(basis_states);
+  }
+  Matrix reduced_density_matrix(std::span<const Qubit> qubits) override {
+    return inner_->reduced_density_matrix(qubits);
+  }
+  std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override {
+    return inner_->schmidt_weights(qubits);
+  }
   std::uint64_t bytes() const override { return inner_->bytes(); }
   double truncation_error() const override { return inner_->truncation_error(); }
+  Truncation truncation() const override { return inner_->truncation(); }
 
  protected:
   State& inner() const { return *inner_; }

@@ -4,6 +4,7 @@
 
 #include "formats/plan_writers.hpp"
 #include "kernels/amplitudes.hpp"
+#include "kernels/paulis.hpp"
 #include "kernels/shots.hpp"
 #include "machine/node_json.hpp"
 #include "plan/jobs.hpp"
@@ -52,6 +53,12 @@ class StandInCard final : public kernels::Module {
                                             std::uint64_t memory_limit) override {
     return host().load(program, threads, memory_limit);
   }
+
+  std::unique_ptr<kernels::PauliTable> make_pauli_table(const kernels::PauliTableShape& shape) override {
+    return host().make_pauli_table(shape);
+  }
+
+  kernels::Tensors& tensors() override { return host().tensors(); }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {
     return host().on_instance(instance);

@@ -11,16 +11,19 @@
 namespace psifos::kernels {
 
 class Amplitudes;
+class PauliTable;
 class ShotKernel;
+class Tensors;
 struct FaultProgram;
 struct FrameProgram;
+struct PauliTableShape;
 struct TableauProgram;
 
 /// A circuit compiled for one of the ways of drawing shots. Each has a header in shots/.
 using ShotProgram = std::variant<const FaultProgram*, const FrameProgram*, const TableauProgram*>;
 
 /// Changes whenever anything in this folder's headers does.
-constexpr std::uint32_t interface_version = 4;
+constexpr std::uint32_t interface_version = 5;
 
 /// What a module was built from. Reading it starts nothing.
 struct ModuleInfo {
@@ -56,7 +59,7 @@ class Module {
   /// older than the module, so the caller checks that first.
   virtual void start(const StartOptions& options) = 0;
 
-  /// Finalises Kokkos if start initialised it. No Amplitudes or ShotKernel may be left.
+  /// Finalises Kokkos if start initialised it. Nothing that the module has made may be left.
   virtual void stop() = 0;
 
   /// The device memory that is free now; 0 in a host module.
@@ -71,6 +74,12 @@ class Module {
 
   /// The program outlives the kernel, which keeps within `memory_limit` if one block of shots does.
   virtual std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) = 0;
+
+  /// An empty sum of Pauli strings.
+  virtual std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) = 0;
+
+  /// The memory and the kernels of tensors. They last until the module stops.
+  virtual Tensors& tensors() = 0;
 
   /// A started module that runs on a copy of `*instance`, an execution space of this module's type and
   /// Kokkos. Like any module that did not initialise Kokkos, it stops when Kokkos is finalised.

@@ -54,6 +54,16 @@ struct Options {
   std::string obs_out_path;
   std::string obs_out_format = "01";
   std::string postselect;  ///< "all", or detectors' numbers with commas between.
+
+  // Caps on an MPS and on Pauli propagation. Several values ask for a run with each.
+  std::vector<std::uint64_t> max_bond;
+  std::vector<double> cutoff;
+  std::vector<std::uint64_t> max_terms;
+
+  std::vector<std::string>
+      amplitudes;  ///< Each a string of bits with qubit 0 last, or "@" and a file's name.
+  std::vector<std::string> density_matrices;  ///< Each the numbers of some qubits, with commas between.
+  std::vector<std::string> entropies;         ///< The same.
 };
 
 }  // namespace psifos

@@ -11,6 +11,7 @@
 
 #include "kernels/amplitudes.hpp"
 #include "kernels/module.hpp"
+#include "kernels/paulis.hpp"
 #include "kernels/shots.hpp"
 #include "psifos/errors.hpp"
 #include "settings.hpp"
@@ -181,6 +182,12 @@ class StandInModule final : public Module {
   std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
     return host_->load(program, threads, memory_limit);
   }
+
+  std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) override {
+    return host_->make_pauli_table(shape);
+  }
+
+  Tensors& tensors() override { return host_->tensors(); }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {
     return host_->on_instance(instance);

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace psifos::kernels {
+
+struct PauliTableShape {};
+
+class PauliTable {
+ public:
+  virtual ~PauliTable() = default;
+};
+
+}  // namespace psifos::kernels
