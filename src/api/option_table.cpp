@@ -104,6 +104,32 @@ void set_tolerance(Options& options, std::string_view text) {
   options.tolerance = tolerance;
 }
 
+/// Adds what `read` makes of each of some values with commas between.
+template <class Value, class Read>
+void add_each(std::vector<Value>& values, std::string_view text, const Read& read) {
+  for (std::size_t first = 0; first <= text.size();) {
+    const std::size_t end = std::min(text.find(',', first), text.size());
+    std::string_view item = text.substr(first, end - first);
+    if (first > 0 && item.starts_with(' ')) item.remove_prefix(1);
+    values.push_back(read(item));
+    first = end + 1;
+  }
+}
+
+std::uint64_t size_cap(std::string_view text) {
+  // A count of terms is as often written 1e6.
+  const double size = quantity(text).value_or(0);
+  require(size >= 1 && size <= 0x1p53 && size == std::floor(size),
+          "a whole number from 1 to 2^53, or several with commas between");
+  return static_cast<std::uint64_t>(size);
+}
+
+double cutoff_value(std::string_view text) {
+  const double cutoff = quantity(text).value_or(-1);
+  require(cutoff >= 0, "a number that is at least 0, or several with commas between");
+  return cutoff + 0.0;
+}
+
 void set_parameter(Options& options, std::string_view text) {
   const std::size_t equals = text.find('=');
   require(equals != std::string_view::npos && equals > 0, "NAME=VALUE, such as theta=0.5");
@@ -219,6 +245,23 @@ std::vector<OptionDefinition> make_table() {
        set_tolerance,
        running,
        [](const Options& options) { return options.tolerance != 0; }},
+      {{"max-bond", "N", "Cap the bonds of an MPS; several values, such as 16,32,64, give a run with each",
+        "none", true},
+       [](Options& options, Text text) { add_each(options.max_bond, text, size_cap); },
+       running,
+       [](const Options& options) { return !options.max_bond.empty(); }},
+      {{"cutoff", "C",
+        "Drop Pauli strings with a smaller coefficient, and Schmidt values of a smaller joint weight; "
+        "several values give a run with each",
+        "0, which is exact", true},
+       [](Options& options, Text text) { add_each(options.cutoff, text, cutoff_value); },
+       running,
+       [](const Options& options) { return !options.cutoff.empty(); }},
+      {{"max-terms", "N", "Keep only so many Pauli strings, the largest; several values give a run with each",
+        "none", true},
+       [](Options& options, Text text) { add_each(options.max_terms, text, size_cap); },
+       running,
+       [](const Options& options) { return !options.max_terms.empty(); }},
       {{"shard", "I/N",
         "Run share I, from 0, of N shares of the shots, trajectories or rows; it needs --seed",
         "the whole job"},
@@ -351,6 +394,9 @@ void validate(const Options& options, Use use) {
   require(!options.checkpoint_interval || !options.checkpoint_path.empty(),
           "--checkpoint-interval needs --checkpoint, which names the folder to save in");
   check("tolerance", std::optional(options.tolerance));
+  for (const std::uint64_t bond : options.max_bond) check("max-bond", std::optional(bond));
+  for (const double cutoff : options.cutoff) check("cutoff", std::optional(cutoff));
+  for (const std::uint64_t terms : options.max_terms) check("max-terms", std::optional(terms));
   if (use != Use::Run) {
     check("out_format", std::optional(options.out_format));
     check("obs_out_format", std::optional(options.obs_out_format));

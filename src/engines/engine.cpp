@@ -21,12 +21,17 @@ std::optional<std::string> Engine::beyond_repertoire(const Region& region) const
     return region.start == Start::Given ? "it takes no initial state"
                                         : "it cannot take over another engine's state";
   }
+  const SmallDemand* chosen = demand.small_outputs.get();
   const std::array outputs{
       Wanted{Output::Shots, demand.shots > 0, "it gives no shots"},
       Wanted{Output::Probabilities, demand.probabilities, "it gives no probabilities"},
       Wanted{Output::Expectations, demand.observables != nullptr, "it gives no expectations"},
       Wanted{Output::Gradients, demand.gradient != nullptr, "it gives gradients only by parameter shift"},
-      Wanted{Output::StateVector, demand.amplitudes, "it has no state vector to write"}};
+      Wanted{Output::StateVector, demand.amplitudes, "it has no state vector to write"},
+      Wanted{Output::ChosenAmplitudes, chosen != nullptr && chosen->has_amplitudes(),
+             "it gives no amplitudes"},
+      Wanted{Output::Subsystems, chosen != nullptr && chosen->has_subsystems(),
+             "it gives no density matrices or entropies"}};
   for (const Wanted& each : outputs) {
     if (each.wanted && !known.outputs.contains(each.output)) return each.refusal;
   }

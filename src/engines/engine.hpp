@@ -16,15 +16,24 @@
 
 namespace psifos {
 
-enum class Output : std::uint8_t { Shots, Probabilities, Expectations, Gradients, StateVector };
+enum class Output : std::uint8_t {
+  Shots,
+  Probabilities,
+  Expectations,
+  Gradients,
+  StateVector,
+  ChosenAmplitudes,
+  Subsystems,  ///< Their density matrices and entropies.
+};
 
 /// What an engine has been written for. It is refused any region that asks for more, so a new kind of output
 /// is never silently left out.
 struct Repertoire {
-  EnumSet<Output> outputs = {Output::Shots, Output::Probabilities, Output::Expectations, Output::StateVector};
+  EnumSet<Output> outputs = {Output::Shots,       Output::Probabilities,    Output::Expectations,
+                             Output::StateVector, Output::ChosenAmplitudes, Output::Subsystems};
   EnumSet<Start> starts = {Start::Zero};
   bool noise_channels = false;
-  bool truncation = false;  ///< `--tolerance` makes its work smaller.
+  bool truncation = false;  ///< `--tolerance` and the caps make its work smaller.
   /// See Region::compact. Without it, a long circuit is unrolled if the engine is named or no other suits.
   bool compact_regions = false;
 };

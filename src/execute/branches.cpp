@@ -118,7 +118,7 @@ void Branches::save(Writer& out) {
   out.number(history_.size());
   std::ranges::for_each(history_, write_outcome);
   write_share(out, share_);
-  out.flag(listed_);
+  write_flag_and_truncations(out, listed_, {result_.truncation, opening_truncation_});
   out.number(waiting_.size());
   for (const Waiting& waiting : waiting_) {
     out.number(waiting.depth);
@@ -147,7 +147,7 @@ bool Branches::load(Reader& in) {
   for (std::size_t left = in.count(); left > 0; --left) history_.push_back(read_outcome());
   std::size_t used = 0;
   share_ = read_share(in, taken, used);
-  listed_ = in.flag();
+  listed_ = read_flag_and_truncations(in, {&result_.truncation, &opening_truncation_});
   for (std::size_t left = in.count(); left > 0; --left) {
     const std::size_t depth = in.below(history_.size());
     in.require(waiting_.empty() || depth > waiting_.back().depth, "its branches are out of order");

@@ -72,6 +72,7 @@ class Branches : public checkpoint::ResumableWork {
   std::vector<std::uint64_t> shot_numbers_;
   Execution result_;
   double opening_error_ = 0;
+  Truncation opening_truncation_;
 
   std::unique_ptr<State> state_;
   Share share_;

@@ -45,6 +45,7 @@ class Executor final : private Branches {
     }
     result_.probabilities.sort();
     result_.truncation_error += opening_error_;
+    result_.truncation = together(opening_truncation_, result_.truncation);
     return std::move(result_);
   }
 
@@ -74,7 +75,12 @@ class Executor final : private Branches {
     inspected_ = request_.inspect != nullptr;
     if (request_.probabilities && one_state)
       refuse_countless_outcomes(*state_, region_, settings_.result_memory);
+    note_truncation();
+  }
+
+  void note_truncation() {
     result_.truncation_error = std::max(result_.truncation_error, state_->truncation_error());
+    result_.truncation = worse_of(result_.truncation, state_->truncation());
   }
 
   /// If there is a state already, a checkpoint held it.
@@ -86,6 +92,7 @@ class Executor final : private Branches {
     } else {
       state_ = make_state_();
       opening_error_ = settings_.opening_error();
+      opening_truncation_ = settings_.opening_truncation();
       if (settings_.checkpoint) {
         if (Saveable* saveable = state_->saveable()) saveable->expect_saving();
         state_ = std::make_unique<CountedState>(std::move(state_));
@@ -299,7 +306,7 @@ class Executor final : private Branches {
     if (share_.probability > 0 && request_.probabilities && !listed_) list_final_outcomes();
     if (share_.probability > 0 && request_.observables != nullptr) add_expectations();
     ++result_.branches;
-    result_.truncation_error = std::max(result_.truncation_error, state_->truncation_error());
+    note_truncation();
     finished_ += std::exchange(share_, {}).probability;
     listed_ = false;
     advanced_ = true;

@@ -12,6 +12,7 @@
 #include "result/distribution.hpp"
 #include "result/expectation.hpp"
 #include "result/sample_means.hpp"
+#include "result/small_outputs.hpp"
 
 /// Classical control and branches for every engine. Where a measurement or reset has two outcomes, the
 /// lighter branch goes first, on a copy of the state if one fits; the other waits, or is replayed later.
@@ -36,6 +37,7 @@ struct ExecutorSettings {
   std::function<void(double finished)> tick = [](double) {};
   /// The truncation in what the factory's last state was handed, which the result's includes.
   std::function<double()> opening_error = [] { return 0.0; };
+  std::function<Truncation()> opening_truncation = [] { return Truncation(); };
   /// If positive, a pure state takes a reset or a channel in the fewest branches that differ by more than
   /// this share of the probability.
   double merge_resolution = 0;
@@ -60,8 +62,10 @@ struct Request {
   /// If set, it is given the state after `Region::gates`, once; and after `dynamic` too, unless that
   /// measures, resets or has noise.
   std::function<void(State&)> inspect = nullptr;
+  const SmallDemand* small_outputs = nullptr;  ///< Of that state.
 
-  bool shots_alone() const { return !probabilities && observables == nullptr && !inspect; }
+  bool reads_one_state() const { return inspect || small_outputs != nullptr; }
+  bool shots_alone() const { return !probabilities && observables == nullptr && !reads_one_state(); }
 };
 
 /// Rows and outcomes are `Region::num_bits` wide.
@@ -73,7 +77,8 @@ struct Execution {
   std::uint64_t replays = 0;                   ///< How many of them had to repeat work for want of memory.
   std::vector<Expectation> expectations = {};  ///< Their errors leave `truncation_error` out.
   std::optional<SampleMeans> means = {};       ///< What the expectations were estimated from, if they were.
-  Truncation truncation = {};
+  Truncation truncation = {};                  ///< The worst of any branch.
+  SmallOutputs small_outputs = {};
 };
 
 /// Null if the allocation fails.

@@ -1,5 +1,7 @@
 #include "execute/growing_state.hpp"
 
+#include "result/saved_results.hpp"
+
 namespace psifos {
 
 GrowingState::GrowingState(std::unique_ptr<State> state, const Succession& succession)
@@ -19,6 +21,7 @@ void GrowingState::hand_over(const std::vector<Gate>& left) {
   if (!succession_.adopt) return inner().apply(left);
   std::unique_ptr<State> successor = succession_.adopt([&](const AmplitudeSink& sink) { amplitudes(sink); });
   earlier_error_ = inner().truncation_error();
+  earlier_truncation_ = inner().truncation();
   replace_inner(std::move(successor));
   handed_over_ = true;
   if (saving_ && saveable() != nullptr) expect_saving();
@@ -30,6 +33,7 @@ std::unique_ptr<State> GrowingState::clone() {
   copy->allowed_operations_ = allowed_operations_;
   copy->handed_over_ = handed_over_;
   copy->earlier_error_ = earlier_error_;
+  copy->earlier_truncation_ = earlier_truncation_;
   copy->saving_ = saving_;
   return copy;
 }
@@ -40,7 +44,7 @@ void GrowingState::expect_saving() {
 }
 
 void GrowingState::save(checkpoint::Writer& out) {
-  out.flag(handed_over_);
+  write_flag_and_truncations(out, handed_over_, {earlier_truncation_});
   out.real(allowed_operations_);
   out.real(earlier_error_);
   inner().saveable()->save(out);
@@ -48,7 +52,7 @@ void GrowingState::save(checkpoint::Writer& out) {
 
 void GrowingState::load(checkpoint::Reader& in) {
   saving_ = true;
-  handed_over_ = in.flag();
+  handed_over_ = read_flag_and_truncations(in, {&earlier_truncation_});
   allowed_operations_ = in.real();
   earlier_error_ = in.real();
   inner().saveable()->load(in);

@@ -30,6 +30,7 @@ class GrowingState final : public WatchedState, public Saveable {
   void apply(std::span<const Gate> gates) override;
   std::unique_ptr<State> clone() override;
   double truncation_error() const override { return earlier_error_ + inner().truncation_error(); }
+  Truncation truncation() const override { return together(earlier_truncation_, inner().truncation()); }
 
   Saveable* saveable() override { return inner().saveable() != nullptr ? this : nullptr; }
   std::string kind() const override { return std::string(kind_prefix) + inner().saveable()->kind(); }
@@ -48,6 +49,7 @@ class GrowingState final : public WatchedState, public Saveable {
   bool handed_over_ = false;
   bool saving_ = false;
   double earlier_error_ = 0;
+  Truncation earlier_truncation_;
 };
 
 }  // namespace psifos

@@ -13,6 +13,7 @@ namespace psifos {
 class ObservableSet;
 class Trial;
 struct InitialState;
+struct SmallDemand;
 struct Tangent;
 
 /// The tangents of a gate; none if it does not depend on inputs.
@@ -34,6 +35,9 @@ struct Demand {
   std::shared_ptr<const ObservableSet> observables = nullptr;
   /// Set if the engine itself is to give the gradient of each expectation.
   std::shared_ptr<const Derivatives> gradient = nullptr;
+  /// Null, or the amplitudes, density matrices and entropies that are wanted, on the region's qubits. The
+  /// region then has one pure state before its final measurements.
+  std::shared_ptr<const SmallDemand> small_outputs = nullptr;
 
   /// Shots follow only the branches that they happen to take.
   bool needs_every_branch() const { return probabilities || observables != nullptr; }

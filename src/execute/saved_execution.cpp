@@ -8,7 +8,7 @@ void write_execution(checkpoint::Writer& out, const Execution& execution) {
   write_rows(out, execution.shots, 0, execution.shots.shots());
   write_distribution(out, execution.probabilities);
   out.real(execution.truncation_error);
-  out.flag(execution.means.has_value());
+  write_flag_and_truncations(out, execution.means.has_value(), {execution.truncation});
   if (execution.means) return write_means(out, *execution.means);
   write_expectations(out, execution.expectations);
 }
@@ -20,7 +20,7 @@ Execution read_execution(checkpoint::Reader& in, const Request& request, std::ui
   in.require(!request.probabilities || request.noise_samples == 0 || execution.probabilities.size() > 0,
              "a result has no outcomes");
   execution.truncation_error = in.real();
-  if (!in.flag()) {
+  if (!read_flag_and_truncations(in, {&execution.truncation})) {
     execution.expectations =
         read_expectations(in, request.observables != nullptr ? request.observables->size() : 0);
     return execution;

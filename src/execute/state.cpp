@@ -23,4 +23,12 @@ std::vector<double> State::schmidt_weights(std::span<const Qubit> /*qubits*/) {
   throw std::logic_error("this state gives no Schmidt weights");
 }
 
+double State::entropy(std::span<const Qubit> qubits) {
+  double sum = 0;
+  for (const double weight : schmidt_weights(qubits)) {
+    if (weight > 0) sum -= weight * std::log2(weight);
+  }
+  return std::max(sum, 0.0);
+}
+
 }  // namespace psifos

@@ -125,6 +125,9 @@ class State {
   /// The eigenvalues of that matrix, in any order. Those that are zero may be left out.
   virtual std::vector<double> schmidt_weights(std::span<const Qubit> qubits);
 
+  /// Von Neumann's entropy of those weights, in bits.
+  virtual double entropy(std::span<const Qubit> qubits);
+
   virtual std::unique_ptr<State> clone() = 0;
 
   /// Takes a state that grows from where its trial ran to the space and the limits of its run.

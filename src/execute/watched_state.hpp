@@ -35,6 +35,7 @@ class WatchedState : public State {
   std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override {
     return inner_->schmidt_weights(qubits);
   }
+  double entropy(std::span<const Qubit> qubits) override { return inner_->entropy(qubits); }
   std::uint64_t bytes() const override { return inner_->bytes(); }
   double truncation_error() const override { return inner_->truncation_error(); }
   Truncation truncation() const override { return inner_->truncation(); }

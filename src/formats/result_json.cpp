@@ -58,11 +58,12 @@ class ObjectWriter {
     buffer_.text += ']';
   }
 
-  void exactness(Uncertainty error) {
+  void exactness(Uncertainty error, const Truncation& truncation) {
     member("exact", error.second == ErrorKind::None);
     if (error.second == ErrorKind::None) return;
     member("error", real(error.first));
     member("error_kind", fmt::format(R"("{}")", name_of(error.second)));
+    if (truncation != Truncation()) member("truncation", to_json(truncation));
   }
 
   /// Those of a run, or of one of its points.
@@ -82,7 +83,7 @@ class ObjectWriter {
       is_first_ = true;
       begin_member("params");
       by_input(point.parameters, result);
-      exactness(overall_error(point));
+      exactness(overall_error(point), point.truncation);
       outputs(point, result);
       buffer_.text += '}';
       buffer_.flush_if_full();
@@ -164,6 +165,24 @@ Uncertainty overall_error(const Result& result) {
   return largest;
 }
 
+Truncation overall_truncation(const Result& result) {
+  Truncation worst;
+  for (const Row& row : result.rows) worst = worse_of(worst, row.truncation);
+  return worst;
+}
+
+std::string to_json(const Truncation& truncation) {
+  std::string text;
+  const auto add = [&](std::string_view name, const auto& value) {
+    text += fmt::format(R"({}"{}": {})", text.empty() ? "" : ", ", name, value);
+  };
+  if (truncation.max_bond) add("max_bond", *truncation.max_bond);
+  if (truncation.fidelity) add("fidelity", real(*truncation.fidelity));
+  if (truncation.terms) add("terms", *truncation.terms);
+  if (truncation.dropped_norm) add("dropped_norm", real(*truncation.dropped_norm));
+  return '{' + text + '}';
+}
+
 std::string json_string(const std::string& text) {
   const auto is_plain = [](char letter) {
     return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
@@ -180,7 +199,7 @@ void write_json(const Result& result, const TextSink& sink) {
   if (shots) object.member("shots", *shots);
   const Uncertainty error = overall_error(result);
   if (shots || result.shard || error.second == ErrorKind::StandardError) object.member("seed", result.seed);
-  object.exactness(error);
+  object.exactness(error, overall_truncation(result));
   if (result.is_sweep) {
     object.points(result);
   } else {

@@ -95,6 +95,10 @@ void write_outputs(const Outputs& outputs, const Result& result, TextBuffer& buf
     write_table(*counts, static_cast<std::uint64_t>(counts->total()), result.registers, buffer);
 }
 
+void write_truncation(const Truncation& truncation, TextBuffer& buffer) {
+  if (truncation != Truncation()) buffer.text += fmt::format("truncation: {}\n", describe(truncation));
+}
+
 void write_caveats(const Outputs& outputs, TextBuffer& buffer) {
   if (outputs.sampling_error) {
     buffer.text +=
@@ -105,6 +109,7 @@ void write_caveats(const Outputs& outputs, TextBuffer& buffer) {
     buffer.text += fmt::format("approximate: the state is within {:.3g} of the exact one in 2-norm\n",
                                outputs.truncation_error);
   }
+  if (!outputs.exact()) write_truncation(outputs.truncation, buffer);
 }
 
 /// A sweep of expectations alone, as one table whose cells hold no spaces.
@@ -163,6 +168,16 @@ std::string engines_used(const plan::Report& plan) {
 
 }  // namespace
 
+std::string describe(const Truncation& truncation) {
+  std::string text;
+  const auto add = [&](const std::string& item) { text += (text.empty() ? "" : ", ") + item; };
+  if (truncation.max_bond) add(fmt::format("largest bond {}", *truncation.max_bond));
+  if (truncation.fidelity) add(fmt::format("estimated fidelity {:.9g}", *truncation.fidelity));
+  if (truncation.terms) add(fmt::format("terms kept {}", *truncation.terms));
+  if (truncation.dropped_norm) add(fmt::format("norm dropped {:.3g}", *truncation.dropped_norm));
+  return text;
+}
+
 void write_text(const Result& result, const TextSink& sink) {
   TextBuffer buffer{sink};
   const Row none;
@@ -182,7 +197,11 @@ void write_text(const Result& result, const TextSink& sink) {
     buffer.text += fmt::format("seed {}; ", result.seed);
   }
   buffer.text += fmt::format("{}; {}\n", engines_used(result.plan), format_seconds(result.seconds.total));
-  if (!result.is_sweep) write_caveats(first, buffer);
+  if (!result.is_sweep) {
+    write_caveats(first, buffer);
+  } else if (!std::ranges::all_of(result.rows, &Outputs::exact)) {
+    write_truncation(overall_truncation(result), buffer);
+  }
   buffer.flush();
 }
 

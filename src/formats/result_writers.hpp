@@ -22,6 +22,12 @@ Uncertainty overall_error(const Outputs& outputs);
 /// That of the worst row.
 Uncertainty overall_error(const Result& result);
 
+/// The worst of any row.
+Truncation overall_truncation(const Result& result);
+
+/// "largest bond 64, estimated fidelity 0.998"; empty if nothing applies.
+std::string describe(const Truncation& truncation);
+
 /// One object with everything that the run produced.
 void write_json(const Result& result, const TextSink& sink);
 

@@ -79,8 +79,12 @@ class RecordWriter {
   }
 
   void write(const Outputs* outputs) {
-    object("truncation", outputs->truncation_error, "sampling", outputs->sampling_error);
+    object("truncation", outputs->truncation_error, "sampling", outputs->sampling_error, "truncated",
+           outputs->truncation);
   }
+
+  void write(const Truncation& truncation) { buffer_.text += to_json(truncation); }
+  void write(const ValueRange& range) { object("centre", range.centre, "radius", range.radius); }
 
   void write(const Expectation& each) {
     object("value", each.value, "error", each.error, "error_kind", name_of(each.error_kind));
@@ -116,7 +120,8 @@ class RecordWriter {
   void write(const Tally& tally) {
     object("samples", tally.samples, "truncations", tally.truncations, "factors", tally.factors, "groups",
            tally.groups, "assembly", tally.assembly.sums(), "readout", tally.readout_errors, "mitigate",
-           tally.mitigate, "probabilities_from_shots", tally.probabilities_from_shots);
+           tally.mitigate, "probabilities_from_shots", tally.probabilities_from_shots, "truncated",
+           tally.truncated, "ranges", tally.ranges);
   }
 
   TextBuffer& buffer_;

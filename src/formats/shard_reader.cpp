@@ -67,6 +67,15 @@ std::vector<double> read_by_input(const Field& field, std::span<const std::strin
   return values;
 }
 
+Truncation read_truncation(const Field& field) {
+  const auto size = [&](std::string_view key) {
+    return field.has(key) ? std::optional(field[key].whole()) : std::nullopt;
+  };
+  const std::optional<double> fidelity = field.amount_if("fidelity");
+  if (fidelity) field["fidelity"].require(*fidelity <= 1, "at most 1");
+  return {size("max_bond"), fidelity, size("terms"), field.amount_if("dropped_norm")};
+}
+
 /// `errors` is its entry in the record, and `shots` is unset if the job draws none.
 Outputs read_outputs(const Field& field, const Field& errors, const Result& result,
                      std::optional<std::uint64_t> shots, bool has_gradient) {
@@ -86,6 +95,7 @@ Outputs read_outputs(const Field& field, const Field& errors, const Result& resu
   }
   outputs.truncation_error = errors["truncation"].amount();
   outputs.sampling_error = errors.amount_if("sampling");
+  if (errors.has("truncated")) outputs.truncation = read_truncation(errors["truncated"]);
   return outputs;
 }
 
@@ -210,6 +220,12 @@ Tally read_tally(const Field& field, const Record& record, std::span<const Regis
   tally.groups = field["groups"].list([&](const Field& item) { return read_group(item, own); });
   tally.assembly = read_assembly(field["assembly"], tally.groups);
   field["samples"].require(tally.samples > 0 || (tally.factors.empty() && tally.groups.empty()), "above 0");
+  if (field.has("truncated")) tally.truncated = field["truncated"].list(read_truncation);
+  if (field.has("ranges")) {
+    tally.ranges = field["ranges"].list([](const Field& item) {
+      return ValueRange{item["centre"].real(), item["radius"].amount()};
+    });
+  }
   read_readout(field, record, reported_bits(registers), tally);
   return tally;
 }

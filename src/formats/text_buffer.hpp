@@ -43,6 +43,9 @@ class Digits {
 /// In quotes, with escapes: a circuit that was built in memory may use any names.
 std::string json_string(const std::string& text);
 
+/// An object with what applies.
+std::string to_json(const Truncation& truncation);
+
 /// A JSON object with each outcome's weight, as a Number.
 template <class Number>
 void append_outcomes(TextBuffer& buffer, const Distribution& table, std::span<const Register> registers) {

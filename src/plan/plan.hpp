@@ -65,6 +65,8 @@ class Plan {
   /// How the groups' expectations, by Group::number, make up the observables'.
   const Assembly& assembly() const { return assembly_; }
 
+  bool in_cones() const { return in_cones_; }
+
   Report report() const;
 
  private:

@@ -8,6 +8,7 @@
 #include "base/stopwatch.hpp"
 #include "base/units.hpp"
 #include "machine/hardware.hpp"
+#include "plan/caps.hpp"
 #include "psifos/errors.hpp"
 #include "result/plan_report.hpp"
 
@@ -91,6 +92,7 @@ Pricing Spaces::pricing(const Placement& placement, Purpose purpose, std::uint64
           .precision = options_.precision,
           .threads = purpose == Purpose::ChooseEngine ? reference_threads : threads_,
           .tolerance = tolerance,
+          .caps = caps_of(options_),
           .memory_limit = memory_for_state(placement, host_memory),
           .noise_samples = noise_samples()};
 }
@@ -197,6 +199,7 @@ StateContext Spaces::context(const Placement& placement, std::uint64_t host_memo
           .cache_bytes = hardware_.host.l2_bytes,
           .memory_limit = memory_for_state(placement, host_memory),
           .tolerance = tolerance,
+          .caps = caps_of(options_),
           .tick = tick_};
 }
 

@@ -11,6 +11,8 @@
 #include "result/expectation.hpp"
 #include "result/plan_report.hpp"
 #include "result/shots.hpp"
+#include "result/small_outputs.hpp"
+#include "result/truncation.hpp"
 
 namespace psifos {
 
@@ -36,13 +38,18 @@ struct Outputs {
   double truncation_error = 0;
   /// Set if the probabilities were estimated from samples: the largest standard error among them.
   std::optional<double> sampling_error;
+  Truncation truncation = {};
+  SmallOutputs small_outputs = {};  ///< By Result::small_demand.
 
   bool exact() const {
-    bool all = truncation_error == 0 && !sampling_error;
+    bool all = truncation_error == 0 && !sampling_error && small_outputs.error_kind == ErrorKind::None;
     for (const Expectation& each : expectations) all = all && each.error_kind == ErrorKind::None;
     return all;
   }
 };
+
+/// No two unit vectors are further apart.
+constexpr double largest_distance = 2;
 
 /// From `shots` or `counts`; unset if the outputs have neither.
 std::optional<std::uint64_t> num_shots(const Outputs& outputs);
@@ -62,6 +69,13 @@ struct Result {
   plan::Report plan;
   Seconds seconds;
   std::shared_ptr<shard::Record> shard;  ///< Set if this is one shard's share; see shard/merge.hpp.
+  std::shared_ptr<const SmallDemand> small_demand;  ///< Null if no small output was asked for.
+
+  Caps caps;
+  /// If several caps were given: the runs that finished, in the order given. The rest of this result is the
+  /// finest one's, with the time that all of them took.
+  std::vector<Result> convergence;
+  std::vector<Caps> unfinished;  ///< Those that did not fit the limits.
 
   /// The row of a result that is no sweep's.
   Row& only_row();

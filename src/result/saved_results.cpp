@@ -96,12 +96,43 @@ SampleMeans read_means(Reader& in, const ObservableSet& observables) {
   return {std::move(all), count};
 }
 
+void write_flag_and_truncations(Writer& out, bool flag, std::initializer_list<Truncation> truncations) {
+  const bool any =
+      std::ranges::any_of(truncations, [](const Truncation& each) { return each != Truncation(); });
+  out.number((flag ? 1 : 0) + (any ? 2 : 0));
+  if (!any) return;
+  for (const Truncation& each : truncations) {
+    for (const std::optional<std::uint64_t>& size : {each.max_bond, each.terms}) {
+      out.flag(size.has_value());
+      if (size) out.number(*size);
+    }
+    for (const std::optional<double>& share : {each.fidelity, each.dropped_norm}) {
+      out.flag(share.has_value());
+      if (share) out.real(*share);
+    }
+  }
+}
+
+bool read_flag_and_truncations(Reader& in, std::initializer_list<Truncation*> truncations) {
+  const std::uint64_t flags = in.below(4);
+  if (flags < 2) return flags == 1;
+  for (Truncation* each : truncations) {
+    for (std::optional<std::uint64_t>* size : {&each->max_bond, &each->terms}) {
+      if (in.flag()) *size = in.number();
+    }
+    for (std::optional<double>* share : {&each->fidelity, &each->dropped_norm}) {
+      if (in.flag()) *share = in.real();
+    }
+  }
+  return flags == 3;
+}
+
 void write_outputs(Writer& out, const Outputs& outputs) {
   if (outputs.shots) write_rows(out, *outputs.shots, 0, outputs.shots->shots());
   if (outputs.probabilities) write_distribution(out, *outputs.probabilities);
   write_expectations(out, outputs.expectations);
   out.real(outputs.truncation_error);
-  out.flag(outputs.sampling_error.has_value());
+  write_flag_and_truncations(out, outputs.sampling_error.has_value(), {outputs.truncation});
   if (outputs.sampling_error) out.real(*outputs.sampling_error);
 }
 
@@ -118,7 +149,7 @@ Outputs read_outputs(Reader& in, const Outputs& like) {
                "a gradient has the wrong length");
   }
   outputs.truncation_error = in.real();
-  if (in.flag()) outputs.sampling_error = in.real();
+  if (read_flag_and_truncations(in, {&outputs.truncation})) outputs.sampling_error = in.real();
   return outputs;
 }
 

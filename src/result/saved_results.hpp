@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <vector>
 
@@ -35,6 +36,12 @@ void read_distribution(checkpoint::Reader& in, Distribution& table);
 
 void write_means(checkpoint::Writer& out, const SampleMeans& means);
 SampleMeans read_means(checkpoint::Reader& in, const ObservableSet& observables);
+
+/// Truncations follow a flag that was there before them, and only if they hold anything. So what has none is
+/// written as it always was.
+void write_flag_and_truncations(checkpoint::Writer& out, bool flag,
+                                std::initializer_list<Truncation> truncations);
+bool read_flag_and_truncations(checkpoint::Reader& in, std::initializer_list<Truncation*> truncations);
 
 /// For a row of a sweep, whose first row gave `like`.
 void write_outputs(checkpoint::Writer& out, const Outputs& outputs);

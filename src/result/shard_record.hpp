@@ -12,6 +12,7 @@
 #include "result/sample_means.hpp"
 #include "result/shard_range.hpp"
 #include "result/shifted_run.hpp"
+#include "result/truncation.hpp"
 
 /// A shard's result is that of its own share of the work, with a Record of what a merge needs beyond it.
 namespace psifos::shard {
@@ -44,6 +45,8 @@ struct Tally {
   std::vector<ReadoutError> readout_errors;  ///< By reported bit; empty without any.
   bool mitigate = false;
   bool probabilities_from_shots = false;  ///< Mitigation estimates them from the counts.
+  std::vector<Truncation> truncated;      ///< Each group's, in the order of the run; empty if none has any.
+  std::vector<ValueRange> ranges;  ///< Each observable's, with `assembly`; empty in shards that are older.
 };
 
 using Facts = std::map<std::string, std::string>;

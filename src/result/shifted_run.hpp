@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "result/expectation.hpp"
+#include "result/truncation.hpp"
 
 namespace psifos {
 
@@ -17,6 +18,7 @@ struct ShiftedRun {
 
   std::vector<Weight> weights;
   std::vector<Expectation> found;  ///< One for each observable.
+  Truncation truncation = {};      ///< A stored shard has only the worst of all its runs.
 };
 
 /// Gives each expectation its gradient. The runs are added in order, so that every merge rounds alike.

@@ -26,4 +26,11 @@ struct Truncation {
   bool operator==(const Truncation&) const = default;
 };
 
+/// Of two runs of which either may have given a result: branches, trajectories, rows or shifted runs.
+Truncation worse_of(const Truncation& one, const Truncation& other);
+
+/// Of two pieces of one run: independent groups, or the stages on either side of a hand-over. Each light cone
+/// approximates the whole state anew, so `in_cones` takes the lower fidelity, not the product.
+Truncation together(const Truncation& one, const Truncation& other, bool in_cones = false);
+
 }  // namespace psifos

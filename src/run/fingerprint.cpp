@@ -244,6 +244,19 @@ std::string values_of(const std::map<std::string, double>& parameters) {
   return text.empty() ? "none" : text;
 }
 
+/// Only those that are set, so that a job without any has the marks that it always had.
+std::vector<Mark> with_caps(std::vector<Mark> marks, const Options& options) {
+  const auto add = [&](const char* name, const auto& values) {
+    std::string text;
+    for (const auto value : values) text += fmt::format("{}{}", text.empty() ? "" : ",", value);
+    if (!text.empty()) marks.push_back({name, text});
+  };
+  add("--max-bond", options.max_bond);
+  add("--cutoff", options.cutoff);
+  add("--max-terms", options.max_terms);
+  return marks;
+}
+
 }  // namespace
 
 std::string fingerprint(const Region& region) {
@@ -271,17 +284,18 @@ std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& op
 }
 
 std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs) {
-  return {{"circuit", digest_of(circuit)},
-          {"--noise", digest_or_none(inputs.noise)},
-          {"--observable", digest_or_none(inputs.observables)},
-          {"--sweep", digest_or_none(inputs.sweep)},
-          {"--param", values_of(options.parameters)},
-          {"--probabilities", on_or_off(options.probabilities)},
-          {"--shots", std::to_string(shots_to_draw(options, inputs))},
-          {"--gradient", on_or_off(options.gradient)},
-          {"--mitigate", on_or_off(options.mitigate)},
-          {"--precision", precision_name(options.precision)},
-          {"--tolerance", fmt::format("{}", options.tolerance)}};
+  return with_caps({{"circuit", digest_of(circuit)},
+                    {"--noise", digest_or_none(inputs.noise)},
+                    {"--observable", digest_or_none(inputs.observables)},
+                    {"--sweep", digest_or_none(inputs.sweep)},
+                    {"--param", values_of(options.parameters)},
+                    {"--probabilities", on_or_off(options.probabilities)},
+                    {"--shots", std::to_string(shots_to_draw(options, inputs))},
+                    {"--gradient", on_or_off(options.gradient)},
+                    {"--mitigate", on_or_off(options.mitigate)},
+                    {"--precision", precision_name(options.precision)},
+                    {"--tolerance", fmt::format("{}", options.tolerance)}},
+                   options);
 }
 
 }  // namespace psifos

@@ -19,6 +19,7 @@ struct Model;
 class ObservableSet;
 class State;
 struct InitialState;
+struct SmallDemand;
 struct SweepTable;
 
 /// Is given the state before the final measurements, as `--state` writes it.
@@ -36,6 +37,7 @@ struct Inputs {
   std::uint64_t reserved_bytes = 0;             ///< Host memory that the caller has yet to touch.
   const machine::Hardware* hardware = nullptr;  ///< Null for the node that the options name.
   std::uint32_t row = 0;                        ///< The sweep row, which keys the random draws.
+  std::shared_ptr<const SmallDemand> small_outputs = nullptr;
 };
 
 bool wants_state(const Options& options, const Inputs& inputs);

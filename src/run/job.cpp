@@ -146,9 +146,11 @@ Result Job::run() {
   result.registers = registers_;
   Row& row = result.only_row();
   const shard::Range own = own_shots();
+  const std::vector<ValueRange> ranges =
+      demand_.observables ? ranges_of(*demand_.observables) : std::vector<ValueRange>();
   if (options_.shard)
     record_of(result).tally =
-        tallier_.tally(results_, plan_.assembly(), readout_, options_, spaces_.noise_samples());
+        tallier_.tally(results_, plan_.assembly(), ranges, readout_, options_, spaces_.noise_samples());
   if (demand_.shots > 0) row.shots = keep_registers(results_.take_shots(), registers_);
   const auto tick = [this] { monitor_.gates_done(0); };
   const std::uint64_t memory = memory_for_probabilities(spaces_.host_memory(), 0);
@@ -165,7 +167,10 @@ Result Job::run() {
     row.sampling_error = largest_standard_error(*row.probabilities, own.count);
   if (own.count > 0 || !tallier_.has_sampled_means())
     row.expectations = plan_.assembly().assemble(results_.expectations());
-  row.truncation_error = results_.truncation_error();
+  for (std::size_t index = 0; index < row.expectations.size(); ++index)
+    ranges[index].confine(row.expectations[index]);
+  row.truncation_error = std::min(results_.truncation_error(), largest_distance);
+  row.truncation = truncation_of_all(results_.truncations(), plan_.in_cones());
   return result;
 }
 

@@ -22,17 +22,37 @@ double bytes_per_outcome(std::size_t width) {
 
 /// Between unit vectors that are d apart, an expectation differs by at most 2 d times the operator's norm.
 void allow_for_truncation(const ObservableSet& observables, Execution& execution) {
+  const std::vector<ValueRange> ranges = ranges_of(observables);
   for (std::size_t index = 0; index < observables.size(); ++index) {
-    const double bound = 2 * execution.truncation_error * observables.norm_bound(index);
+    const double bound = 2 * execution.truncation_error * ranges[index].radius;
     Expectation& expectation = execution.expectations[index];
     expectation.error += bound;
     if (bound > 0) expectation.error_kind = std::max(expectation.error_kind, ErrorKind::Bound);
+    ranges[index].confine(expectation);
   }
 }
 
 }  // namespace
 
+std::vector<ValueRange> ranges_of(const ObservableSet& observables) {
+  std::vector<ValueRange> ranges(observables.size());
+  for (std::size_t index = 0; index < ranges.size(); ++index) {
+    ranges[index].radius = observables.norm_bound(index);
+    for (const ObservableSet::Term& term : observables.terms(index)) {
+      if (observables.strings()[term.string].empty()) ranges[index].centre = term.coefficient;
+    }
+  }
+  return ranges;
+}
+
+Truncation truncation_of_all(std::span<const Truncation> groups, bool in_cones) {
+  Truncation all;
+  for (const Truncation& group : groups) all = together(all, group, in_cones);
+  return all;
+}
+
 void Recombiner::add(std::size_t number, const plan::Part& part, Execution execution) {
+  truncations_.push_back(execution.truncation);
   if (part.demand.observables) {
     allow_for_truncation(*part.demand.observables, execution);
     expectations_.resize(std::max(expectations_.size(), number + 1));

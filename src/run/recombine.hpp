@@ -13,6 +13,11 @@ namespace psifos {
 Distribution multiply_factors(std::vector<Distribution> factors, std::uint32_t num_bits, std::uint64_t memory,
                               const std::function<void()>& tick);
 
+std::vector<ValueRange> ranges_of(const ObservableSet& observables);
+
+/// That of a run, from each of its groups'.
+Truncation truncation_of_all(std::span<const Truncation> groups, bool in_cones);
+
 /// Joins the results of independent groups, which write different bits of the classical memory.
 class Recombiner {
  public:
@@ -32,6 +37,10 @@ class Recombiner {
   std::uint64_t probability_bytes() const;
 
   double truncation_error() const { return truncation_error_; }
+
+  /// Each group's, in the order that they were added in.
+  std::span<const Truncation> truncations() const { return truncations_; }
+
   ShotTable take_shots() { return std::move(shots_); }
 
   Distribution take_probabilities(std::uint64_t memory, const std::function<void()>& tick) {
@@ -47,6 +56,7 @@ class Recombiner {
   std::vector<Distribution> factors_;
   std::vector<std::vector<Expectation>> expectations_;
   double truncation_error_ = 0;
+  std::vector<Truncation> truncations_;
 };
 
 }  // namespace psifos

@@ -58,11 +58,13 @@ void Tallier::add(const plan::Group& group, Execution execution, Recombiner& res
 }
 
 shard::Tally Tallier::tally(const Recombiner& results, const plan::Assembly& assembly,
-                            const ReadoutErrors& readout, const Options& options,
-                            std::uint64_t samples) const {
+                            const std::vector<ValueRange>& ranges, const ReadoutErrors& readout,
+                            const Options& options, std::uint64_t samples) const {
   shard::Tally tally;
   tally.samples = samples;
   tally.truncations = truncations_;
+  tally.truncated.assign(results.truncations().begin(), results.truncations().end());
+  if (truncation_of_all(tally.truncated, false) == Truncation()) tally.truncated.clear();
   tally.readout_errors = readout.errors();
   tally.mitigate = options.mitigate;
   if (std::find(sampled_factors_.begin(), sampled_factors_.end(), true) != sampled_factors_.end()) {
@@ -74,6 +76,7 @@ shard::Tally Tallier::tally(const Recombiner& results, const plan::Assembly& ass
   }
   if (means_.empty()) return tally;
   tally.assembly = assembly;
+  tally.ranges = ranges;
   for (const std::vector<Expectation>& values : results.expectations()) {
     const auto means = means_.find(tally.groups.size());
     tally.groups.push_back(means == means_.end() ? shard::GroupValues{values, std::nullopt} : means->second);

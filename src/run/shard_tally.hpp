@@ -18,7 +18,8 @@ class Tallier {
   bool has_sampled_means() const { return !means_.empty(); }
 
   /// `results` must still hold its probabilities. The whole job draws the noise `samples` times.
-  shard::Tally tally(const Recombiner& results, const plan::Assembly& assembly, const ReadoutErrors& readout,
+  shard::Tally tally(const Recombiner& results, const plan::Assembly& assembly,
+                     const std::vector<ValueRange>& ranges, const ReadoutErrors& readout,
                      const Options& options, std::uint64_t samples) const;
 
  private:

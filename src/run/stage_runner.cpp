@@ -67,8 +67,9 @@ Execution StageRunner::run_program(Stage& stage, const Request& request, const S
 }
 
 void StageRunner::run_input(Stage& input, const std::function<void(State&)>& use) {
-  const double error = run_program(input, {.inspect = use}, supervision_of(input)).truncation_error;
-  input_error_ += error;
+  const Execution execution = run_program(input, {.inspect = use}, supervision_of(input));
+  input_error_ += execution.truncation_error;
+  input_truncation_ = together(input_truncation_, execution.truncation);
 }
 
 std::shared_ptr<const InitialState> StageRunner::state_of_inputs(Stage& stage) {
@@ -109,6 +110,7 @@ Execution StageRunner::run(Stage& stage, const Request& request, std::uint64_t r
   settings.tick = [this](double share) { monitor_.branches_done(share); };
   // A replay runs the inputs again.
   settings.opening_error = [this] { return std::exchange(input_error_, 0); };
+  settings.opening_truncation = [this] { return std::exchange(input_truncation_, {}); };
 
   const Succession succession = succession_for(stage, plan_, spaces_, settings.state_memory);
   if (succession.adopt) supervision.succession = &succession;

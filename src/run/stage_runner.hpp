@@ -37,6 +37,7 @@ class StageRunner {
   std::shared_ptr<const InitialState> given_;
   double counted_seconds_ = 0;  ///< Credited to some stage, so that no other counts them again.
   double input_error_ = 0;
+  Truncation input_truncation_;
   bool replaying_ = false;  ///< The stages have run once, and progress has counted them.
 };
 

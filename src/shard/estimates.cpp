@@ -82,8 +82,11 @@ std::vector<Expectation> assembled_expectations(const Members& members) {
       distance = std::max(distance, own.truncation_error.value_or(0));
     }
     std::vector<Expectation>& found = values.emplace_back(means.expectations());
-    for (std::size_t index = 0; index < found.size(); ++index)
-      found[index].error += 2 * distance * means.sums()[index].radius;
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      const ValueRange range{means.sums()[index].centre, means.sums()[index].radius};
+      found[index].error += 2 * distance * range.radius;
+      range.confine(found[index]);
+    }
   }
   return first.assembly.assemble(values);
 }
@@ -124,8 +127,13 @@ std::vector<Expectation> unshifted_expectations(const Members& members) {
     if (left.sampled && right.sampled) return left.sampled->sums().size() == right.sampled->sums().size();
     return !left.sampled && !right.sampled;
   };
-  return tallied_alike(members, &Tally::groups, match) ? assembled_expectations(members)
-                                                       : averaged_expectations(members);
+  std::vector<Expectation> joined = tallied_alike(members, &Tally::groups, match)
+                                        ? assembled_expectations(members)
+                                        : averaged_expectations(members);
+  const std::vector<ValueRange>& ranges = tally_in(members.front()).ranges;
+  for (std::size_t index = 0; index < std::min(ranges.size(), joined.size()); ++index)
+    ranges[index].confine(joined[index]);
+  return joined;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "machine/machine.hpp"
 #include "result/finite.hpp"
 #include "result/outcomes.hpp"
+#include "run/recombine.hpp"
 #include "shard/estimates.hpp"
 
 namespace psifos::shard {
@@ -36,7 +37,7 @@ void join_shots(const Members& members, Outputs& outputs, const std::function<vo
 }
 
 /// A group's error is the largest on any shot's path, and the groups' errors add up.
-double joined_truncation(const Members& members) {
+double joined_truncation_error(const Members& members) {
   std::vector<double> largest = record_in(members.front()).tally.truncations;
   const bool by_group = planned_alike(members) && std::ranges::all_of(members, [&](const NamedShard* shard) {
                           return record_in(shard).tally.truncations.size() == largest.size();
@@ -47,7 +48,22 @@ double joined_truncation(const Members& members) {
     for (std::size_t group = 0; by_group && group < largest.size(); ++group)
       largest[group] = std::max(largest[group], record_in(shard).tally.truncations[group]);
   }
-  return std::max(total, std::accumulate(largest.begin(), largest.end(), 0.0));
+  return std::min(std::max(total, std::accumulate(largest.begin(), largest.end(), 0.0)), largest_distance);
+}
+
+/// Likewise: each group's worst, put together as one job would.
+Truncation joined_truncation(const Members& members) {
+  std::vector<Truncation> groups;
+  Truncation worst;
+  const bool by_group = planned_alike(members);
+  for (const NamedShard* shard : members) {
+    worst = worse_of(worst, shard->result.only_row().truncation);
+    const std::vector<Truncation>& own = record_in(shard).tally.truncated;
+    groups.resize(std::max(groups.size(), own.size()));
+    for (std::size_t group = 0; by_group && group < own.size(); ++group)
+      groups[group] = worse_of(groups[group], own[group]);
+  }
+  return worse_of(worst, truncation_of_all(groups, members.front()->result.plan.strategy == "cones"));
 }
 
 void add_time(std::optional<double>& sum, const std::optional<double>& seconds) {
@@ -115,7 +131,8 @@ Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
     if (first.shard->shots > 0) join_shots(members, row, tick);
     join_probabilities(members, row, memory ? *memory : machine::host().memory_bytes, tick);
     row.expectations = join_expectations(members);
-    row.truncation_error = joined_truncation(members);
+    row.truncation_error = joined_truncation_error(members);
+    row.truncation = joined_truncation(members);
   }
   require_finite(result);
   note_differences(members, callbacks, result.plan);

@@ -121,15 +121,23 @@ ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Batch& batch,
   for (const Slope& slope : shift.tangent->slopes)
     run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
   const std::size_t count = task_.inputs.observables->size();
-  if (batch.recall(turn, [&](checkpoint::Reader& in) { run.found = read_expectations(in, count); }))
-    return run;
+  const auto read = [&](checkpoint::Reader& in) {
+    run.found = read_expectations(in, count);
+    if (!in.at_end()) read_flag_and_truncations(in, {&run.truncation});
+  };
+  if (batch.recall(turn, read)) return run;
   const Gate* gate = open_.gates()[shift.gate];
   const Circuit circuit = with_gate_before(open_.original(), gate,
                                            tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
   Task task = batch.task_for(turn, circuit);
   task.observables_alone = true;
-  run.found = perform_point(task).only_row().expectations;
-  batch.keep(turn, [&](checkpoint::Writer& out) { write_expectations(out, run.found); });
+  const Result result = perform_point(task);
+  run.found = result.only_row().expectations;
+  run.truncation = result.only_row().truncation;
+  batch.keep(turn, [&](checkpoint::Writer& out) {
+    write_expectations(out, run.found);
+    if (run.truncation != Truncation()) write_flag_and_truncations(out, false, {run.truncation});
+  });
   return run;
 }
 
@@ -153,6 +161,8 @@ Result ParameterShift::perform() {
   batch.complete(result.plan);
   if (!task_.executes) return result;
 
+  Truncation& worst = result.only_row().truncation;
+  for (const ShiftedRun& run : runs) worst = worse_of(worst, run.truncation);
   if (task_.options.shard) {
     record_of(result).num_shifted_runs = shifts_.size();
     record_of(result).shifted_runs = std::move(runs);

@@ -60,9 +60,10 @@ struct Options {
   std::vector<double> cutoff;
   std::vector<std::uint64_t> max_terms;
 
+  // Small outputs of the state before the final measurements.
   std::vector<std::string>
       amplitudes;  ///< Each a string of bits with qubit 0 last, or "@" and a file's name.
-  std::vector<std::string> density_matrices;  ///< Each the numbers of some qubits, with commas between.
+  std::vector<std::string> density_matrices;  ///< Each some qubits, such as "0,4-7".
   std::vector<std::string> entropies;         ///< The same.
 };
 

@@ -35,6 +35,9 @@ class RunOptions(TypedDict, total=False):
     memory_limit: int | str | None
     time_limit: float | str | None
     tolerance: float | None
+    max_bond: int | Sequence[int] | None
+    cutoff: float | Sequence[float] | None
+    max_terms: int | Sequence[int] | None
     limit: Mapping[str, int] | None
 
 
