@@ -12,9 +12,11 @@
 #include <vector>
 
 #include "base/limits.hpp"
+#include "base/number_ranges.hpp"
 #include "engines/registry.hpp"
 #include "formats/detector_list.hpp"
 #include "formats/shot_formats.hpp"
+#include "plan/caps.hpp"
 #include "psifos/errors.hpp"
 #include "result/distribution.hpp"
 #include "result/shard_range.hpp"
@@ -130,6 +132,11 @@ double cutoff_value(std::string_view text) {
   return cutoff + 0.0;
 }
 
+void add_subsystem(std::vector<std::string>& subsystems, std::string_view text) {
+  require(number_ranges(text).has_value(), "qubits' numbers and ranges with commas, such as 0,4-7");
+  subsystems.emplace_back(text);
+}
+
 void set_parameter(Options& options, std::string_view text) {
   const std::size_t equals = text.find('=');
   require(equals != std::string_view::npos && equals > 0, "NAME=VALUE, such as theta=0.5");
@@ -155,8 +162,7 @@ std::vector<OptionDefinition> make_table() {
   constexpr EnumSet<Use> sampling = {Use::Sample, Use::Detect};
   constexpr EnumSet<Use> detecting = {Use::Detect};
   return {
-      {{"shots", "N", "How many shots to draw",
-        "1024, or none with --probabilities, --state or --observable"},
+      {{"shots", "N", "How many shots to draw", "1024, or none if another output is asked for"},
        [](Options& options, Text text) { options.shots = whole_number(text, 1, max_shots); }},
       {{"seed", "S", "Makes the shots repeat, on any number of threads", "drawn at random and reported"},
        [](Options& options, Text text) { options.seed = whole_number(text, 0, UINT64_MAX); }},
@@ -181,6 +187,26 @@ std::vector<OptionDefinition> make_table() {
        },
        running,
        [](const Options& options) { return !options.observables.empty(); }},
+      {{"amplitude", "BITS|@FILE",
+        "Give the amplitude of a basis state, with qubit 0 rightmost, or of one on each line of a file; "
+        "repeat it for more",
+        "", true},
+       [](Options& options, Text text) {
+         require(!text.empty() && text != "@", "a string of 0 and 1, or @ and a file's name");
+         options.amplitudes.emplace_back(text);
+       },
+       running,
+       [](const Options& options) { return !options.amplitudes.empty(); }},
+      {{"density-matrix", "QUBITS",
+        "Give the reduced density matrix of some qubits, such as 0,4-7; repeat it for each", "", true},
+       [](Options& options, Text text) { add_subsystem(options.density_matrices, text); },
+       running,
+       [](const Options& options) { return !options.density_matrices.empty(); }},
+      {{"entropy", "QUBITS", "Give the von Neumann entropy of some qubits, in bits; repeat it for each", "",
+        true},
+       [](Options& options, Text text) { add_subsystem(options.entropies, text); },
+       running,
+       [](const Options& options) { return !options.entropies.empty(); }},
       {{"gradient", "", "Give the derivative of each observable by each of the circuit's inputs"},
        [](Options& options, Text text) {
          options.gradient = choice(text, {"false", "true"}) == 1;
@@ -247,16 +273,12 @@ std::vector<OptionDefinition> make_table() {
        [](const Options& options) { return options.tolerance != 0; }},
       {{"max-bond", "N", "Cap the bonds of an MPS; several values, such as 16,32,64, give a run with each",
         "none", true},
-       [](Options& options, Text text) { add_each(options.max_bond, text, size_cap); },
-       running,
-       [](const Options& options) { return !options.max_bond.empty(); }},
+       [](Options& options, Text text) { add_each(options.max_bond, text, size_cap); }},
       {{"cutoff", "C",
         "Drop Pauli strings with a smaller coefficient, and Schmidt values of a smaller joint weight; "
         "several values give a run with each",
         "0, which is exact", true},
-       [](Options& options, Text text) { add_each(options.cutoff, text, cutoff_value); },
-       running,
-       [](const Options& options) { return !options.cutoff.empty(); }},
+       [](Options& options, Text text) { add_each(options.cutoff, text, cutoff_value); }},
       {{"max-terms", "N", "Keep only so many Pauli strings, the largest; several values give a run with each",
         "none", true},
        [](Options& options, Text text) { add_each(options.max_terms, text, size_cap); },
@@ -349,6 +371,23 @@ void refuse_meaningless(const Options& options, Use use) {
   }
 }
 
+void check_lists_of_caps(const Options& options, Use use) {
+  const std::size_t runs = num_capped_runs(options);
+  const auto check = [&](std::string_view name, std::size_t size) {
+    if (size <= 1) return;
+    if (use != Use::Run)
+      throw InputError(fmt::format("--{} has {} values, but may have several only for `run`", name, size));
+    if (size == runs) return;
+    throw InputError(fmt::format(
+        "--{} has {} values and another cap has {}, but lists go together by position, so each must have "
+        "one value or as many as the longest",
+        name, size, runs));
+  };
+  check("max-bond", options.max_bond.size());
+  check("cutoff", options.cutoff.size());
+  check("max-terms", options.max_terms.size());
+}
+
 }  // namespace
 
 std::span<const OptionDefinition> all_options() {
@@ -397,6 +436,7 @@ void validate(const Options& options, Use use) {
   for (const std::uint64_t bond : options.max_bond) check("max-bond", std::optional(bond));
   for (const double cutoff : options.cutoff) check("cutoff", std::optional(cutoff));
   for (const std::uint64_t terms : options.max_terms) check("max-terms", std::optional(terms));
+  check_lists_of_caps(options, use);
   if (use != Use::Run) {
     check("out_format", std::optional(options.out_format));
     check("obs_out_format", std::optional(options.obs_out_format));

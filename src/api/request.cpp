@@ -16,7 +16,9 @@
 #include "execute/initial_state.hpp"
 #include "formats/noise_file.hpp"
 #include "formats/observables.hpp"
+#include "formats/small_demand.hpp"
 #include "formats/sweep_table.hpp"
+#include "plan/caps.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
@@ -122,6 +124,8 @@ void check_combination(const Options& options, const Inputs& inputs) {
           "--gradient differentiates expectations, so it needs an --observable");
   require(!inputs.sweep || !wants_state(options, inputs),
           "--state writes one state, so it cannot be used with --sweep");
+  require(num_capped_runs(options) == 1 || !wants_state(options, inputs),
+          "--state writes one state, so it cannot be used with several values of a cap");
   if (inputs.initial_state) check_takes_initial_state(options.engine);
 }
 
@@ -138,6 +142,7 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
   inputs.observables = is_named("observable", !options.observables.empty(), !request.observables.empty())
                            ? read_observables(options.observables, own_qubits, options.limits)
                            : observable_set(std::move(request.observables), own_qubits);
+  inputs.small_outputs = read_small_demand(options, own_qubits);
   inputs.noise =
       is_named("noise", !options.noise_path.empty(), request.noise != nullptr)
           ? std::make_shared<const noise::Model>(read_noise_file(options.noise_path, options.limits))

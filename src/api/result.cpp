@@ -9,8 +9,10 @@
 #include "base/atomic_file.hpp"
 #include "formats/plan_writers.hpp"
 #include "formats/result_writers.hpp"
+#include "formats/small_demand.hpp"
 #include "psifos/errors.hpp"
 #include "result/outcomes.hpp"
+#include "result/subsystems.hpp"
 
 namespace psifos::v1 {
 
@@ -45,6 +47,10 @@ std::map<std::string, double> by_parameter(std::span<const double> values, const
 ErrorKind public_kind(psifos::ErrorKind kind) {
   if (kind == psifos::ErrorKind::None) return ErrorKind::None;
   return kind == psifos::ErrorKind::Bound ? ErrorKind::Bound : ErrorKind::StandardError;
+}
+
+Caps public_caps(const psifos::Caps& caps) {
+  return {caps.max_bond, caps.cutoff, caps.max_terms};
 }
 
 const ShotTable& shots_in_order(const psifos::Outputs& outputs) {
@@ -154,6 +160,40 @@ std::vector<Expectation> Outputs::expectations() const {
   return list;
 }
 
+std::map<std::string, std::complex<double>> Outputs::amplitudes() const {
+  std::map<std::string, std::complex<double>> map;
+  const std::vector<Complex>& found = Bridge::row(*this).small_outputs.amplitudes;
+  for (std::size_t row = 0; row < found.size(); ++row)
+    map.emplace(basis_state_text(data_->result.small_demand->basis_states, row), found[row]);
+  return map;
+}
+
+std::vector<DensityMatrix> Outputs::density_matrices() const {
+  std::vector<DensityMatrix> list;
+  const SmallOutputs& found = Bridge::row(*this).small_outputs;
+  for (const auto& matrix : found.density_matrices) {
+    list.push_back({data_->result.small_demand->density_matrices[list.size()], matrix.entries(), found.error,
+                    public_kind(found.error_kind)});
+  }
+  return list;
+}
+
+std::vector<Entropy> Outputs::entropies() const {
+  std::vector<Entropy> list;
+  const SmallOutputs& found = Bridge::row(*this).small_outputs;
+  for (const double entropy : found.entropies) {
+    const Subsystem& qubits = data_->result.small_demand->entropies[list.size()];
+    list.push_back(
+        {qubits, entropy, entropy_error(entropy, qubits.size(), found.error), public_kind(found.error_kind)});
+  }
+  return list;
+}
+
+Truncation Outputs::truncation() const {
+  const psifos::Truncation own = row_ ? Bridge::row(*this).truncation : overall_truncation(data_->result);
+  return {own.max_bond, own.fidelity, own.terms, own.dropped_norm};
+}
+
 double Outputs::error() const {
   return Bridge::uncertainty(*this).first;
 }
@@ -177,6 +217,22 @@ std::vector<Outputs> Result::points() const {
   rows.reserve(data_->result.rows.size());
   while (rows.size() < data_->result.rows.size()) rows.push_back({data_, rows.size()});
   return rows;
+}
+
+std::vector<Result> Result::convergence() const {
+  std::vector<Result> runs;
+  for (const psifos::Result& run : data_->result.convergence) runs.push_back(Bridge::wrap(run));
+  return runs;
+}
+
+Caps Result::caps() const {
+  return public_caps(data_->result.caps);
+}
+
+std::vector<Caps> Result::unfinished() const {
+  std::vector<Caps> list;
+  for (const psifos::Caps& caps : data_->result.unfinished) list.push_back(public_caps(caps));
+  return list;
 }
 
 Plan Result::plan() const {

@@ -8,6 +8,7 @@
 #include "api/option_table.hpp"
 #include "circuit/noise.hpp"
 #include "machine/hardware.hpp"
+#include "plan/caps.hpp"
 #include "psifos/errors.hpp"
 #include "result/finite.hpp"
 #include "run/resumable.hpp"
@@ -18,19 +19,25 @@
 namespace psifos {
 namespace {
 
-Result perform_task(const Task& task) {
-  Result result = task.inputs.sweep       ? perform_sweep(task)
-                  : task.options.gradient ? perform_gradient(task)
-                                          : perform_point(task);
+/// `task` has one value for each cap, of those that `whole` lists.
+Result perform_with_caps(const Task& task, const Task& whole) {
+  Result result = task.inputs.sweep ? perform_sweep(task) : perform_row(task);
+  result.caps = caps_of(task.options);
+  result.small_demand = task.inputs.small_outputs;
   result.seed = task.options.seed.value_or(0);
   result.parameters = task.circuit.parameters;
   if (task.executes && !result.is_sweep) {
     for (const std::string& name : result.parameters)
       result.only_row().parameters.push_back(task.options.parameters.at(name));
   }
-  if (task.options.shard && task.executes) label_shard(task, result);
+  if (task.options.shard && task.executes) label_shard(whole, result);
   require_finite(result);
   return result;
+}
+
+Result perform_task(const Task& task) {
+  if (num_capped_runs(task.options) == 1) return perform_with_caps(task, task);
+  return perform_convergence(task, [&](const Task& one) { return perform_with_caps(one, task); });
 }
 
 /// Takes the time that a front end has spent out of the limit.

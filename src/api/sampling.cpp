@@ -183,6 +183,7 @@ void CompiledSampler::call(std::uint64_t shots, bool tallied, const Callbacks& c
   job_->expect(range, tallied, watch);
   last_call_shots_ = shots;
   draw(range, watch);
+  warn_if_truncated(job_->truncated(), watch);
   next_shot_ += shots;
 } catch (const std::bad_alloc&) {
   throw_out_of_memory();

@@ -26,6 +26,9 @@ void check_paths(const Arguments& arguments, const Options& options) {
   for (const std::string& observable : options.observables) {
     if (observable.starts_with('@')) inputs.emplace_back(observable.substr(1), "an observable's file");
   }
+  for (const std::string& amplitude : options.amplitudes) {
+    if (amplitude.starts_with('@')) inputs.emplace_back(amplitude.substr(1), "the file of --amplitude");
+  }
   std::vector<const char*> earlier_flags;
   for (const char* flag : {"output", "state", "out", "obs_out"}) {
     require_file_name(arguments, flag);

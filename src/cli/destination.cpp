@@ -27,11 +27,12 @@ Destination::Destination(const Arguments& arguments, const Deadline& deadline)
 }
 
 void Destination::write(const Result& result, const Writer& write_text, const Writer& write_json) {
-  // A result of one piece takes no time to write, so it is not thrown away at the last moment.
+  // A result of one piece takes no time to write, so it is not thrown away at the last moment. Nor are the
+  // runs that finished before a finer one used up the time.
   std::size_t pieces = 0;
   const auto check_stops = [&](std::string_view when) {
     check_interrupt();
-    if (pieces++ > 0) deadline_.check(when);
+    if (pieces++ > 0 && result.unfinished.empty()) deadline_.check(when);
   };
   if (file_) {
     write_json(result, [&](std::string_view text) {

@@ -108,6 +108,7 @@ Command sampling_command(std::string_view name, std::string_view summary, Use us
     OptionText& flag = command.flags.emplace_back(definition.text);
     if (flag.name == "shots") flag.when_unset = "1";
     if (flag.name == "seed") flag.when_unset = "drawn at random; --explain prints it";
+    if (flag.name == "max-bond" || flag.name == "cutoff") flag.help.erase(flag.help.find(';'));
     if (flag.name == "machine") flag.help.replace(0, flag.help.find(':'), "With --plan");
   }
   command.flags.push_back(deck_flag());

@@ -43,7 +43,7 @@ Branches::Cursor Branches::first_cursor() const {
 
 /// Null if there is no state that is worth saving and can be.
 Saveable* Branches::running() const {
-  return state_ && (!share_.empty() || request_.inspect) ? state_->saveable() : nullptr;
+  return state_ && (!share_.empty() || request_.reads_one_state()) ? state_->saveable() : nullptr;
 }
 
 /// Every other waiting branch can be replayed from this one's state, without the opening gates.

@@ -12,6 +12,7 @@
 #include "execute/counted_state.hpp"
 #include "execute/flat_code.hpp"
 #include "execute/outcome_guard.hpp"
+#include "execute/small_outputs.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
@@ -36,7 +37,7 @@ class Executor final : private Branches {
       waiting_.front().state->saveable()->resume();
     }
     // A checkpoint may have been saved between two branches.
-    if (finished_ == 0 || !share_.empty() || request_.inspect) open();
+    if (finished_ == 0 || !share_.empty() || request_.reads_one_state()) open();
     if (share_.empty()) resume_next();
     while (!share_.empty()) {
       while (cursor_.next < code_.size() && !share_.empty()) take_step();
@@ -71,8 +72,12 @@ class Executor final : private Branches {
     start();
     const bool one_state = leaves_nothing_to_chance();
     while (one_state && cursor_.next < code_.size()) take_step();
+    if (const SmallDemand* demand = request_.small_outputs) {
+      if (!one_state) throw std::logic_error("small outputs were asked of a region with many states");
+      result_.small_outputs = read_small_outputs(*state_, *demand);
+    }
     if (request_.inspect) request_.inspect(*state_);
-    inspected_ = request_.inspect != nullptr;
+    inspected_ = request_.reads_one_state();
     if (request_.probabilities && one_state)
       refuse_countless_outcomes(*state_, region_, settings_.result_memory);
     note_truncation();

@@ -5,6 +5,7 @@
 namespace psifos {
 
 void write_execution(checkpoint::Writer& out, const Execution& execution) {
+  write_small_outputs(out, execution.small_outputs);
   write_rows(out, execution.shots, 0, execution.shots.shots());
   write_distribution(out, execution.probabilities);
   out.real(execution.truncation_error);
@@ -15,6 +16,14 @@ void write_execution(checkpoint::Writer& out, const Execution& execution) {
 
 Execution read_execution(checkpoint::Reader& in, const Request& request, std::uint32_t num_bits) {
   Execution execution{ShotTable(request.shots, num_bits), Distribution(num_bits)};
+  if (const SmallDemand* demand = request.small_outputs) {
+    SmallOutputs& outputs = execution.small_outputs;
+    outputs.amplitudes.resize(demand->basis_states.shots());
+    for (const Subsystem& qubits : demand->density_matrices)
+      outputs.density_matrices.emplace_back(std::size_t{1} << qubits.size());
+    outputs.entropies.resize(demand->entropies.size());
+    read_small_outputs(in, outputs);
+  }
   read_rows(in, execution.shots, 0, request.shots);
   read_distribution(in, execution.probabilities);
   in.require(!request.probabilities || request.noise_samples == 0 || execution.probabilities.size() > 0,

@@ -1,5 +1,8 @@
 #include "execute/state.hpp"
 
+#include "circuit/spectrum.hpp"
+#include "result/subsystems.hpp"
+
 namespace psifos {
 
 std::vector<Complex> State::chosen_amplitudes(const ShotTable& basis_states) {
@@ -15,20 +18,26 @@ std::vector<Complex> State::chosen_amplitudes(const ShotTable& basis_states) {
   return chosen;
 }
 
-Matrix State::reduced_density_matrix(std::span<const Qubit> /*qubits*/) {
-  throw std::logic_error("this state gives no reduced density matrix");
+Matrix State::reduced_density_matrix(std::span<const Qubit> qubits) {
+  constexpr std::size_t strings_at_once = 1 << 16;
+  const std::size_t count = std::size_t{1} << (2 * qubits.size());
+  std::vector<double> values;
+  values.reserve(count);
+  while (values.size() < count) {
+    std::vector<PauliString> strings(std::min(count, strings_at_once));
+    for (std::size_t index = 0; index < strings.size(); ++index)
+      strings[index] = numbered_string(qubits, values.size() + index);
+    for (const double value : expectations(strings)) values.push_back(value);
+  }
+  return matrix_from_expectations(values);
 }
 
-std::vector<double> State::schmidt_weights(std::span<const Qubit> /*qubits*/) {
-  throw std::logic_error("this state gives no Schmidt weights");
+std::vector<double> State::schmidt_weights(std::span<const Qubit> qubits) {
+  return spectrum(reduced_density_matrix(qubits));
 }
 
 double State::entropy(std::span<const Qubit> qubits) {
-  double sum = 0;
-  for (const double weight : schmidt_weights(qubits)) {
-    if (weight > 0) sum -= weight * std::log2(weight);
-  }
-  return std::max(sum, 0.0);
+  return entropy_of(schmidt_weights(qubits));
 }
 
 }  // namespace psifos

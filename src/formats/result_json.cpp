@@ -7,9 +7,11 @@
 #include "formats/plan_writers.hpp"
 #include "formats/result_writers.hpp"
 #include "formats/shard_json.hpp"
+#include "formats/small_demand.hpp"
 #include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/shard_record.hpp"
+#include "result/subsystems.hpp"
 
 namespace psifos {
 namespace {
@@ -18,6 +20,16 @@ namespace {
 std::string real(double value) {
   const std::string text(Digits(value + 0.0).text());
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string real_pair(Complex value) {
+  return fmt::format("[{}, {}]", real(value.real()), real(value.imag()));
+}
+
+std::string caps_object(const Caps& caps) {
+  const auto size = [](std::uint64_t cap) { return cap > 0 ? std::to_string(cap) : "null"; };
+  return fmt::format(R"({{"max_bond": {}, "cutoff": {}, "max_terms": {}}})", size(caps.max_bond),
+                     real(caps.cutoff), size(caps.max_terms));
 }
 
 /// Writes an object with a member to a line. It streams, where a JSON library would hold every outcome.
@@ -58,12 +70,34 @@ class ObjectWriter {
     buffer_.text += ']';
   }
 
-  void exactness(Uncertainty error, const Truncation& truncation) {
-    member("exact", error.second == ErrorKind::None);
-    if (error.second == ErrorKind::None) return;
-    member("error", real(error.first));
-    member("error_kind", fmt::format(R"("{}")", name_of(error.second)));
-    if (truncation != Truncation()) member("truncation", to_json(truncation));
+  /// In a list of runs to compare, the size of an exact one is of interest too.
+  void exactness(Uncertainty error, const Truncation& truncation, bool compared = false) {
+    const bool exact = error.second == ErrorKind::None;
+    member("exact", exact);
+    if (!exact) {
+      member("error", real(error.first));
+      member("error_kind", fmt::format(R"("{}")", name_of(error.second)));
+    }
+    if ((compared || !exact) && truncation != Truncation()) member("truncation", to_json(truncation));
+  }
+
+  void result(const Result& result, bool compared) {
+    member("format", result_format);
+    if (compared || !result.convergence.empty()) member("caps", caps_object(result.caps));
+    const std::optional<std::uint64_t> shots =
+        result.rows.empty() ? std::nullopt : num_shots(result.rows.front());
+    if (shots) member("shots", *shots);
+    const Uncertainty error = overall_error(result);
+    if (shots || result.shard || error.second == ErrorKind::StandardError) member("seed", result.seed);
+    exactness(error, overall_truncation(result), compared);
+    if (result.is_sweep) {
+      points(result);
+    } else {
+      outputs(result.only_row(), result);
+    }
+    if (!result.convergence.empty()) convergence(result);
+    if (result.shard) shard_record(result);
+    finish_with_plan(result);
   }
 
   /// Those of a run, or of one of its points.
@@ -71,6 +105,53 @@ class ObjectWriter {
     if (const auto counts = counts_of(outputs)) outcomes<std::uint64_t>("counts", *counts, result.registers);
     if (outputs.probabilities) outcomes<double>("probabilities", *outputs.probabilities, result.registers);
     if (!outputs.expectations.empty()) expectations(outputs.expectations, result);
+    if (result.small_demand) small_outputs(outputs.small_outputs, *result.small_demand);
+  }
+
+  void small_outputs(const SmallOutputs& found, const SmallDemand& demand) {
+    if (demand.has_amplitudes()) {
+      begin_member("amplitudes");
+      each_of("{}", found.amplitudes.size(), [&](std::size_t row) {
+        buffer_.text += fmt::format(R"("{}": {})", basis_state_text(demand.basis_states, row),
+                                    real_pair(found.amplitudes[row]));
+      });
+    }
+    if (!found.density_matrices.empty()) {
+      begin_member("density_matrices");
+      each_of("[]", found.density_matrices.size(), [&](std::size_t number) {
+        const Matrix& matrix = found.density_matrices[number];
+        begin_subsystem(demand.density_matrices[number], found.error, found.error_kind);
+        buffer_.text += R"("matrix": )";
+        each_of("[]", matrix.size(), [&](std::size_t row) {
+          each_of("[]", matrix.size(),
+                  [&](std::size_t column) { buffer_.text += real_pair(matrix(row, column)); });
+        });
+        buffer_.text += '}';
+      });
+    }
+    if (found.entropies.empty()) return;
+    begin_member("entropies");
+    each_of("[]", found.entropies.size(), [&](std::size_t number) {
+      const Subsystem& qubits = demand.entropies[number];
+      const double entropy = found.entropies[number];
+      begin_subsystem(qubits, entropy_error(entropy, qubits.size(), found.error), found.error_kind);
+      buffer_.text += fmt::format(R"("value": {}}})", real(entropy));
+    });
+  }
+
+  /// Each run is a whole result.
+  void convergence(const Result& whole) {
+    begin_member("convergence");
+    each_of("[]", whole.convergence.size(), [&](std::size_t run) {
+      ObjectWriter([&](std::string_view piece) {
+        buffer_.text += piece;
+        buffer_.flush_if_full();
+      }).result(whole.convergence[run], true);
+    });
+    if (whole.unfinished.empty()) return;
+    begin_member("unfinished");
+    each_of("[]", whole.unfinished.size(),
+            [&](std::size_t run) { buffer_.text += caps_object(whole.unfinished[run]); });
   }
 
   /// A point to a line.
@@ -134,6 +215,25 @@ class ObjectWriter {
     is_first_ = false;
   }
 
+  /// Calls `write` for each item of a list or an object, whose two brackets are given.
+  template <class Write>
+  void each_of(std::string_view brackets, std::size_t count, const Write& write) {
+    buffer_.text += brackets.front();
+    for (std::size_t index = 0; index < count; ++index) {
+      if (index > 0) buffer_.text += ", ";
+      write(index);
+      buffer_.flush_if_full();
+    }
+    buffer_.text += brackets.back();
+  }
+
+  void begin_subsystem(const Subsystem& qubits, double error, ErrorKind kind) {
+    buffer_.text += R"({"qubits": )";
+    each_of("[]", qubits.size(), [&](std::size_t place) { buffer_.text += Digits(qubits[place]).text(); });
+    buffer_.text += fmt::format(R"(, "error": {}, )", real(error));
+    if (kind != ErrorKind::None) buffer_.text += fmt::format(R"("error_kind": "{}", )", name_of(kind));
+  }
+
   void by_input(std::span<const double> values, const Result& result) {
     buffer_.text += '{';
     for (std::size_t index = 0; index < values.size(); ++index) {
@@ -153,7 +253,7 @@ class ObjectWriter {
 Uncertainty overall_error(const Outputs& outputs) {
   if (outputs.sampling_error) return {*outputs.sampling_error, ErrorKind::StandardError};
   if (outputs.truncation_error != 0) return {outputs.truncation_error, ErrorKind::Bound};
-  std::pair largest{0.0, ErrorKind::None};
+  std::pair largest{outputs.small_outputs.error, outputs.small_outputs.error_kind};
   for (const Expectation& each : outputs.expectations)
     largest = std::max(largest, {each.error, each.error_kind});
   return largest;
@@ -192,21 +292,7 @@ std::string json_string(const std::string& text) {
 }
 
 void write_json(const Result& result, const TextSink& sink) {
-  ObjectWriter object(sink);
-  object.member("format", result_format);
-  const std::optional<std::uint64_t> shots =
-      result.rows.empty() ? std::nullopt : num_shots(result.rows.front());
-  if (shots) object.member("shots", *shots);
-  const Uncertainty error = overall_error(result);
-  if (shots || result.shard || error.second == ErrorKind::StandardError) object.member("seed", result.seed);
-  object.exactness(error, overall_truncation(result));
-  if (result.is_sweep) {
-    object.points(result);
-  } else {
-    object.outputs(result.only_row(), result);
-  }
-  if (result.shard) object.shard_record(result);
-  object.finish_with_plan(result);
+  ObjectWriter(sink).result(result, false);
 }
 
 void write_tallies_json(const TallyResult& result, const TextSink& sink) {
@@ -219,6 +305,8 @@ void write_tallies_json(const TallyResult& result, const TextSink& sink) {
   object.whole_numbers("detector_counts", tallies.detector_counts);
   object.whole_numbers("observable_counts", tallies.observable_counts);
   object.member("seed", result.run.seed);
+  if (const Row& row = result.run.only_row(); !row.exact())
+    object.exactness(overall_error(row), row.truncation);
   if (result.run.shard) object.shard_membership(*result.run.shard);
   object.finish_with_plan(result.run);
 }

@@ -5,10 +5,12 @@
 
 #include "base/units.hpp"
 #include "formats/result_writers.hpp"
+#include "formats/small_demand.hpp"
 #include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/outcomes.hpp"
 #include "result/shard_record.hpp"
+#include "result/subsystems.hpp"
 
 namespace psifos {
 namespace {
@@ -57,9 +59,9 @@ void write_table(const Distribution& table, std::uint64_t shots, std::span<const
   text += '\n';
 }
 
-/// Twelve digits, which leave out the rounding of double precision.
-std::string rounded(double value) {
-  return fmt::format("{:.12g}", value + 0.0);
+std::string error_text(double error, ErrorKind kind) {
+  if (kind == ErrorKind::None) return "";
+  return fmt::format(" +- {:.3g} ({})", error, kind == ErrorKind::Bound ? "bound" : "standard error");
 }
 
 void write_gradient(const Expectation& expectation, std::span<const std::string> inputs, TextBuffer& buffer) {
@@ -76,19 +78,53 @@ void write_expectations(std::span<const Expectation> expectations, std::span<con
   buffer.text += "observable  expectation\n";
   for (std::size_t index = 0; index < expectations.size(); ++index) {
     const Expectation& each = expectations[index];
-    buffer.text += fmt::format("{:<10}  {}", index + 1, rounded(each.value));
-    if (each.error_kind != ErrorKind::None) {
-      buffer.text += fmt::format(" +- {:.3g} ({})", each.error,
-                                 each.error_kind == ErrorKind::Bound ? "bound" : "standard error");
-    }
-    buffer.text += '\n';
+    buffer.text += fmt::format("{:<10}  {}{}\n", index + 1, rounded(each.value),
+                               error_text(each.error, each.error_kind));
     write_gradient(each, inputs, buffer);
     buffer.flush_if_full();
   }
   buffer.text += '\n';
 }
 
+void write_small_outputs(const SmallOutputs& found, const SmallDemand& demand, TextBuffer& buffer) {
+  if (demand.has_amplitudes()) {
+    const std::size_t width = std::max<std::size_t>(demand.basis_states.width(), 5);
+    buffer.text += fmt::format("{:<{}}  amplitude\n", "state", width);
+    for (std::size_t row = 0; row < found.amplitudes.size(); ++row) {
+      buffer.text += fmt::format("{:<{}}  {}\n", basis_state_text(demand.basis_states, row), width,
+                                 rounded(found.amplitudes[row]));
+      buffer.flush_if_full();
+    }
+    buffer.text += '\n';
+  }
+  for (std::size_t number = 0; number < found.density_matrices.size(); ++number) {
+    buffer.text +=
+        fmt::format("density matrix of qubits {}{}\n", subsystem_text(demand.density_matrices[number]),
+                    error_text(found.error, found.error_kind));
+    const Matrix& matrix = found.density_matrices[number];
+    for (std::size_t row = 0; row < matrix.size(); ++row) {
+      for (std::size_t column = 0; column < matrix.size(); ++column)
+        buffer.text +=
+            fmt::format("  {: .6f}{:+.6f}i", matrix(row, column).real(), matrix(row, column).imag());
+      buffer.text += '\n';
+      buffer.flush_if_full();
+    }
+    buffer.text += '\n';
+  }
+  if (found.entropies.empty()) return;
+  buffer.text += "qubits      entropy in bits\n";
+  for (std::size_t number = 0; number < found.entropies.size(); ++number) {
+    const Subsystem& qubits = demand.entropies[number];
+    const double entropy = found.entropies[number];
+    buffer.text +=
+        fmt::format("{:<10}  {}{}\n", subsystem_text(qubits), rounded(entropy),
+                    error_text(entropy_error(entropy, qubits.size(), found.error), found.error_kind));
+  }
+  buffer.text += '\n';
+}
+
 void write_outputs(const Outputs& outputs, const Result& result, TextBuffer& buffer) {
+  if (result.small_demand) write_small_outputs(outputs.small_outputs, *result.small_demand, buffer);
   if (!outputs.expectations.empty()) write_expectations(outputs.expectations, result.parameters, buffer);
   if (outputs.probabilities) write_table(*outputs.probabilities, 0, result.registers, buffer);
   if (const std::optional<Distribution> counts = counts_of(outputs); counts && counts->size() > 0)
@@ -143,7 +179,7 @@ void write_point_table(const Result& result, TextBuffer& buffer) {
 }
 
 void write_points(const Result& result, TextBuffer& buffer) {
-  if (!num_shots(result.rows.front()) && !result.rows.front().probabilities)
+  if (!num_shots(result.rows.front()) && !result.rows.front().probabilities && !result.small_demand)
     return write_point_table(result, buffer);
   for (std::size_t row = 0; row < result.rows.size(); ++row) {
     const Row& point = result.rows[row];
@@ -167,6 +203,14 @@ std::string engines_used(const plan::Report& plan) {
 }
 
 }  // namespace
+
+std::string rounded(double value) {
+  return fmt::format("{:.12g}", value + 0.0);
+}
+
+std::string rounded(Complex value) {
+  return fmt::format("{:.12g}{:+.12g}i", value.real() + 0.0, value.imag() + 0.0);
+}
 
 std::string describe(const Truncation& truncation) {
   std::string text;
@@ -192,7 +236,7 @@ void write_text(const Result& result, const TextSink& sink) {
     buffer.text += fmt::format("shard {}/{}; ", result.shard->place.index, result.shard->place.count);
   if (const std::optional<std::uint64_t> shots = num_shots(first)) {
     buffer.text += fmt::format("{} shot{}, seed {}; ", *shots, *shots == 1 ? "" : "s", result.seed);
-  } else if (first.sampling_error ||
+  } else if (first.sampling_error || first.small_outputs.error_kind == ErrorKind::StandardError ||
              std::ranges::count(first.expectations, ErrorKind::StandardError, &Expectation::error_kind) > 0) {
     buffer.text += fmt::format("seed {}; ", result.seed);
   }
@@ -202,6 +246,7 @@ void write_text(const Result& result, const TextSink& sink) {
   } else if (!std::ranges::all_of(result.rows, &Outputs::exact)) {
     write_truncation(overall_truncation(result), buffer);
   }
+  if (!result.convergence.empty()) write_convergence(result, buffer);
   buffer.flush();
 }
 
@@ -215,6 +260,9 @@ void write_tallies_text(const TallyResult& result, const TextSink& sink) {
        line("errors", tallies.errors, tallies.shots - tallies.discards, "kept shots") +
        fmt::format("\n{} shot{}, seed {}; {}; {}\n", tallies.shots, tallies.shots == 1 ? "" : "s",
                    result.run.seed, engines_used(result.run.plan), format_seconds(result.run.seconds.total)));
+  TextBuffer buffer{sink};
+  write_caveats(result.run.only_row(), buffer);
+  buffer.flush();
 }
 
 }  // namespace psifos

@@ -80,7 +80,8 @@ class RecordWriter {
 
   void write(const Outputs* outputs) {
     object("truncation", outputs->truncation_error, "sampling", outputs->sampling_error, "truncated",
-           outputs->truncation);
+           outputs->truncation, "subsystems",
+           Expectation{0, outputs->small_outputs.error, outputs->small_outputs.error_kind});
   }
 
   void write(const Truncation& truncation) { buffer_.text += to_json(truncation); }

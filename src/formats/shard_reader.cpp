@@ -6,6 +6,7 @@
 #include "base/json_document.hpp"
 #include "base/text.hpp"
 #include "formats/shard_field.hpp"
+#include "formats/small_demand.hpp"
 #include "formats/tally_json.hpp"
 #include "formats/text_buffer.hpp"
 #include "result/outcomes.hpp"
@@ -76,6 +77,71 @@ Truncation read_truncation(const Field& field) {
   return {size("max_bond"), fidelity, size("terms"), field.amount_if("dropped_norm")};
 }
 
+Complex read_complex(const Field& field) {
+  field.require(field.size() == 2, "a real and an imaginary part");
+  const std::vector<double> parts = field.list([](const Field& part) { return part.real(); });
+  return {parts[0], parts[1]};
+}
+
+/// Null if it has no small outputs. Amplitudes are listed in the order of their basis states.
+std::shared_ptr<const SmallDemand> read_asked(const Field& field) {
+  SmallDemand demand;
+  const auto read_qubits = [](const Field& item) {
+    return item["qubits"].list([](const Field& qubit) { return qubit.whole32(); });
+  };
+  if (field.has("density_matrices")) demand.density_matrices = field["density_matrices"].list(read_qubits);
+  if (field.has("entropies")) demand.entropies = field["entropies"].list(read_qubits);
+  if (field.has("amplitudes")) {
+    std::vector<std::string> keys;
+    field["amplitudes"].each_member([&](const std::string& key, const Field&) { keys.push_back(key); });
+    const Register all{"", 0, static_cast<std::uint32_t>(keys.empty() ? 0 : keys.front().size())};
+    std::vector<std::uint64_t> bits;
+    for (const std::string& key : keys)
+      field["amplitudes"].require(read_key(key, {&all, 1}, bits), "named by a digit for each qubit");
+    demand.basis_states = ShotTable(keys.size(), all.size);
+    for (std::size_t row = 0; row < keys.size(); ++row) {
+      read_key(keys[row], {&all, 1}, bits);
+      std::ranges::copy(bits, demand.basis_states.row(row).begin());
+    }
+  }
+  if (!demand.has_amplitudes() && !demand.has_subsystems()) return nullptr;
+  return std::make_shared<const SmallDemand>(std::move(demand));
+}
+
+Matrix read_density_matrix(const Field& field) {
+  field["qubits"].require(field["qubits"].size() <= widest_density_matrix, "fewer");
+  const std::size_t size = std::size_t{1} << field["qubits"].size();
+  const auto read_row = [&](const Field& row) {
+    row.require(row.size() == size, fmt::format("a list of {}", size));
+    return row.list(read_complex);
+  };
+  const std::vector<std::vector<Complex>> rows = field["matrix"].list(read_row);
+  field["matrix"].require(rows.size() == size, fmt::format("a list of {}", size));
+  Matrix matrix(size);
+  for (std::size_t row = 0; row < size; ++row) std::ranges::copy(rows[row], &matrix(row, 0));
+  return matrix;
+}
+
+SmallOutputs read_small_outputs(const Field& field, const Field& errors, const SmallDemand& demand) {
+  const Expectation uncertainty = read_value(errors["subsystems"]);
+  SmallOutputs found{.error = uncertainty.error, .error_kind = uncertainty.error_kind};
+  for (std::size_t row = 0; row < demand.basis_states.shots(); ++row)
+    found.amplitudes.push_back(read_complex(field["amplitudes"][basis_state_text(demand.basis_states, row)]));
+  if (!demand.density_matrices.empty())
+    found.density_matrices = field["density_matrices"].list(read_density_matrix);
+  if (!demand.entropies.empty())
+    found.entropies = field["entropies"].list([](const Field& item) { return item["value"].real(); });
+  field.require(found.density_matrices.size() == demand.density_matrices.size() &&
+                    found.entropies.size() == demand.entropies.size(),
+                "a row with the subsystems of the first");
+  return found;
+}
+
+Caps read_caps(const Field& field) {
+  const auto size = [&](std::string_view key) { return field.has(key) ? field[key].whole() : 0; };
+  return {size("max_bond"), field["cutoff"].amount(), size("max_terms")};
+}
+
 /// `errors` is its entry in the record, and `shots` is unset if the job draws none.
 Outputs read_outputs(const Field& field, const Field& errors, const Result& result,
                      std::optional<std::uint64_t> shots, bool has_gradient) {
@@ -96,6 +162,7 @@ Outputs read_outputs(const Field& field, const Field& errors, const Result& resu
   outputs.truncation_error = errors["truncation"].amount();
   outputs.sampling_error = errors.amount_if("sampling");
   if (errors.has("truncated")) outputs.truncation = read_truncation(errors["truncated"]);
+  if (result.small_demand) outputs.small_outputs = read_small_outputs(field, errors, *result.small_demand);
   return outputs;
 }
 
@@ -274,6 +341,7 @@ void read_all_outputs(const Field& root, const Record& record, Result& result) {
     root["shots"].require(root["shots"].whole() == *shots, std::to_string(*shots));
   const bool has_gradient = !result.plan.gradient_method.empty() && !record.num_shifted_runs;
   if (!sweep) {
+    result.small_demand = read_asked(root);
     result.only_row() = {read_outputs(root, entries[0], result, shots, has_gradient), {}};
     return;
   }
@@ -281,6 +349,7 @@ void read_all_outputs(const Field& root, const Record& record, Result& result) {
   std::size_t row = 0;
   result.is_sweep = true;
   result.rows = root["points"].list([&](const Field& point) {
+    if (row == 0) result.small_demand = read_asked(point);
     return Row{read_outputs(point, entries[row++], result, shots, has_gradient),
                read_by_input(point["params"], result.parameters)};
   });
@@ -309,6 +378,14 @@ Result read_result(const Field& root) {
   });
   result.shard = std::make_shared<Record>(read_record(stored, result));
   read_all_outputs(root, *result.shard, result);
+  if (root.has("caps")) result.caps = read_caps(root["caps"]);
+  if (root.has("unfinished")) result.unfinished = root["unfinished"].list(read_caps);
+  if (root.has("convergence")) {
+    result.convergence = root["convergence"].list([](const Field& run) {
+      run.require(!run.has("convergence"), "one run");
+      return read_result(run);
+    });
+  }
   return result;
 }
 
@@ -321,6 +398,8 @@ TallyResult read_tallies(const Field& root) {
   const std::uint64_t own = range_of(run.shard->shots, run.shard->place).count;
   root["shots"].require(tallies.shots == own, std::to_string(own));
   root.require(tallies.is_consistent(), "tallies that its shots can give");
+  run.only_row().truncation_error = root.amount_if("error").value_or(0);
+  if (root.has("truncation")) run.only_row().truncation = read_truncation(root["truncation"]);
   return {std::move(tallies), std::move(run)};
 }
 

@@ -43,6 +43,15 @@ class Digits {
 /// In quotes, with escapes: a circuit that was built in memory may use any names.
 std::string json_string(const std::string& text);
 
+/// Twelve digits, which leave out the rounding of double precision.
+std::string rounded(double value);
+
+/// "0.6-0.8i".
+std::string rounded(Complex value);
+
+/// The values of a result's runs side by side, in a table with a column for each.
+void write_convergence(const Result& result, TextBuffer& buffer);
+
 /// An object with what applies.
 std::string to_json(const Truncation& truncation);
 

@@ -1,15 +1,24 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+
 #include "psifos/options.hpp"
 #include "result/truncation.hpp"
 
 namespace psifos {
 
-/// The caps of one run, whose options have at most one value for each.
-inline Caps caps_of(const Options& options) {
-  return {.max_bond = options.max_bond.empty() ? 0 : options.max_bond.back(),
-          .cutoff = options.cutoff.empty() ? 0 : options.cutoff.back(),
-          .max_terms = options.max_terms.empty() ? 0 : options.max_terms.back()};
+/// How many runs the caps ask for. Their lists go together by position, and a single value holds for all.
+inline std::size_t num_capped_runs(const Options& options) {
+  return std::max({std::size_t{1}, options.max_bond.size(), options.cutoff.size(), options.max_terms.size()});
+}
+
+/// The caps of one of those runs.
+inline Caps caps_of(const Options& options, std::size_t run = 0) {
+  const auto value = [run](const auto& list) {
+    return list.empty() ? 0 : list[std::min(run, list.size() - 1)];
+  };
+  return {value(options.max_bond), value(options.cutoff), value(options.max_terms)};
 }
 
 }  // namespace psifos

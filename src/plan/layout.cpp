@@ -10,6 +10,7 @@
 #include "circuit/unrolling.hpp"
 #include "plan/cone_cover.hpp"
 #include "plan/prune.hpp"
+#include "plan/share_small_outputs.hpp"
 #include "plan/split.hpp"
 
 namespace psifos::plan {
@@ -37,6 +38,7 @@ Layout in_groups(Part whole, std::uint32_t num_qubits, std::size_t dropped, cons
         fmt::format("operations dropped because they cannot change the output: {}", dropped));
   }
   const std::shared_ptr<const ObservableSet> observables = whole.demand.observables;
+  const std::shared_ptr<const SmallDemand> small_outputs = whole.demand.small_outputs;
   if (whole.demand.amplitudes || whole.start != Start::Zero || num_qubits == 0 ||
       (named != nullptr && named->keeps_idle_qubits())) {
     layout.parts.push_back(std::move(whole));
@@ -49,6 +51,7 @@ Layout in_groups(Part whole, std::uint32_t num_qubits, std::size_t dropped, cons
   for (const Part& part : layout.parts) idle -= part.num_qubits();
   if (idle > 0) layout.notes.push_back(fmt::format("idle qubits dropped: {} of {}", idle, num_qubits));
   if (observables) layout.assembly = share_observables(*observables, layout.parts);
+  if (small_outputs) share_small_outputs(*small_outputs, layout.parts);
   return layout;
 }
 
@@ -92,8 +95,10 @@ Layout in_cones(ConeCover cover, const LightCones& cones, const Part& whole,
 std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers, const Engine* named) {
   const std::uint32_t num_qubits = whole.num_qubits();
   const std::shared_ptr<const ObservableSet> observables = whole.demand.observables;
-  const bool observables_alone = observables && !wants_outcomes(whole.demand) && !whole.demand.amplitudes;
-  if (observables_alone) {
+  const std::shared_ptr<const SmallDemand> small_outputs = whole.demand.small_outputs;
+  const bool measures_nothing =
+      (observables || small_outputs) && !wants_outcomes(whole.demand) && !whole.demand.amplitudes;
+  if (measures_nothing) {
     whole.measurements.clear();
     registers = {};
   }
@@ -101,7 +106,8 @@ std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers,
   // What can be dropped and split rests on a start from |0...0>.
   const bool simplifies = named == nullptr && whole.start == Start::Zero;
   if (simplifies) settle_known_controls(whole);
-  const bool prunes = simplifies && !whole.demand.amplitudes;
+  const bool prunes =
+      simplifies && !whole.demand.amplitudes && !(small_outputs && small_outputs->has_amplitudes());
   const std::uint32_t free_qubits = free_width / width_of_qubit(whole);
 
   std::vector<Layout> layouts;
@@ -110,8 +116,8 @@ std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers,
     const std::size_t dropped = all_operations - part.num_operations();
     layouts.push_back(in_groups(std::move(part), num_qubits, dropped, named));
   };
-  const std::vector<PauliFactor> factors =
-      observables ? factors_of(*observables) : std::vector<PauliFactor>();
+  std::vector<PauliFactor> factors = observables ? factors_of(*observables) : std::vector<PauliFactor>();
+  if (small_outputs) std::ranges::copy(factors_of(*small_outputs), std::back_inserter(factors));
   // Cones are traced gate by gate, which takes far more memory than a compact circuit does.
   if (!prunes || factors.empty() || num_qubits <= free_qubits || has_compact(whole.dynamic)) {
     add_groups(std::move(whole));
@@ -119,7 +125,7 @@ std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers,
   }
 
   const LightCones cones(whole);
-  if (observables_alone) {
+  if (measures_nothing) {
     Part joint = std::move(cones.parts_for({&factors, 1}).front());
     joint.demand = whole.demand;
     const std::size_t dropped = all_operations - joint.num_operations();
@@ -128,7 +134,7 @@ std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers,
     add_groups(whole);
   }
   const std::uint32_t joint_qubits = widest(layouts.front().parts);
-  if (joint_qubits <= free_qubits) return layouts;
+  if (joint_qubits <= free_qubits || small_outputs) return layouts;
   std::optional<ConeCover> cover =
       cover_with_cones(cones, whole, *observables, free_qubits, joint_qubits - 1);
   if (cover) layouts.push_back(in_cones(std::move(*cover), cones, whole, registers));

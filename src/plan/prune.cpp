@@ -8,6 +8,7 @@
 #include "circuit/backward_filter.hpp"
 #include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
+#include "plan/share_small_outputs.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -29,6 +30,10 @@ class Observer {
       std::fill_n(bits_.begin() + reported.first, reported.size, true);
     }
     for (const Measure& measure : part.measurements) sees(measure);
+    if (part.demand.small_outputs) {
+      for (const PauliFactor& factor : factors_of(*part.demand.small_outputs))
+        raise(factor.qubit, Sight::Everything);
+    }
     if (!part.demand.observables) return;
     for (const PauliString& string : part.demand.observables->strings()) {
       for (const auto& [qubit, axis] : string)

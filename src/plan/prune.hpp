@@ -10,7 +10,8 @@ namespace psifos::plan {
 /// The state is unchanged, global phase included.
 void settle_known_controls(Part& part);
 
-/// Drops what cannot change the distribution of `registers`, nor the observables. The state may change.
+/// Drops what cannot change the distribution of `registers`, nor the observables and subsystems. The state
+/// may change.
 void drop_unobserved(Part& part, std::span<const Register> registers);
 
 }  // namespace psifos::plan

@@ -17,11 +17,13 @@
 #include "formats/plan_writers.hpp"
 #include "formats/result_writers.hpp"
 #include "formats/shard_reader.hpp"
+#include "formats/small_demand.hpp"
 #include "machine/machine.hpp"
 #include "psifos/errors.hpp"
 #include "python/binding.hpp"
 #include "python/interrupts.hpp"
 #include "result/outcomes.hpp"
+#include "result/subsystems.hpp"
 
 namespace psifos::python {
 namespace {
@@ -127,6 +129,65 @@ nb::object probabilities_in(const BoundResult& bound, std::size_t row) {
                         view(bound, table->weights().data(), {table->size()}));
 }
 
+nb::dict amplitudes_in(const BoundResult& bound, std::size_t row) {
+  nb::dict amplitudes;
+  const std::vector<Complex>& found = bound.at(row).small_outputs.amplitudes;
+  for (std::size_t k = 0; k < found.size(); ++k)
+    amplitudes[basis_state_text(bound.result.small_demand->basis_states, k).c_str()] = found[k];
+  return amplitudes;
+}
+
+nb::list density_matrices_in(const BoundResult& bound, std::size_t row) {
+  nb::list matrices;
+  for (const Matrix& matrix : bound.at(row).small_outputs.density_matrices) {
+    std::span<Complex> entries;
+    matrices.append(new_array(nb::make_tuple(matrix.size(), matrix.size()), "complex128", entries));
+    std::ranges::copy(matrix.entries(), entries.begin());
+  }
+  return matrices;
+}
+
+/// The values, and their errors.
+nb::tuple entropies_in(const BoundResult& bound, std::size_t row) {
+  const SmallOutputs& found = bound.at(row).small_outputs;
+  std::vector<double> errors;
+  for (const double entropy : found.entropies) {
+    const Subsystem& qubits = bound.result.small_demand->entropies[errors.size()];
+    errors.push_back(entropy_error(entropy, qubits.size(), found.error));
+  }
+  return nb::make_tuple(found.entropies, errors);
+}
+
+nb::dict truncation_in(const BoundResult& bound, std::optional<std::size_t> row) {
+  const Truncation truncation = row ? bound.at(*row).truncation : overall_truncation(bound.result);
+  nb::dict figures;
+  if (truncation.max_bond) figures["max_bond"] = *truncation.max_bond;
+  if (truncation.fidelity) figures["fidelity"] = *truncation.fidelity;
+  if (truncation.terms) figures["terms"] = *truncation.terms;
+  if (truncation.dropped_norm) figures["dropped_norm"] = *truncation.dropped_norm;
+  return figures;
+}
+
+nb::dict dict_of(const Caps& caps) {
+  nb::dict set;
+  if (caps.max_bond > 0) set["max_bond"] = caps.max_bond;
+  if (caps.cutoff > 0) set["cutoff"] = caps.cutoff;
+  if (caps.max_terms > 0) set["max_terms"] = caps.max_terms;
+  return set;
+}
+
+nb::list convergence_of(const BoundResult& bound) {
+  nb::list runs;
+  for (const Result& run : bound.result.convergence) runs.append(BoundResult{run});
+  return runs;
+}
+
+nb::list unfinished_of(const BoundResult& bound) {
+  nb::list list;
+  for (const Caps& caps : bound.result.unfinished) list.append(dict_of(caps));
+  return list;
+}
+
 nb::str written(const BoundResult& bound, void (*write)(const Result&, const TextSink&)) {
   return lenient_text(without_lock([&] {
     std::string text;
@@ -180,6 +241,13 @@ void bind_result(nb::module_& module) {
       .def("shots", shots_in)
       .def("counts", counts_in)
       .def("probabilities", probabilities_in)
+      .def("amplitudes", amplitudes_in)
+      .def("density_matrices", density_matrices_in)
+      .def("entropies", entropies_in)
+      .def("truncation", truncation_in, arg("row") = nb::none())
+      .def("caps", [](const BoundResult& self) { return dict_of(self.result.caps); })
+      .def("convergence", convergence_of)
+      .def("unfinished", unfinished_of)
       .def("keys", keys_of);
 }
 

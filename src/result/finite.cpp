@@ -40,6 +40,13 @@ void check_finite(const Outputs& outputs, std::span<const std::string> parameter
   bool finite = std::isfinite(outputs.truncation_error) && std::isfinite(outputs.sampling_error.value_or(0));
   for (std::size_t index = 0; outputs.probabilities && index < outputs.probabilities->size(); ++index)
     finite = finite && std::isfinite(outputs.probabilities->weight(index));
+  const SmallOutputs& chosen = outputs.small_outputs;
+  const auto all_finite = [](const auto& values) {
+    return std::ranges::all_of(values, [](auto value) { return std::isfinite(std::norm(value)); });
+  };
+  if (!all_finite(chosen.amplitudes) || !all_finite(chosen.entropies) ||
+      !std::ranges::all_of(chosen.density_matrices, all_finite, &Matrix::entries))
+    throw InputError("an amplitude, a density matrix or an entropy is not finite, so there is no result");
   if (!finite) throw InputError("a probability or its error is not a finite number, so there is no result");
 }
 

@@ -1,5 +1,6 @@
 #include "result/result.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -14,6 +15,11 @@ std::optional<std::uint64_t> num_shots(const Outputs& outputs) {
 
 std::optional<Distribution> counts_of(const Outputs& outputs) {
   return outputs.shots ? count(*outputs.shots) : outputs.counts;
+}
+
+void keep_worse_truncation(Outputs& all, const Outputs& one) {
+  all.truncation_error = std::max(all.truncation_error, one.truncation_error);
+  all.truncation = worse_of(all.truncation, one.truncation);
 }
 
 Row& Result::only_row() {

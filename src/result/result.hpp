@@ -55,6 +55,9 @@ constexpr double largest_distance = 2;
 std::optional<std::uint64_t> num_shots(const Outputs& outputs);
 std::optional<Distribution> counts_of(const Outputs& outputs);
 
+/// For shots that come from several runs: gives `all` the truncation of `one` where that is worse.
+void keep_worse_truncation(Outputs& all, const Outputs& one);
+
 struct Row : Outputs {
   std::vector<double> parameters;  ///< By Result::parameters. A saved shard keeps them only for a sweep.
 };

@@ -8,6 +8,14 @@ namespace psifos {
 using checkpoint::Reader;
 using checkpoint::Writer;
 
+namespace {
+
+ErrorKind read_error_kind(Reader& in) {
+  return static_cast<ErrorKind>(in.below(static_cast<std::uint64_t>(ErrorKind::StandardError) + 1));
+}
+
+}  // namespace
+
 void read_row(Reader& in, std::span<std::uint64_t> row, std::size_t width) {
   in.raw(std::as_writable_bytes(row));
   in.require(width % 64 == 0 || row.back() >> (width % 64) == 0, "an outcome is too wide");
@@ -36,9 +44,7 @@ std::vector<Expectation> read_expectations(Reader& in, std::size_t count) {
   in.require(in.number() == count, "it has the wrong number of expectations");
   std::vector<Expectation> expectations(count);
   for (Expectation& each : expectations) {
-    each = {in.real(), in.real(),
-            static_cast<ErrorKind>(in.below(static_cast<std::uint64_t>(ErrorKind::StandardError) + 1)),
-            in.array<double>(), in.array<double>()};
+    each = {in.real(), in.real(), read_error_kind(in), in.array<double>(), in.array<double>()};
     in.require(each.gradient_errors.empty() || each.gradient_errors.size() == each.gradient.size(),
                "a gradient has the wrong number of errors");
   }
@@ -96,6 +102,28 @@ SampleMeans read_means(Reader& in, const ObservableSet& observables) {
   return {std::move(all), count};
 }
 
+void write_small_outputs(Writer& out, const SmallOutputs& outputs) {
+  if (outputs.amplitudes.empty() && outputs.density_matrices.empty() && outputs.entropies.empty()) return;
+  for (const Complex amplitude : outputs.amplitudes) out.complex(amplitude);
+  for (const Matrix& matrix : outputs.density_matrices) out.raw(std::as_bytes(std::span(matrix.entries())));
+  for (const double entropy : outputs.entropies) out.real(entropy);
+  out.real(outputs.error);
+  out.number(static_cast<std::uint64_t>(outputs.error_kind));
+}
+
+void read_small_outputs(Reader& in, SmallOutputs& outputs) {
+  if (outputs.amplitudes.empty() && outputs.density_matrices.empty() && outputs.entropies.empty()) return;
+  for (Complex& amplitude : outputs.amplitudes) amplitude = in.complex();
+  for (Matrix& matrix : outputs.density_matrices) {
+    for (std::size_t row = 0; row < matrix.size(); ++row) {
+      for (std::size_t column = 0; column < matrix.size(); ++column) matrix(row, column) = in.complex();
+    }
+  }
+  for (double& entropy : outputs.entropies) entropy = in.real();
+  outputs.error = in.real();
+  outputs.error_kind = read_error_kind(in);
+}
+
 void write_flag_and_truncations(Writer& out, bool flag, std::initializer_list<Truncation> truncations) {
   const bool any =
       std::ranges::any_of(truncations, [](const Truncation& each) { return each != Truncation(); });
@@ -134,6 +162,7 @@ void write_outputs(Writer& out, const Outputs& outputs) {
   out.real(outputs.truncation_error);
   write_flag_and_truncations(out, outputs.sampling_error.has_value(), {outputs.truncation});
   if (outputs.sampling_error) out.real(*outputs.sampling_error);
+  write_small_outputs(out, outputs.small_outputs);
 }
 
 Outputs read_outputs(Reader& in, const Outputs& like) {
@@ -150,6 +179,8 @@ Outputs read_outputs(Reader& in, const Outputs& like) {
   }
   outputs.truncation_error = in.real();
   if (read_flag_and_truncations(in, {&outputs.truncation})) outputs.sampling_error = in.real();
+  outputs.small_outputs = like.small_outputs;
+  read_small_outputs(in, outputs.small_outputs);
   return outputs;
 }
 

@@ -37,6 +37,10 @@ void read_distribution(checkpoint::Reader& in, Distribution& table);
 void write_means(checkpoint::Writer& out, const SampleMeans& means);
 SampleMeans read_means(checkpoint::Reader& in, const ObservableSet& observables);
 
+/// Without their sizes, which the reader's `outputs` must have already. Empty ones take no bytes.
+void write_small_outputs(checkpoint::Writer& out, const SmallOutputs& outputs);
+void read_small_outputs(checkpoint::Reader& in, SmallOutputs& outputs);
+
 /// Truncations follow a flag that was there before them, and only if they hold anything. So what has none is
 /// written as it always was.
 void write_flag_and_truncations(checkpoint::Writer& out, bool flag,

@@ -26,7 +26,6 @@ Truncation worse_of(const Truncation& one, const Truncation& other) {
 Truncation together(const Truncation& one, const Truncation& other, bool in_cones) {
   Truncation both = worse_of(one, other);
   if (!in_cones) both.fidelity = joined(one.fidelity, other.fidelity, std::multiplies());
-  both.terms = joined(one.terms, other.terms, std::plus());
   both.dropped_norm =
       joined(one.dropped_norm, other.dropped_norm, [](double a, double b) { return std::hypot(a, b); });
   return both;

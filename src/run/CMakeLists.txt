@@ -2,5 +2,5 @@ psifos_add_subfolders()
 
 psifos_library(run
   SOURCES fingerprint.cpp inputs.cpp job.cpp monitor.cpp product.cpp readout_errors.cpp recombine.cpp resumable.cpp
-          shard_tally.cpp stage_runner.cpp stage_recovery.cpp
+          shard_tally.cpp small_product.cpp stage_runner.cpp stage_recovery.cpp
   LINK psifos_formats psifos_plan)

@@ -17,6 +17,7 @@
 #include "formats/stim/listing.hpp"
 #include "formats/stim/stim.hpp"
 #include "formats/sweep_table.hpp"
+#include "result/small_outputs.hpp"
 
 namespace psifos {
 namespace {
@@ -201,6 +202,11 @@ class Digest {
     for (const double value : row.values) add(std::bit_cast<std::uint64_t>(value));
   }
 
+  void add(const SmallDemand& demand) {
+    add_all(demand.basis_states.shots(), demand.density_matrices, demand.entropies);
+    for (std::size_t row = 0; row < demand.basis_states.shots(); ++row) add(demand.basis_states.row(row));
+  }
+
   void add(const SweepTable& table) { add_all(table.names, table.rows); }
 
   struct Shared {
@@ -277,25 +283,27 @@ std::string fingerprint(const stim::Program& program) {
 
 std::vector<Mark> fingerprint_of_sampling(std::string circuit, const Options& options,
                                           const std::shared_ptr<const noise::Model>& noise) {
-  return {{"circuit", std::move(circuit)},
-          {"--noise", digest_or_none(noise)},
-          {"--param", values_of(options.parameters)},
-          {"--precision", precision_name(options.precision)}};
+  return with_caps({{"circuit", std::move(circuit)},
+                    {"--noise", digest_or_none(noise)},
+                    {"--param", values_of(options.parameters)},
+                    {"--precision", precision_name(options.precision)}},
+                   options);
 }
 
 std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, const Inputs& inputs) {
-  return with_caps({{"circuit", digest_of(circuit)},
-                    {"--noise", digest_or_none(inputs.noise)},
-                    {"--observable", digest_or_none(inputs.observables)},
-                    {"--sweep", digest_or_none(inputs.sweep)},
-                    {"--param", values_of(options.parameters)},
-                    {"--probabilities", on_or_off(options.probabilities)},
-                    {"--shots", std::to_string(shots_to_draw(options, inputs))},
-                    {"--gradient", on_or_off(options.gradient)},
-                    {"--mitigate", on_or_off(options.mitigate)},
-                    {"--precision", precision_name(options.precision)},
-                    {"--tolerance", fmt::format("{}", options.tolerance)}},
-                   options);
+  std::vector<Mark> marks{{"circuit", digest_of(circuit)},
+                          {"--noise", digest_or_none(inputs.noise)},
+                          {"--observable", digest_or_none(inputs.observables)},
+                          {"--sweep", digest_or_none(inputs.sweep)},
+                          {"--param", values_of(options.parameters)},
+                          {"--probabilities", on_or_off(options.probabilities)},
+                          {"--shots", std::to_string(shots_to_draw(options, inputs))},
+                          {"--gradient", on_or_off(options.gradient)},
+                          {"--mitigate", on_or_off(options.mitigate)},
+                          {"--precision", precision_name(options.precision)},
+                          {"--tolerance", fmt::format("{}", options.tolerance)}};
+  if (inputs.small_outputs) marks.push_back({"small outputs", digest_of(*inputs.small_outputs)});
+  return with_caps(std::move(marks), options);
 }
 
 }  // namespace psifos

@@ -27,12 +27,14 @@ Demand demand_of(const Task& task, std::shared_ptr<const Derivatives> gradient) 
   if (task.observables_alone)
     return {.observables = task.inputs.observables, .gradient = std::move(gradient)};
   const bool state = wants_state(task.options, task.inputs);
+  const std::shared_ptr<const SmallDemand>& small_outputs = task.inputs.small_outputs;
   return {.shots = shots_to_draw(task.options, task.inputs),
           .probabilities = task.options.probabilities,
           .amplitudes = state,
-          .global_phase = state,
+          .global_phase = state || (small_outputs && small_outputs->has_amplitudes()),
           .observables = task.inputs.observables,
-          .gradient = std::move(gradient)};
+          .gradient = std::move(gradient),
+          .small_outputs = small_outputs};
 }
 
 /// Whether the plans that need unrolled gates, such as light cones, cuts and Pauli propagation, are worth the
@@ -42,7 +44,7 @@ bool may_gain_from_unrolling(const Task& task, const Job& job, double operations
   if (task.options.engine != "auto") return false;
   const plan::Report report = job.report();
   if (report.host_bytes + report.device_bytes > operations * bytes_per_unrolled_operation) return true;
-  return (task.inputs.observables || std::isinf(job.seconds())) &&
+  return (task.inputs.observables || task.inputs.small_outputs || std::isinf(job.seconds())) &&
          report.estimated_seconds > operations * slow_seconds_per_operation;
 }
 
@@ -68,7 +70,7 @@ std::unique_ptr<Job> plan_job(const Task& task) {
 
 PreparedCircuit prepare_for(const Task& task, const Circuit& circuit, LongCircuits form) {
   const Options& options = task.options;
-  const bool observed = task.inputs.observables != nullptr;
+  const bool observed = task.inputs.observables || task.inputs.small_outputs;
   const bool from_zero = !task.inputs.initial_state || task.inputs.initial_state->is_zero();
   if (task.inputs.noise) {
     if (wants_state(options, task.inputs))
@@ -171,6 +173,12 @@ Result Job::run() {
     ranges[index].confine(row.expectations[index]);
   row.truncation_error = std::min(results_.truncation_error(), largest_distance);
   row.truncation = truncation_of_all(results_.truncations(), plan_.in_cones());
+  if (demand_.small_outputs) {
+    row.small_outputs = multiply_small_outputs(*demand_.small_outputs, results_.small_factors());
+    // The trace distance of two pure states is at most their distance as vectors.
+    row.small_outputs.error = std::min(row.truncation_error, 1.0);
+    if (row.truncation_error > 0) row.small_outputs.error_kind = ErrorKind::Bound;
+  }
   return result;
 }
 
@@ -260,7 +268,8 @@ void Job::run_group(plan::Group& group) {
                         .shots = demand.shots > 0 ? own.count : 0,
                         .noise_samples = own.count,
                         .probabilities = demand.probabilities,
-                        .observables = demand.observables.get()};
+                        .observables = demand.observables.get(),
+                        .small_outputs = demand.small_outputs.get()};
   const char* method = demand.gradient                          ? "adjoint"
                        : group.stage().estimate().samples_noise ? "sampled"
                                                                 : "exact";

@@ -58,6 +58,7 @@ void Recombiner::add(std::size_t number, const plan::Part& part, Execution execu
     expectations_.resize(std::max(expectations_.size(), number + 1));
     expectations_[number] = std::move(execution.expectations);
   }
+  if (part.demand.small_outputs) small_factors_.push_back({part.qubits, std::move(execution.small_outputs)});
   if (!adds_truncation(part)) return;
   truncation_error_ += execution.truncation_error;
   const bool renumbered = !part.bits.empty();

@@ -5,6 +5,7 @@
 
 #include "execute/executor.hpp"
 #include "plan/part.hpp"
+#include "run/small_product.hpp"
 
 namespace psifos {
 
@@ -27,7 +28,8 @@ class Recombiner {
 
   /// False for a part that is run for observables alone, whose errors carry its truncation.
   static bool adds_truncation(const plan::Part& part) {
-    return !part.demand.observables || plan::wants_outcomes(part.demand) || part.demand.amplitudes;
+    return !part.demand.observables || plan::wants_outcomes(part.demand) || part.demand.amplitudes ||
+           part.demand.small_outputs;
   }
 
   /// By the groups' numbers. Their errors allow for truncation.
@@ -41,6 +43,7 @@ class Recombiner {
   /// Each group's, in the order that they were added in.
   std::span<const Truncation> truncations() const { return truncations_; }
 
+  std::span<const SmallFactor> small_factors() const { return small_factors_; }
   ShotTable take_shots() { return std::move(shots_); }
 
   Distribution take_probabilities(std::uint64_t memory, const std::function<void()>& tick) {
@@ -55,6 +58,7 @@ class Recombiner {
   ShotTable shots_;
   std::vector<Distribution> factors_;
   std::vector<std::vector<Expectation>> expectations_;
+  std::vector<SmallFactor> small_factors_;
   double truncation_error_ = 0;
   std::vector<Truncation> truncations_;
 };

@@ -58,11 +58,13 @@ Facts identity_of(const NamedShard& shard) {
 
 std::string contrast(const Facts& own, const Facts& usual) {
   // A digest would tell the reader nothing.
-  static const Facts digested = {{"circuit", "its circuit, or a file that it includes, is another"},
-                                 {"--noise", "its --noise is another"},
-                                 {"--observable", "its --observable is another"},
-                                 {"--postselect", "its --postselect names other detectors"},
-                                 {"--sweep", "its --sweep table is another"}};
+  static const Facts digested = {
+      {"circuit", "its circuit, or a file that it includes, is another"},
+      {"--noise", "its --noise is another"},
+      {"--observable", "its --observable is another"},
+      {"--postselect", "its --postselect names other detectors"},
+      {"small outputs", "it asks for other amplitudes, density matrices or entropies"},
+      {"--sweep", "its --sweep table is another"}};
   Facts names = own;
   names.insert(usual.begin(), usual.end());
   std::string text;

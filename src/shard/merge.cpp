@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <set>
 
 #include "machine/machine.hpp"
+#include "result/convergence.hpp"
 #include "result/finite.hpp"
 #include "result/outcomes.hpp"
 #include "run/recombine.hpp"
@@ -110,21 +113,94 @@ void note_differences(const Members& members, const Callbacks& callbacks, plan::
   }
 }
 
+/// Merges each run that every shard has finished.
+Result merged_convergence(const Members& members, const Callbacks& callbacks,
+                          std::optional<std::uint64_t> memory) {
+  const Result& first = members.front()->result;
+  std::set<std::string> warnings;
+  Callbacks quiet = callbacks;
+  quiet.warning = [&](const std::string& message) { warnings.insert(message); };
+  std::vector<Result> runs;
+  std::vector<Caps> unfinished = first.unfinished;
+  for (const Result& run : first.convergence) {
+    std::vector<NamedShard> shares;
+    for (const NamedShard* shard : members) {
+      const std::vector<Result>& own = shard->result.convergence;
+      const auto found = std::ranges::find(own, run.caps, &Result::caps);
+      if (found != own.end()) shares.push_back({shard->name, *found});
+    }
+    if (shares.size() < members.size()) {
+      unfinished.push_back(run.caps);
+      continue;
+    }
+    Result& whole = runs.emplace_back(merge(shares, quiet, memory));
+    if (whole.is_sweep != first.is_sweep || whole.rows.size() != runs.front().rows.size())
+      refuse_mismatch(members, members.back(), "rows");
+  }
+  if (runs.empty()) refuse_mismatch(members, members.back(), "caps");
+  for (const Caps& caps : unfinished)
+    warnings.insert(
+        fmt::format("the run with {} is left out, since not every shard finished it", flags_of(caps)));
+  for (const std::string& message : warnings) callbacks.warning(message);
+  return with_convergence(std::move(runs), std::move(unfinished));
+}
+
+/// The rows of a sweep are read by the first shard's names.
+void require_same_small_outputs(const Members& members, const NamedShard* shard) {
+  const auto sizes = [](const Result& result) {
+    const SmallDemand* demand = result.small_demand.get();
+    if (demand == nullptr) return std::array<std::size_t, 3>();
+    return std::array{demand->basis_states.shots(), demand->density_matrices.size(),
+                      demand->entropies.size()};
+  };
+  if (!shard->result.rows.empty() && sizes(shard->result) != sizes(members.front()->result))
+    refuse_mismatch(members, shard, "small outputs");
+}
+
+/// In the order of `wanted`. A shard that was read from a file has sorted its basis states.
+void reorder_amplitudes(const ShotTable& own, const ShotTable& wanted, std::span<Row> rows) {
+  if (own == wanted) return;
+  const auto sorted = [](const ShotTable& table) {
+    std::vector<std::size_t> order(table.shots());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](std::size_t left, std::size_t right) {
+      return std::ranges::lexicographical_compare(table.row(left), table.row(right));
+    });
+    return order;
+  };
+  const std::vector<std::size_t> from = sorted(own);
+  const std::vector<std::size_t> to = sorted(wanted);
+  for (Row& row : rows) {
+    const std::vector<Complex> before = row.small_outputs.amplitudes;
+    for (std::size_t place = 0; place < to.size(); ++place)
+      row.small_outputs.amplitudes[to[place]] = before[from[place]];
+  }
+}
+
 }  // namespace
 
 Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
              std::optional<std::uint64_t> memory) {
   const Members members = members_of(shards);
   const Result& first = members.front()->result;
+  if (!first.convergence.empty()) return merged_convergence(members, callbacks, memory);
   const auto tick = [&] { callbacks.progress(0); };
   Result result = joined_run(members);
   result.is_sweep = first.is_sweep;
   if (result.is_sweep) result.rows.clear();
   result.registers = first.registers;
   result.parameters = first.parameters;
+  result.caps = first.caps;
+  result.small_demand = first.small_demand;
   for (const NamedShard* shard : members) {
     const Result& own = shard->result;
-    if (result.is_sweep) result.rows.insert(result.rows.end(), own.rows.begin(), own.rows.end());
+    require_same_small_outputs(members, shard);
+    if (!result.is_sweep || own.rows.empty()) continue;
+    result.rows.insert(result.rows.end(), own.rows.begin(), own.rows.end());
+    if (own.small_demand && first.small_demand) {
+      reorder_amplitudes(own.small_demand->basis_states, first.small_demand->basis_states,
+                         std::span(result.rows).last(own.rows.size()));
+    }
   }
   if (!result.is_sweep) {
     Row& row = result.only_row();
@@ -133,6 +209,7 @@ Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
     row.expectations = join_expectations(members);
     row.truncation_error = joined_truncation_error(members);
     row.truncation = joined_truncation(members);
+    row.small_outputs = first.only_row().small_outputs;  // Every shard has found the whole of them.
   }
   require_finite(result);
   note_differences(members, callbacks, result.plan);
@@ -155,6 +232,7 @@ TallyResult merge(std::span<const NamedTallies> shards, const Callbacks& callbac
     if (own.observable_counts.size() != first.observable_counts.size())
       refuse_mismatch(members, run, "observables");
     result.tallies += own;
+    keep_worse_truncation(result.run.only_row(), run->result.only_row());
   }
   note_differences(members, callbacks, result.run.plan);
   return result;

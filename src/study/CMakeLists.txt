@@ -1,1 +1,2 @@
-psifos_library(study SOURCES batch.cpp gradient.cpp parameter_shift.cpp sweep.cpp LINK psifos_run)
+psifos_library(study SOURCES batch.cpp convergence.cpp gradient.cpp parameter_shift.cpp row.cpp sweep.cpp
+  LINK psifos_run)

@@ -20,10 +20,6 @@ constexpr double shift_caution = 3;
 constexpr double seconds_to_plan_run = 3e-4;
 constexpr double seconds_to_plan_operation = 3e-6;
 
-bool has_other_outputs(const Task& task) {
-  return task.options.shots || task.options.probabilities || wants_state(task.options, task.inputs);
-}
-
 /// The arguments must outlive the result.
 std::shared_ptr<const Derivatives> for_engines(const OpenCircuit& open, const GateDerivatives& derivatives,
                                                std::size_t num_parameters) {
@@ -135,7 +131,7 @@ std::string gain_of_shifting(const Task& task, const OpenCircuit& open, const Jo
   return "the adjoint method would take " + format_seconds(adjoint.report().estimated_seconds);
 }
 
-/// Adds shots, probabilities or the state, from a run of their own.
+/// Adds the other outputs, from a run of their own.
 void add_other_outputs(const Task& task, Result& result) {
   Task plain = task;
   plain.inputs.observables = nullptr;
@@ -150,7 +146,7 @@ void add_other_outputs(const Task& task, Result& result) {
 }  // namespace
 
 std::optional<SharedPlan> share_adjoint_plan(const Task& task, const OpenCircuit& open) {
-  if (has_other_outputs(task)) return std::nullopt;
+  if (has_outputs_beside_expectations(task)) return std::nullopt;
   const auto adjoint = std::make_shared<const AdjointPlan>(task, open);
   if (adjoint->job() == nullptr || !adjoint->job()->is_small()) return std::nullopt;
   const auto run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t /*row*/,
@@ -189,7 +185,7 @@ Result perform_gradient(const Task& task) {
     result.plan = job->report();
   }
   result.seconds.plan = plan_seconds;
-  if (has_other_outputs(task)) add_other_outputs(task, result);
+  if (has_outputs_beside_expectations(task)) add_other_outputs(task, result);
   name_adjoint(result.plan);
   return result;
 }

@@ -38,12 +38,14 @@ double bytes_of(const Outputs& outputs) {
     words += outputs.probabilities->size() * (words_for(outputs.probabilities->width()) + 1);
   for (const Expectation& each : outputs.expectations)
     words += sizeof(Expectation) / sizeof(double) + each.gradient.size() + each.gradient_errors.size();
+  words += 2 * outputs.small_outputs.amplitudes.size() + outputs.small_outputs.entropies.size();
+  for (const Matrix& matrix : outputs.small_outputs.density_matrices) words += 2 * matrix.entries().size();
   return static_cast<double>(words) * sizeof(double);
 }
 
 /// A plan for generic angles serves any: the special ones, such as zero, can only make it wasteful.
 std::optional<SharedPlan> share_plan(const Task& task, const OpenCircuit& open) {
-  if (!open.has_fixed_structure()) return std::nullopt;
+  if (!open.has_fixed_structure() || needs_tomography(task)) return std::nullopt;
   if (task.options.gradient) return share_adjoint_plan(task, open);
   std::shared_ptr<const Job> job;
   try {
@@ -72,7 +74,8 @@ class Sweep {
   Result perform() && {
     // A long circuit is not small enough to share a plan, and opening it would unroll it.
     std::optional<OpenCircuit> open;
-    if (!is_long(task_.circuit, task_.inputs.observables != nullptr)) open.emplace(task_.circuit);
+    if (!is_long(task_.circuit, task_.inputs.observables || task_.inputs.small_outputs))
+      open.emplace(task_.circuit);
     Task first = task_of({0, task_.callbacks}, 0);
     if (open) naming_row(0, [&] { shared_ = share_plan(first, *open); });
     if (!shared_ && rows_.first > 0) {
@@ -121,10 +124,6 @@ class Sweep {
     } catch (const LimitError& error) {
       throw LimitError(message(error));
     }
-  }
-
-  static Result perform_row(const Task& task) {
-    return task.options.gradient ? perform_gradient(task) : perform_point(task);
   }
 
   Task task_of(const Batch::Turn& turn, std::uint32_t row) const {

@@ -53,6 +53,12 @@ bool takes_a_path(const OptionDefinition& option) {
   return option.text.value == "DIR" || option.text.value.find('.') != std::string_view::npos;
 }
 
+/// Its value may be several numbers.
+bool takes_numbers(const OptionDefinition& option) {
+  const std::string_view value = option.text.value;
+  return option.text.repeats && (value == "N" || value == "C" || value == "QUBITS");
+}
+
 std::string place(const std::string& key, const std::string& list) {
   return in_quotes(key) + " in the list " + in_quotes(list);
 }
@@ -94,6 +100,22 @@ std::optional<std::string> scalar_text(const ParameterEntry& entry) {
   return text;
 }
 
+/// An array of numbers, as the command takes a list: with commas between.
+template <class Number>
+std::optional<std::string> list_text(const ParameterEntry& entry) {
+  if (!entry.isType<Teuchos::Array<Number>>()) return {};
+  std::string text;
+  for (const Number number : Teuchos::getValue<Teuchos::Array<Number>>(entry))
+    text += (text.empty() ? "" : ",") + number_text<Number>(ParameterEntry(number)).value_or("");
+  return text;
+}
+
+std::optional<std::string> numbers_text(const ParameterEntry& entry) {
+  if (std::optional<std::string> text = list_text<int>(entry)) return text;
+  if (std::optional<std::string> text = list_text<long long>(entry)) return text;
+  return list_text<double>(entry);
+}
+
 [[noreturn]] void refuse_type(const ParameterEntry& entry, const std::string& where,
                               const std::string& wanted) {
   const std::string found = entry.isList() ? "a sublist" : "of type " + entry.getAny(false).typeName();
@@ -113,6 +135,9 @@ std::vector<std::string> values_of(const OptionDefinition& option, const Paramet
   // YAML reads 007 as 7 and no as false, neither of which is the name that was written.
   if (takes_a_path(option) && !entry.isType<std::string>())
     refuse_type(entry, where, "a string; quote a name that looks like a number or a bool");
+  const bool is_text = entry.isType<std::string>() || entry.isType<Teuchos::Array<std::string>>();
+  if (option.text.value.starts_with("BITS") && !is_text)
+    refuse_type(entry, where, "a string or an array of strings; quote bits, which look like a number");
   std::vector<std::string> values;
   if (is_sublist(option)) {
     if (!entry.isList()) refuse_type(entry, where, "a sublist with a value for each name");
@@ -122,6 +147,8 @@ std::vector<std::string> values_of(const OptionDefinition& option, const Paramet
                        scalar(list.entry(item), in_quotes(list.name(item)) + " of " + where));
   } else if (option.text.repeats && entry.isType<Teuchos::Array<std::string>>()) {
     values = Teuchos::getValue<Teuchos::Array<std::string>>(entry).toVector();
+  } else if (const auto list = takes_numbers(option) ? numbers_text(entry) : std::nullopt) {
+    if (!list->empty()) values.push_back(*list);
   } else {
     std::string text =
         option.text.repeats ? scalar(entry, where, "a string or an array of strings") : scalar(entry, where);

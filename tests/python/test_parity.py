@@ -26,6 +26,7 @@ COUNTERPARTS = {
             "params": "Outputs::parameters",
             "parameters": "Outputs::parameter_names",
             "expectation_errors": "Expectation::error",
+            "entropy_errors": "Entropy::error",
             "gradients": "Expectation::gradient",
             "gradient_errors": "Expectation::gradient_error",
         },

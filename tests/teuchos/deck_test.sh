@@ -95,6 +95,13 @@ test_flags_override_the_deck_wherever_they_stand() {
   equals found "$(<expected)"
 }
 
+test_lists_of_caps_and_of_qubits_may_be_arrays_of_numbers() {
+  printf '%s\n' 'Psifos:' '  Max Bond: [2, 4]' '  Cutoff: [1.0e-3, 0.5]' '  Entropy: [1, 0]' '  Amplitude: "01"' >lists.yaml
+  succeeds "$PSIFOS" run circuit --json --params lists.yaml --param a=0 --param θ=0
+  holds stdout '{"max_bond": 2, "cutoff": 0.001,' '{"max_bond": 4, "cutoff": 0.5,' '"qubits": [1, 0]' '{"01": [0.0, 0.0]}'
+  refused 'Psifos:\n  Amplitude: 10\n' 'quote bits'
+}
+
 test_our_list_may_be_the_whole_deck() {
   local settings='Shots: 3\nParam: {a: 0, θ: 0}\n'
   for deck in "$settings" "Psifos:\n  ${settings/\\n/\\n  }" "Mesh: fine\nPsifos:\n  ${settings/\\n/\\n  }"; do

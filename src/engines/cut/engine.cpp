@@ -89,6 +89,8 @@ class PartitionCost {
           (readings + (region.demand.probabilities ? 1 : 0)) * ProductSum::preparation_cost(width, states);
       parallel += static_cast<double>(region.demand.shots) * ProductSum::shot_cost(width, states, terms_);
       if (region.demand.amplitudes) parallel += std::exp2(region.num_qubits) * (3 + 2 * terms_);
+      if (const auto& chosen = region.demand.small_outputs)
+        parallel += static_cast<double>(chosen->basis_states.shots()) * (50 + 2 * terms_);
       if (region.demand.observables) {
         parallel +=
             region.paths * expectation_cost(*region.demand.observables, partition_, part, states, terms_);
@@ -127,6 +129,13 @@ class CutEngine final : public StateEngine {
  public:
   std::string_view name() const override { return "cut"; }
   std::optional<KernelFamily> kernel_family() const override { return KernelFamily::Amplitudes; }
+
+  /// Subsystems come from its expectations, which it prices.
+  Repertoire repertoire() const override {
+    return {.outputs = {Output::Shots, Output::Probabilities, Output::Expectations, Output::StateVector,
+                        Output::ChosenAmplitudes}};
+  }
+
   Branching branching() const override { return Branching::ByOutcome; }
   Candidacy candidacy(const Region& /*region*/) const override { return Candidacy::IfOthersAreSlow; }
 

@@ -285,6 +285,26 @@ void ProductSum::probabilities(std::span<const Place> qubits, const OutcomeSink&
   Listing(*this, qubits, sink).visit(0, ones(terms_), 1);
 }
 
+std::vector<Complex> ProductSum::chosen_amplitudes(std::span<const Place> qubits,
+                                                   const ShotTable& basis_states) const {
+  std::vector<Complex> chosen(basis_states.shots());
+  const auto cost = static_cast<double>(qubits.size() + 3 * terms_ * factors_.size());
+  for_each_item(chosen.size(), cost, context_, [&](std::size_t index) {
+    std::vector<std::size_t> rows(factors_.size());
+    for (std::size_t qubit = 0; qubit < qubits.size(); ++qubit) {
+      if (get_bit(basis_states.row(index), qubit))
+        rows[qubits[qubit].part] |= std::size_t{1} << qubits[qubit].qubit;
+    }
+    for (std::size_t term = 0; term < terms_; ++term) {
+      Complex product = 1;
+      for (std::size_t part = 0; part < factors_.size(); ++part)
+        product *= factors_[part].amplitudes(rows[part], factors_[part].columns[term]);
+      chosen[index] += product;
+    }
+  });
+  return chosen;
+}
+
 void ProductSum::amplitudes(std::span<const Place> qubits, const AmplitudeSink& sink) const {
   require_listable(qubits.size());
   const auto row_in = [&](std::size_t part, std::uint64_t index) {

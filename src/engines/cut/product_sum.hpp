@@ -39,6 +39,7 @@ class ProductSum {
   ShotTable sample(std::span<const Place> qubits, const ShotRequest& request) const;
   void probabilities(std::span<const Place> qubits, const OutcomeSink& sink) const;
   void amplitudes(std::span<const Place> qubits, const AmplitudeSink& sink) const;
+  std::vector<Complex> chosen_amplitudes(std::span<const Place> qubits, const ShotTable& basis_states) const;
 
  private:
   class Listing;

@@ -89,6 +89,11 @@ class CutState final : public State, public Saveable {
     sum(false).amplitudes(places(mps::straight_wires(static_cast<std::uint32_t>(wire_of_.size()))), sink);
   }
 
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
+    return sum(false).chosen_amplitudes(
+        places(mps::straight_wires(static_cast<std::uint32_t>(wire_of_.size()))), basis_states);
+  }
+
   std::vector<double> expectations(std::span<const PauliString> strings) override {
     return cut::expectations(sum(false).factors(),
                              places(mps::straight_wires(static_cast<std::uint32_t>(wire_of_.size()))),

@@ -10,7 +10,9 @@
 #include "engines/dense/ordering.hpp"
 #include "engines/dense/pauli_sums.hpp"
 #include "engines/dense/readout.hpp"
+#include "engines/dense/reduced_matrix.hpp"
 #include "engines/dense/scheduler.hpp"
+#include "result/subsystems.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -158,6 +160,23 @@ class DenseState final : public StateVector {
       read_scaled(first, toggles, values, correction);
       sink(values);
     }
+  }
+
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
+    settle(bit(num_qubits_) - 1);
+    const double correction = norm_correction();
+    std::vector<Complex> chosen(basis_states.shots());
+    for (std::size_t row = 0; row < chosen.size(); ++row)
+      read_scaled(basis_states.row(row)[0], {}, {&chosen[row], 1}, correction);
+    return chosen;
+  }
+
+  Matrix reduced_density_matrix(std::span<const Qubit> qubits) override {
+    return reduced_matrix(*this, num_qubits_, qubits, context_);
+  }
+
+  std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override {
+    return State::schmidt_weights(smaller_side(qubits, num_qubits_));
   }
 
   void read(std::uint64_t base, std::span<const std::uint64_t> toggles, std::span<Complex> values) override {

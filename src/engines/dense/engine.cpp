@@ -18,7 +18,7 @@ class DenseEngine final : public StateEngine {
 
   Repertoire repertoire() const override {
     return {.outputs = {Output::Shots, Output::Probabilities, Output::Expectations, Output::Gradients,
-                        Output::StateVector},
+                        Output::StateVector, Output::ChosenAmplitudes, Output::Subsystems},
             .starts = {Start::Zero, Start::Given, Start::HandedOver},
             .compact_regions = true};
   }

@@ -9,6 +9,7 @@
 #include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
 #include "engines/dense/dense.hpp"
+#include "execute/small_outputs.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -70,6 +71,32 @@ PassCosts count_work(std::uint32_t num_qubits, std::span<const Gate> gates) {
   return {passes * std::exp2(num_qubits), operations * std::exp2(num_qubits), passes};
 }
 
+/// Each subsystem takes a reading of the state, whose products are made on the host.
+void add_small_outputs(const SmallDemand& demand, std::uint32_t num_qubits, const Pricing& pricing,
+                       Estimate& estimate) {
+  constexpr double seconds_to_read_amplitude = 2e-6;
+  const double reading = state_vector_bytes(num_qubits, pricing.precision) / pricing.space.copied_bytes;
+  MatrixCosts costs;
+  const auto add_reading = [&](double rows) {
+    estimate.seconds += reading;
+    costs.operations += std::exp2(num_qubits) * (4 + rows / std::min<double>(pricing.threads, rows));
+  };
+  for (const Subsystem& qubits : demand.entropies) {
+    if (qubits.empty()) continue;
+    const double rows = std::exp2(std::min(qubits.size(), num_qubits - qubits.size()));
+    add_reading(rows);
+    costs.add_spectrum(rows);
+  }
+  for (const Subsystem& qubits : demand.density_matrices) {
+    if (qubits.empty()) continue;
+    add_reading(std::exp2(qubits.size()));
+    costs.add_matrix(std::exp2(qubits.size()));
+  }
+  estimate.seconds += costs.operations * seconds_per_operation +
+                      static_cast<double>(demand.basis_states.shots()) * seconds_to_read_amplitude;
+  estimate.bytes.host += costs.bytes;
+}
+
 }  // namespace
 
 std::optional<std::string> obstacle_to_width(std::uint32_t num_qubits) {
@@ -118,6 +145,8 @@ Estimate estimate(const Region& region, const Pricing& pricing) {
 
   Estimate result{.seconds = seconds, .reason = fmt::format("2^{} amplitudes", region.num_qubits)};
   result.bytes[pricing.placement.state_pool()] = bytes;
+  if (const auto& demand = region.demand.small_outputs)
+    add_small_outputs(*demand, region.num_qubits, pricing, result);
   return result;
 }
 

@@ -73,6 +73,11 @@ class SparseEngine final : public GrowingEngine {
       operations += 10 * size + std::exp2(region.num_qubits);
       bytes += sizeof(Complex) * std::exp2(std::min(region.num_qubits, most_piece_qubits));
     }
+    if (region.demand.small_outputs) {
+      const MatrixCosts costs = state.costs_of(*region.demand.small_outputs);
+      operations += costs.operations;
+      bytes += costs.bytes;
+    }
     if (const ObservableSet* observables = region.demand.observables.get()) {
       const double growth =
           std::exp2(std::min<std::size_t>(state.qubits_to_expose(observables->strings()).size(), 64));

@@ -6,6 +6,7 @@
 
 #include "engines/sparse/table.hpp"
 #include "execute/saveable.hpp"
+#include "execute/small_outputs.hpp"
 #include "execute/state.hpp"
 
 namespace psifos::sparse {
@@ -38,6 +39,9 @@ class SparseState final : public State, public Saveable {
   void probabilities(std::span<const Qubit> qubits, const OutcomeSink& sink) override;
   void amplitudes(const AmplitudeSink& sink) override;
   std::vector<double> expectations(std::span<const PauliString> strings) override;
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override;
+  Matrix reduced_density_matrix(std::span<const Qubit> qubits) override;
+  std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override;
   std::unique_ptr<State> clone() override;
   std::uint64_t bytes() const override;
 
@@ -62,6 +66,9 @@ class SparseState final : public State, public Saveable {
 
   /// The cost of `expectations` at the present size, for strings that flip so many different sets of qubits.
   double expectation_operations(std::span<const PauliString> strings, double flip_patterns) const;
+
+  /// At the present size.
+  MatrixCosts costs_of(const SmallDemand& demand) const;
 
  private:
   using Pending = std::array<Complex, 4>;
@@ -115,6 +122,9 @@ class SparseState final : public State, public Saveable {
   void read(std::size_t entry, std::span<const Qubit> qubits, std::span<const std::uint64_t> flips,
             std::span<std::uint64_t> outcome) const;
   std::vector<std::uint64_t> flips_of(std::span<const Qubit> qubits) const;
+
+  /// The cost of one chosen amplitude.
+  double amplitude_operations() const;
 
   Table table_;
   std::vector<Pending> pending_;

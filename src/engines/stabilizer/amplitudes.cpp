@@ -108,6 +108,11 @@ class BlockWriter {
 
   std::size_t size() const { return size_; }
 
+  Complex at(std::uint64_t index, const Anchor& anchor) const {
+    const Symmetry move = reduce({}, index ^ anchor.index, 1);
+    return move.x == (index ^ anchor.index) ? values_[move.ratio(anchor.index)] : Complex();
+  }
+
   void write(std::uint64_t first, Complex* block) const {
     const Symmetry move = reduce({}, first ^ home_, size_);
     if ((move.x ^ first ^ home_) >= size_) {
@@ -209,6 +214,15 @@ void Anchor::follow_collapse(const Tableau& tableau, Qubit qubit, bool outcome) 
 
 double stream_bytes(std::uint32_t num_qubits) {
   return sizeof(Complex) * std::exp2(std::min(num_qubits, piece_qubits));
+}
+
+std::vector<Complex> amplitudes_at(const Tableau& tableau, const Anchor& anchor, Complex phase,
+                                   const ShotTable& basis_states) {
+  const BlockWriter writer(tableau, anchor, phase);
+  std::vector<Complex> chosen(basis_states.shots());
+  for (std::size_t row = 0; row < chosen.size(); ++row)
+    chosen[row] = writer.at(basis_states.row(row)[0], anchor);
+  return chosen;
 }
 
 void stream_amplitudes(const Tableau& tableau, const Anchor& anchor, Complex phase,

@@ -21,6 +21,10 @@ struct Anchor {
 /// The memory that streaming takes.
 double stream_bytes(std::uint32_t num_qubits);
 
+/// Some of the amplitudes that `stream_amplitudes` gives.
+std::vector<Complex> amplitudes_at(const Tableau& tableau, const Anchor& anchor, Complex phase,
+                                   const ShotTable& basis_states);
+
 /// Streams the state vector that has the anchor, times `phase`.
 void stream_amplitudes(const Tableau& tableau, const Anchor& anchor, Complex phase,
                        const StateContext& context, const AmplitudeSink& sink);

@@ -14,6 +14,7 @@
 #include "engines/stabilizer/outcome_space.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
 #include "execute/amplitude_limit.hpp"
+#include "execute/small_outputs.hpp"
 
 namespace psifos::stabilizer {
 namespace {
@@ -84,7 +85,26 @@ class Costs {
         operations += paths * (40 + 2 * static_cast<double>(string.size()) * row_product());
       }
     }
-    return operations;
+    return operations + small_outputs().operations;
+  }
+
+  MatrixCosts small_outputs() const {
+    MatrixCosts costs;
+    const SmallDemand* demand = region_.demand.small_outputs.get();
+    if (demand == nullptr) return costs;
+    if (demand->has_amplitudes())
+      costs.operations += 2e4 + 4 * qubits_ * static_cast<double>(demand->basis_states.shots());
+    for (const Subsystem& qubits : demand->entropies) {
+      const double rows = 2 * static_cast<double>(qubits.size());
+      costs.operations += rows * (100 + std::min(rows, qubits_) * row_product() / 2);
+      costs.bytes = std::max(costs.bytes, 8 * std::min(rows, qubits_) * words_);
+    }
+    for (const Subsystem& qubits : demand->density_matrices) {
+      const auto width = static_cast<double>(qubits.size());
+      costs.operations += std::exp2(2 * width) * (200 + 2 * width * row_product());
+      costs.add_matrix(std::exp2(width));
+    }
+    return costs;
   }
 
  private:
@@ -161,26 +181,31 @@ class StabilizerEngine final : public StateEngine {
     for_each_of<Channel>(region.dynamic,
                          [&](const Channel& channel) { all_pauli = all_pauli && channel.paulis; });
     if (!all_pauli) return "a noise channel is not a mixture of Pauli strings";
+    const SmallDemand* chosen = region.demand.small_outputs.get();
+    if (chosen != nullptr && chosen->has_amplitudes() && region.num_qubits > max_amplitude_qubits)
+      return fmt::format("it keeps the global phase of at most {} qubits", max_amplitude_qubits);
     return region.demand.amplitudes ? obstacle_to_amplitudes(region.num_qubits) : std::nullopt;
   }
 
   std::optional<Estimate> estimate(const Region& region, const Pricing& pricing) const override {
     const Costs costs(region, pricing);
     const Demand& demand = region.demand;
-    if ((!demand.probabilities || costs.noisy()) && !demand.amplitudes && !demand.observables) {
+    if ((!demand.probabilities || costs.noisy()) && !demand.amplitudes && !demand.observables &&
+        !demand.small_outputs) {
       if (const std::optional<FrameForecast> forecast = frames_for(region, pricing.memory_limit)) {
         Estimate estimate = estimate_frames(region, *forecast, costs, pricing);
         estimate.samples_noise = costs.noisy();
         return estimate;
       }
     }
-    return Estimate{
-        .seconds = seconds_per_operation * costs.with_tableaus(),
-        .bytes = {.host = tableau_bytes(region) + (demand.amplitudes ? stream_bytes(region.num_qubits) : 0)},
-        .reason = "every gate is Clifford",
-        .samples_noise = costs.noisy(),
-        .obstacle =
-            pricing.placement.kind == SpaceKind::Cpu ? "" : "this engine has no GPU kernels for tableaus"};
+    return Estimate{.seconds = seconds_per_operation * costs.with_tableaus(),
+                    .bytes = {.host = tableau_bytes(region) + costs.small_outputs().bytes +
+                                      (demand.amplitudes ? stream_bytes(region.num_qubits) : 0)},
+                    .reason = "every gate is Clifford",
+                    .samples_noise = costs.noisy(),
+                    .obstacle = pricing.placement.kind == SpaceKind::Cpu
+                                    ? ""
+                                    : "this engine has no GPU kernels for tableaus"};
   }
 
   std::unique_ptr<State> make_state(const Region& region, const StateContext& context) const override {

@@ -55,6 +55,35 @@ class TableauState final : public State {
     stream_amplitudes(tableau_, anchor_ ? *anchor_ : any_anchor(), phase, context_, sink);
   }
 
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
+    require_listable(tableau_.num_qubits());
+    const Complex phase = circuit_.phase / std::abs(circuit_.phase);
+    return amplitudes_at(tableau_, anchor_ ? *anchor_ : any_anchor(), phase, basis_states);
+  }
+
+  /// A bit for each qubit, less one for each independent stabilizer on those qubits alone. Such a stabilizer
+  /// is a product of their rows that has no X left.
+  double entropy(std::span<const Qubit> qubits) override {
+    const std::size_t words = tableau_.words();
+    std::vector<std::vector<std::uint64_t>> by_pivot(tableau_.num_qubits());
+    double rank = 0;
+    for (const Qubit qubit : qubits) {
+      for (const std::size_t row : {Tableau::x_row(qubit), Tableau::z_row(qubit)}) {
+        std::vector<std::uint64_t> flips(tableau_.bits(row), tableau_.bits(row) + words);
+        std::optional<std::size_t> pivot = lowest_bit(flips.data(), words);
+        while (pivot && !by_pivot[*pivot].empty()) {
+          for (std::size_t word = *pivot / 64; word < words; ++word) flips[word] ^= by_pivot[*pivot][word];
+          pivot = lowest_bit(flips.data(), words, *pivot / 64);
+        }
+        if (!pivot) continue;
+        by_pivot[*pivot] = std::move(flips);
+        ++rank;
+      }
+      context_.tick(0);
+    }
+    return rank - static_cast<double>(qubits.size());
+  }
+
   std::vector<double> expectations(std::span<const PauliString> strings) override {
     std::vector<double> values(strings.size());
     const double nanoseconds = 100 + 20 * static_cast<double>(tableau_.words());

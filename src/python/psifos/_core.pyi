@@ -231,6 +231,19 @@ class Result:
     def probabilities(self, row: int) -> tuple[NDArray[np.uint64], NDArray[np.float64]] | None:
         """Read-only views of the outcomes that can occur, in numerical order, and of their probabilities."""
 
+    def amplitudes(self, row: int) -> dict[str, complex]: ...
+    def density_matrices(self, row: int) -> list[NDArray[np.complex128]]: ...
+    def entropies(self, row: int) -> tuple[list[float], list[float]]:
+        """In bits, and their errors."""
+
+    def truncation(self, row: int | None = None) -> dict[str, float]:
+        """What applies of the JSON's keys: of one row, or the worst of all."""
+
+    def caps(self) -> dict[str, float]:
+        """Those that are set."""
+
+    def convergence(self) -> list[Result]: ...
+    def unfinished(self) -> list[dict[str, float]]: ...
     def keys(self, outcomes: NDArray[np.uint64]) -> list[str]:
         """Outcomes as the keys of `counts`."""
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = str | os.PathLike[str]
 PauliSum: TypeAlias = "str | Pauli | SparsePauliOp"
+Subsystem: TypeAlias = int | str | Sequence[int]
 Engine: TypeAlias = Literal[
     "auto", "dense", "stabilizer", "sparse", "mps", "cut", "pauli", "density", "trajectory", "near-clifford"
 ]
@@ -48,6 +49,9 @@ class JobOptions(RunOptions, total=False):
     probabilities: bool | None
     state: bool | Path | None
     observable: PauliSum | Sequence[PauliSum] | None
+    amplitude: str | os.PathLike[str] | Sequence[str] | None
+    density_matrix: Subsystem | Sequence[Subsystem] | None
+    entropy: Subsystem | Sequence[Subsystem] | None
     gradient: bool | None
     param: Mapping[str, float] | None
     sweep: Mapping[str, ArrayLike] | Path | None
@@ -60,6 +64,7 @@ class JobOptions(RunOptions, total=False):
     machine: Path | None
 
 
+CAPS = ("max_bond", "cutoff", "max_terms")
 _FLAGS = {name.replace("-", "_"): (name, repeats) for name, _, _, _, repeats in _core.option_table()}
 
 
@@ -76,7 +81,31 @@ def _number(value: object) -> object:
     return {"true": 1, "false": 0}.get(flag_text(value), value)
 
 
+def _plain_list(value: object) -> object:
+    """Ranges and NumPy's arrays, as lists."""
+    if isinstance(value, range):
+        return list(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _subsystems(value: object) -> list[str]:
+    """A list of numbers is one subsystem, and any other list has several."""
+    value = _plain_list(value)
+    if not isinstance(value, list | tuple):
+        return [flag_text(value)]
+    items = [_plain_list(each) for each in value]
+    if items and all(isinstance(each, int) for each in items):
+        items = [items]
+    return [",".join(map(str, each)) if isinstance(each, list | tuple) else str(each) for each in items]
+
+
 def _texts(keyword: str, value: object, repeats: bool) -> list[str]:
+    if keyword in ("density_matrix", "entropy"):
+        return _subsystems(value)
+    if keyword == "amplitude" and isinstance(value, os.PathLike):
+        return [f"@{flag_text(value)}"]
+    if keyword in CAPS or keyword == "amplitude":
+        value = _plain_list(value)
     if repeats and isinstance(value, Mapping):
         names = (str(name).replace("_", "-") if keyword == "limit" else name for name in value)
         numbers = (_number(each) if keyword == "param" else each for each in value.values())
@@ -102,6 +131,16 @@ def native_options(keywords: Mapping[str, object]) -> _core.Options:
             except InputError as error:
                 raise InputError(str(error).replace(f"--{flag}", keyword, 1)) from None
     return options
+
+
+def require_single_caps(keywords: Mapping[str, object]) -> None:
+    """For a framework whose results have no place for several runs."""
+    for keyword in CAPS:
+        texts = _texts(keyword, keywords.get(keyword), True)
+        if len(texts) > 1 or any("," in text for text in texts):
+            raise InputError(
+                f"{keyword} is {keywords[keyword]!r}, but must be one value here; psifos.run compares several"
+            )
 
 
 def warn(message: str) -> None:

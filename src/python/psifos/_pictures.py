@@ -5,10 +5,11 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from itertools import cycle, islice
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from psifos._result import Outputs
+    from psifos._result import Outputs, Result
 
 MOST_ROWS = 32
 LONGEST_LABEL = 41
@@ -27,6 +28,15 @@ COLOURS = {
     "near-clifford": "#7b5ea7",
 }
 OTHER_COLOUR = "#888888"
+MOST_PLOTS = 4
+PLOT_WIDTH = 420
+PLOT_HEIGHT = 200
+FIGURES = {
+    "max_bond": "Largest bond",
+    "fidelity": "Estimated fidelity",
+    "terms": "Terms kept",
+    "dropped_norm": "Norm dropped",
+}
 
 
 class _Markup(str):
@@ -41,7 +51,7 @@ def _element(tag: str, /, *children: object, **attributes: object) -> _Markup:
     return _Markup(f"<{tag}{written}>{inside}</{tag}>")
 
 
-def _svg(rows: Sequence[Iterable[_Markup]], width: float) -> _Markup:
+def _svg(rows: Sequence[Iterable[_Markup]], width: float, height: float | None = None) -> _Markup:
     groups = (
         _element("g", *row, transform=f"translate(0,{number * ROW_HEIGHT})")
         for number, row in enumerate(rows)
@@ -51,7 +61,7 @@ def _svg(rows: Sequence[Iterable[_Markup]], width: float) -> _Markup:
         *groups,
         xmlns="http://www.w3.org/2000/svg",
         width=round(width),
-        height=len(rows) * ROW_HEIGHT,
+        height=round(height or len(rows) * ROW_HEIGHT),
         font_family="monospace",
         font_size=12,
         fill="currentColor",
@@ -116,11 +126,33 @@ def _exactness(outputs: Outputs) -> list[_Markup]:
     if outputs.exact:
         return []
     kind = "an error bound" if outputs.error_kind == "bound" else "a standard error"
-    return [_element("p", f"Approximate, with {kind} of {outputs.error:.3g}.")]
+    figures = "".join(f" {FIGURES[key]}: {value:.9g}." for key, value in outputs.truncation.items())
+    return [_element("p", f"Approximate, with {kind} of {outputs.error:.3g}.{figures}")]
+
+
+def _small_outputs(outputs: Outputs) -> list[_Markup]:
+    parts: list[_Markup] = []
+    if amplitudes := outputs._amplitudes:
+        rows = [
+            [_shortened(key), value.real, value.imag] for key, value in islice(amplitudes.items(), MOST_ROWS)
+        ]
+        parts += _table(["state", "real part", "imaginary part"], rows, len(amplitudes), "amplitudes")
+    for number, matrix in enumerate(outputs._density_matrices[:MOST_PLOTS]):
+        cells = [
+            [row, *(f"{entry:.4g}" for entry in line[:MOST_ROWS])]
+            for row, line in enumerate(matrix[:MOST_ROWS])
+        ]
+        parts += _table(
+            [f"density matrix {number}", *map(str, range(len(matrix)))], cells, len(matrix), "rows"
+        )
+    if total := outputs._tables.entropies.shape[2]:
+        lines = list(zip(range(MOST_ROWS), outputs.entropies, outputs.entropy_errors, strict=False))
+        parts += _table(["subsystem", "entropy in bits", "error"], lines, total, "entropies")
+    return parts
 
 
 def outputs_picture(outputs: Outputs) -> str:
-    parts: list[_Markup] = []
+    parts = _small_outputs(outputs)
     registers = ", ".join(f"{name}[{size}]" for name, size in reversed(outputs.registers))
     if counts := outputs._counts:
         parts += _histogram(f"Counts of {registers} in {sum(counts.values())} shots", counts)
@@ -137,11 +169,24 @@ def outputs_picture(outputs: Outputs) -> str:
     return _element("div", *(parts or [_element("p", repr(outputs))]), *_exactness(outputs))
 
 
+def _values(outputs: Outputs) -> dict[str, float]:
+    """The real numbers that one set of parameters gave, by name."""
+    values = {}
+    if outputs._tables.values.shape[1]:
+        values |= {f"observable {number}": value for number, value in enumerate(outputs.expectations)}
+    if outputs._tables.entropies.shape[2]:
+        values |= {f"entropy {number}": value for number, value in enumerate(outputs.entropies)}
+    for number, matrix in enumerate(outputs._density_matrices):
+        values[f"purity {number}"] = (abs(matrix) ** 2).sum()
+    for key, amplitude in islice(outputs._amplitudes.items(), MOST_ROWS):
+        values[f"|amplitude {_shortened(key)}|"] = abs(amplitude)
+    return values
+
+
 def sweep_picture(points: Sequence[Outputs]) -> str:
-    observables = points[0]._tables.values.shape[1]
-    header = [*(f"observable {number}" for number in range(observables)), *points[0].parameters]
+    header = [*_values(points[0]), *points[0].parameters]
     rows: list[list[object]] = [
-        [*(point.expectations if observables else ()), *point.params.values()] for point in points[:MOST_ROWS]
+        [*_values(point).values(), *point.params.values()] for point in points[:MOST_ROWS]
     ]
     for row, point in zip(rows, points, strict=False):
         if weights := point._probabilities or point._counts:
@@ -150,6 +195,142 @@ def sweep_picture(points: Sequence[Outputs]) -> str:
         header.insert(0, "likeliest outcome")
     worst = max(points, key=lambda point: point.error)
     return _element("div", *_table(header, rows, len(points), "points"), *_exactness(worst))
+
+
+def _shares(outputs: Outputs) -> dict[str, float]:
+    """The probabilities, or else the frequencies of the shots."""
+    counts = outputs._counts or {}
+    shots = sum(counts.values())
+    return outputs._probabilities or {key: count / shots for key, count in counts.items()}
+
+
+def _plot(
+    title: str, places: Sequence[float], ticks: Mapping[float, str], curves: Mapping[str, Sequence[float]]
+) -> _Markup:
+    """A line through each curve's values at the places. The curves are named if there are several."""
+    left, top = 90, 2 * ROW_HEIGHT
+    first, last = min(places), max(places)
+    low, high = min(map(min, curves.values())), max(map(max, curves.values()))
+
+    def x_of(place: float) -> float:
+        return left + PLOT_WIDTH * (0.05 + 0.9 * ((place - first) / (last - first) if last > first else 0.5))
+
+    def y_of(value: float) -> float:
+        return top + PLOT_HEIGHT * (0.95 - 0.9 * ((value - low) / (high - low) if high > low else 0.5))
+
+    def text(words: str, x: float, y: float, anchor: str, colour: str = "currentColor") -> _Markup:
+        return _element("text", words, x=round(x), y=round(y), text_anchor=anchor, fill=colour)
+
+    parts = [
+        text(title, left, top - 8, "start"),
+        _element(
+            "rect", x=left, y=top, width=PLOT_WIDTH, height=PLOT_HEIGHT, fill="none", stroke=OTHER_COLOUR
+        ),
+        *(
+            text(f"{value:.5g}", left - 5, y_of(value) + 4, "end")
+            for value in sorted({low, (low + high) / 2, high})
+        ),
+        *(text(words, x_of(place), top + PLOT_HEIGHT + 15, "middle") for place, words in ticks.items()),
+    ]
+    for number, ((name, values), colour) in enumerate(zip(curves.items(), cycle(COLOURS.values()))):
+        points = [
+            (round(x_of(place), 1), round(y_of(value), 1))
+            for place, value in sorted(zip(places, values, strict=True))
+        ]
+        parts.append(
+            _element(
+                "polyline",
+                points=" ".join(f"{x},{y}" for x, y in points),
+                fill="none",
+                stroke=colour,
+                stroke_width=2,
+            )
+        )
+        if len(points) <= MOST_ROWS:
+            parts += [_element("circle", cx=x, cy=y, r=3, fill=colour) for x, y in points]
+        if len(curves) > 1:
+            parts.append(text(name, left + PLOT_WIDTH + 10, top + 12 + number * ROW_HEIGHT, "start", colour))
+    return _svg([parts], left + PLOT_WIDTH + 40 + _width(curves), top + PLOT_HEIGHT + 1.5 * ROW_HEIGHT)
+
+
+def _caps_text(caps: Mapping[str, float]) -> str:
+    return ", ".join(f"{key}={value:.12g}" for key, value in caps.items()) or "no cap"
+
+
+def _compared(outputs: Outputs, finest: Outputs) -> dict[str, float]:
+    """Its values, and its shares of the outcomes that are likeliest in the finest run."""
+    best, own = _shares(finest), _shares(outputs)
+    likeliest = heapq.nlargest(MOST_PLOTS, best, key=best.__getitem__)
+    return _values(outputs) | {f"outcome {_shortened(key)}": own.get(key, 0.0) for key in likeliest}
+
+
+def _plots_by_caps(result: Result, values: Sequence[Mapping[str, float]]) -> list[_Markup]:
+    runs = result.convergence
+    varied = [
+        key for key in ("max_bond", "cutoff", "max_terms") if len({run.caps.get(key) for run in runs}) > 1
+    ]
+    ticks = {
+        float(place): ", ".join(f"{run.caps.get(key, 0):.12g}" for key in varied)
+        for place, run in enumerate(runs)
+    }
+    return [
+        _plot(
+            f"{name} by {', '.join(varied) or 'run'}",
+            list(ticks),
+            ticks,
+            {name: [own[name] for own in values]},
+        )
+        for name in islice(values[0], MOST_PLOTS)
+    ]
+
+
+def _plots_by_input(result: Result) -> list[_Markup]:
+    """A curve for each run, along the one input that the sweep varies, or else along its rows."""
+    points = result.points
+    varied = [name for name in result.parameters if len({point.params[name] for point in points}) > 1]
+    axis = varied[0] if len(varied) == 1 else "row"
+    places = [point.params[axis] if len(varied) == 1 else float(row) for row, point in enumerate(points)]
+    ticks = {place: f"{place:.4g}" for place in (min(places), (min(places) + max(places)) / 2, max(places))}
+    values = {
+        _caps_text(run.caps): [_compared(point, points[0]) for point in run.points]
+        for run in result.convergence
+    }
+    return [
+        _plot(
+            f"{name} by {axis}",
+            places,
+            ticks,
+            {caps: [row[name] for row in rows] for caps, rows in values.items()},
+        )
+        for name in islice(_compared(points[0], points[0]), MOST_PLOTS)
+    ]
+
+
+def convergence_picture(result: Result) -> str:
+    """Plots of the first few values, and a table with a column for each run."""
+    runs = result.convergence
+    rows: list[list[object]] = []
+    if result._row is None:
+        plots = _plots_by_input(result) if result.points else []
+    else:
+        values = [_compared(run, result) for run in runs]
+        plots = _plots_by_caps(result, values)
+        rows = [[name, *(own[name] for own in values)] for name in values[0]]
+    shown = rows[:MOST_ROWS]
+    shown.append(["Error", *("exact" if run.exact else f"{run.error:.3g}" for run in runs)])
+    for key, name in FIGURES.items():
+        if any(key in run.truncation for run in runs):
+            shown.append([name, *(run.truncation.get(key, "") for run in runs)])
+    shown.append(["Time", *(_duration(run.seconds["total"]) for run in runs)])
+    return _element(
+        "div",
+        *plots,
+        *_table(["", *(_caps_text(run.caps) for run in runs)], shown, len(rows), "values"),
+        *(
+            _element("p", f"The run with {_caps_text(caps)} did not fit the limits.")
+            for caps in result.unfinished
+        ),
+    )
 
 
 def _runs(qubits: Iterable[int]) -> list[list[int]]:

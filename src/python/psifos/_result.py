@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from psifos import _core
 from psifos._lazy import Lazy
-from psifos._pictures import outputs_picture, sweep_picture
+from psifos._pictures import convergence_picture, outputs_picture, sweep_picture
 from psifos._plan import Plan
 from psifos.errors import InputError
 
@@ -44,6 +44,14 @@ class _Tables(Lazy):
     @cached_property
     def gradient_errors(self) -> NDArray[np.float64] | None:
         return self._native.gradient_errors()
+
+    @cached_property
+    def entropies(self) -> NDArray[np.float64]:
+        """The values and then the errors, each by row and subsystem."""
+        import numpy as np
+
+        rows = [self._native.entropies(row) for row in range(self._native.num_rows)]
+        return np.stack(rows, axis=1) if rows else np.empty((2, 0, 0))
 
 
 class Outputs(Lazy):
@@ -86,6 +94,11 @@ class Outputs(Lazy):
     @property
     def error_kind(self) -> ErrorKind | None:
         return self._uncertainty[1]
+
+    @cached_property
+    def truncation(self) -> dict[str, float]:
+        """What applies of `max_bond`, `fidelity`, `terms` and `dropped_norm`, even if nothing was dropped."""
+        return self._native.truncation(self._row)
 
     @cached_property
     def _shots(self) -> NDArray[np.uint64] | None:
@@ -166,6 +179,37 @@ class Outputs(Lazy):
     def gradient_errors(self) -> NDArray[np.float64]:
         return self._own(self._tables.gradient_errors, "gradients", "gradient=True")
 
+    @cached_property
+    def _amplitudes(self) -> dict[str, complex]:
+        return {} if self._row is None else self._native.amplitudes(self._row)
+
+    @cached_property
+    def _density_matrices(self) -> list[NDArray[np.complex128]]:
+        return [] if self._row is None else self._native.density_matrices(self._row)
+
+    @property
+    def amplitudes(self) -> dict[str, complex]:
+        """By basis state, with qubit 0 rightmost."""
+        if not self._amplitudes:
+            raise self._lacks("amplitudes", "amplitude=...")
+        return self._amplitudes
+
+    @property
+    def density_matrices(self) -> list[NDArray[np.complex128]]:
+        """One for each subsystem, whose first qubit is the lowest bit of an index."""
+        if not self._density_matrices:
+            raise self._lacks("density matrices", "density_matrix=...")
+        return self._density_matrices
+
+    @property
+    def entropies(self) -> NDArray[np.float64]:
+        """In bits, one for each subsystem. A whole sweep has a first axis of rows, for the errors too."""
+        return self._own(self._tables.entropies[0], "entropies", "entropy=...")
+
+    @property
+    def entropy_errors(self) -> NDArray[np.float64]:
+        return self._own(self._tables.entropies[1], "entropies", "entropy=...")
+
     def _repr_html_(self) -> str:
         return outputs_picture(self)
 
@@ -187,6 +231,21 @@ class Result(Outputs):
         """One for each row of a sweep; empty without one."""
         rows = self._native.num_rows if self._row is None else 0
         return [Outputs(self._native, self._tables, row) for row in range(rows)]
+
+    @cached_property
+    def caps(self) -> dict[str, float]:
+        """The `max_bond`, `cutoff` and `max_terms` that this run had."""
+        return self._native.caps()
+
+    @cached_property
+    def convergence(self) -> list[Result]:
+        """If a cap had several values: the runs that finished, in their order. This result is the finest."""
+        return [Result(run, self._row is None) for run in self._native.convergence()]
+
+    @cached_property
+    def unfinished(self) -> list[dict[str, float]]:
+        """The caps of the runs that did not fit the limits."""
+        return self._native.unfinished()
 
     @cached_property
     def _state(self) -> NDArray[np.complex128] | NDArray[np.complex64] | None:
@@ -219,4 +278,6 @@ class Result(Outputs):
         return f"<Result {exactness}, seed {self.seed}, {self.plan!r}>"
 
     def _repr_html_(self) -> str:
+        if self.convergence:
+            return convergence_picture(self)
         return sweep_picture(self.points) if self.points else outputs_picture(self)

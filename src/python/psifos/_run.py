@@ -168,6 +168,7 @@ def _perform(
 
     options = native_options(keywords)
     observes = bool(observables or state or keywords.get("state"))
+    observes |= any(keywords.get(name) is not None for name in ("amplitude", "density_matrix", "entropy"))
     reads_bits = not observes or any(map(keywords.get, ("shots", "probabilities")))
     began = time.monotonic()
     circuit, model = load(program, noise, options, _read, observes, reads_bits, evolution)

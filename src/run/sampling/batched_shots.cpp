@@ -83,7 +83,9 @@ void BatchedShots::draw_batch(std::uint64_t first, std::uint64_t end_wanted) {
   const std::unique_ptr<Job> job = unused_job_ ? std::move(unused_job_) : plan_job(task_);
   drawing_.count = std::min(batch_shots_, std::max(end_wanted, end_expected_) - first);
   job->draw_only(drawing_);
-  batch_ = std::move(job->run().only_row().shots).value();
+  Result result = job->run();
+  batch_ = std::move(result.only_row().shots).value();
+  keep_worse_truncation(truncated_, result.only_row());
   // The job may have had to plan again.
   for (std::string& note : job->report().notes) {
     if (std::ranges::count(report_.notes, note) == 0) report_.notes.push_back(std::move(note));

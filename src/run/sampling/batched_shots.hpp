@@ -29,6 +29,7 @@ class BatchedShots final : public ShotSource {
   void draw(const MaskedShots& wanted, const kernels::PackedRows& rows, const ShotWatch& watch) override;
   kernels::ShotTally tally(const MaskedShots& wanted, std::uint64_t first_observable,
                            const ShotWatch& watch) override;
+  Outputs truncated() const override { return truncated_; }
   plan::Report report(std::uint64_t shots) const override;
 
  private:
@@ -56,6 +57,7 @@ class BatchedShots final : public ShotSource {
   std::uint64_t end_expected_ = 0;
   shard::Range drawing_;  ///< The batch under way, or the one that `batch_` holds.
   ShotTable batch_;
+  Outputs truncated_;
 };
 
 }  // namespace psifos

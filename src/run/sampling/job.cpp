@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "circuit/record/census.hpp"
 #include "formats/detector_list.hpp"
+#include "formats/result_writers.hpp"
 #include "psifos/errors.hpp"
 #include "run/sampling/squeezed_rows.hpp"
 
@@ -153,6 +154,14 @@ plan::Report SamplingJob::report(std::uint64_t shots) const {
   report.actual_seconds = seconds_drawing_;
   if (report.regions.size() == 1) report.regions.front().actual_seconds = seconds_drawing_;
   return report;
+}
+
+void warn_if_truncated(const Outputs& truncated, const ShotWatch& watch) {
+  if (truncated.exact()) return;
+  const std::string figures = describe(truncated.truncation);
+  watch.warn(
+      fmt::format("the shots are approximate: their state is within {:.3g} of the exact one in 2-norm{}{}",
+                  truncated.truncation_error, figures.empty() ? "" : "; ", figures));
 }
 
 }  // namespace psifos

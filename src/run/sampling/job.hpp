@@ -61,6 +61,9 @@ class SamplingJob {
   void in_parallel(std::int64_t count, const std::function<void(std::int64_t)>& body) const;
   int threads() const { return task_.threads(); }
 
+  /// See ShotSource.
+  Outputs truncated() const { return source_ ? source_->truncated() : Outputs(); }
+
   /// For so many shots. Its actual time is that of the drawing since `expect`.
   plan::Report report(std::uint64_t shots) const;
 
@@ -81,5 +84,8 @@ class SamplingJob {
   NoiselessValues noiseless_;
   std::optional<double> seconds_drawing_;
 };
+
+/// Shots that are written have no place for their error, so a warning gives it.
+void warn_if_truncated(const Outputs& truncated, const ShotWatch& watch);
 
 }  // namespace psifos

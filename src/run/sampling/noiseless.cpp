@@ -106,12 +106,18 @@ void look_at_circuit(CertainOnes& ones, const CircuitForms& forms, bool even_odd
 NoiselessValues find_noiseless_values(const SamplingTask& task, const CircuitForms& noisy,
                                       const Sampler* compiled, const ShotWatch& watch) {
   CertainOnes ones(noisy.width, task.gives_flips);
+  // A sampler's shots are exact, so what they are compared with must be.
+  SamplingTask reference = task;
+  if (compiled != nullptr) {
+    reference.options.max_bond.clear();
+    reference.options.cutoff.clear();
+  }
   // A noise file's errors may have become gates, which a program cannot tell from the circuit's own.
   const bool can_silence = compiled != nullptr && !task.noise;
   const CircuitForms forms = can_silence ? noisy : noiseless_forms_of(task, noisy);
   const auto look = [&](bool even_odds) {
     if (can_silence) return look_at_sampler(ones, *compiled, even_odds, task, watch);
-    look_at_circuit(ones, forms, even_odds, task, watch);
+    look_at_circuit(ones, forms, even_odds, reference, watch);
   };
   look(false);
   const std::uint64_t usual_ones = ones.count();

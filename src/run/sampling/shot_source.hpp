@@ -6,6 +6,7 @@
 
 #include "kernels/shots.hpp"
 #include "result/plan_report.hpp"
+#include "result/result.hpp"
 #include "result/shard_range.hpp"
 #include "run/sampling/circuit_forms.hpp"
 
@@ -51,6 +52,9 @@ class ShotSource {
   virtual void draw(const MaskedShots& wanted, const kernels::PackedRows& rows, const ShotWatch& watch) = 0;
   virtual kernels::ShotTally tally(const MaskedShots& wanted, std::uint64_t first_observable,
                                    const ShotWatch& watch) = 0;
+
+  /// Outputs that hold only the worst truncation of the shots so far.
+  virtual Outputs truncated() const { return {}; }
 
   virtual plan::Report report(std::uint64_t shots) const = 0;
 };

@@ -8,7 +8,9 @@
 
 #include "base/deadline.hpp"
 #include "checkpoint/checkpoint.hpp"
+#include "plan/caps.hpp"
 #include "plan/spaces.hpp"
+#include "result/saved_results.hpp"
 #include "run/resumable.hpp"
 #include "run/sampling/progress.hpp"
 #include "run/shard_tally.hpp"
@@ -49,7 +51,9 @@ std::vector<Mark> marks_of_job(const SamplingJob& job, const ShotSink& sink) {
 /// The shots that are left of a job, which a checkpoint holds between two steps.
 class Steps final : public checkpoint::ResumableWork {
  public:
-  Steps(shard::Range shots, ShotSink& sink) : shots_(shots), sink_(sink) {}
+  Steps(shard::Range shots, ShotSink& sink, bool capped) : shots_(shots), sink_(sink), capped_(capped) {}
+
+  const Outputs& truncated() const { return truncated_; }
 
   shard::Range left() const { return {shots_.first + done_, shots_.count - done_}; }
 
@@ -63,6 +67,7 @@ class Steps final : public checkpoint::ResumableWork {
       const shard::Range next{left().first, std::min(left().count, step - left().first % step)};
       const Stopwatch stopwatch;
       sink_.take(job, next, watch);
+      keep_worse_truncation(truncated_, job.truncated());
       done_ += next.count;
       // Fewer shots than keep the space busy would take as long, so such a step grows whatever it took.
       const bool is_short =
@@ -78,12 +83,14 @@ class Steps final : public checkpoint::ResumableWork {
 
   void save(checkpoint::Writer& out) override {
     out.number(done_);
+    if (capped_) write_outputs(out, truncated_);
     sink_.save(out);
   }
 
   bool load(checkpoint::Reader& in) override {
     loaded_ = done_ = in.below(shots_.count + 1);
     in.require(done_ % sink_.unit() == 0, "it ends within a group of shots");
+    if (capped_) truncated_ = read_outputs(in, {});
     sink_.load(in, done_);
     return true;
   }
@@ -91,6 +98,8 @@ class Steps final : public checkpoint::ResumableWork {
  private:
   shard::Range shots_;
   ShotSink& sink_;
+  bool capped_;  ///< The job has caps, and so its checkpoint has `truncated_`.
+  Outputs truncated_;
   std::uint64_t done_ = 0;
   std::uint64_t loaded_ = 0;
 };
@@ -144,7 +153,7 @@ Result sample_whole_job(SamplingTask task, bool seed_demanded, double seconds_sp
     job.set_seed(saved->seed());
   }
   sink.open(job, own.count);
-  Steps steps(own, sink);
+  Steps steps(own, sink, caps_of(options).any());
   const checkpoint::Attachment attachment(saved ? checkpoint::Scope(*saved) / "shots" : checkpoint::Scope(),
                                           steps);
   // The time left is judged from this run's pace, so what earlier runs drew does not count.
@@ -159,6 +168,8 @@ Result sample_whole_job(SamplingTask task, bool seed_demanded, double seconds_sp
   result.seconds.parse = seconds_spent;
   result.seconds.plan = stopwatch.seconds();
   steps.take_all(job, watch);
+  keep_worse_truncation(result.only_row(), steps.truncated());
+  warn_if_truncated(steps.truncated(), watch);
   result.seconds.execute = stopwatch.seconds() - result.seconds.plan;
   result.seconds.total = seconds_spent + stopwatch.seconds();
 

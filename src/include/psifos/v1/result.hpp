@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -26,6 +27,35 @@ struct Expectation {
   ErrorKind error_kind = ErrorKind::None;
   std::map<std::string, double> gradient;        ///< By parameter; empty without Options::gradient.
   std::map<std::string, double> gradient_error;  ///< Empty if the gradient is exact.
+};
+
+/// The caps of one run. Zero sets none.
+struct Caps {
+  std::uint64_t max_bond = 0;
+  double cutoff = 0;
+  std::uint64_t max_terms = 0;
+};
+
+/// What an MPS or Pauli propagation kept. A member is set if such an engine ran, even if it dropped nothing.
+struct Truncation {
+  std::optional<std::uint64_t> max_bond;  ///< The largest bond.
+  std::optional<double> fidelity;         ///< An estimate.
+  std::optional<std::uint64_t> terms;     ///< The most Pauli strings that were held.
+  std::optional<double> dropped_norm;
+};
+
+struct DensityMatrix {
+  std::vector<std::uint32_t> qubits;          ///< The first is the lowest bit of an index.
+  std::vector<std::complex<double>> entries;  ///< Row by row.
+  double error = 0;                           ///< In trace distance.
+  ErrorKind error_kind = ErrorKind::None;
+};
+
+struct Entropy {
+  std::vector<std::uint32_t> qubits;
+  double value = 0;  ///< Von Neumann's, in bits.
+  double error = 0;
+  ErrorKind error_kind = ErrorKind::None;
 };
 
 /// Some qubits, and the engine that runs them.
@@ -131,9 +161,15 @@ class Outputs {
   /// One for each observable, in order.
   std::vector<Expectation> expectations() const;
 
+  /// What Options::amplitudes, density_matrices and entropies ask for. A key has qubit 0 rightmost.
+  std::map<std::string, std::complex<double>> amplitudes() const;
+  std::vector<DensityMatrix> density_matrices() const;
+  std::vector<Entropy> entropies() const;
+
   bool exact() const { return error_kind() == ErrorKind::None; }
   double error() const;
   ErrorKind error_kind() const;
+  Truncation truncation() const;
 
   /// For a row of a sweep, the value of every parameter.
   std::map<std::string, double> parameters() const;
@@ -160,6 +196,12 @@ class Result : public Outputs {
 
   /// The rows of a sweep, whose result has no counts, probabilities or expectations of its own.
   std::vector<Outputs> points() const;
+
+  /// If a cap had several values: the runs that finished, in the order given. This result is the finest's.
+  std::vector<Result> convergence() const;
+  Caps caps() const;
+  /// Those of the runs that did not fit the limits.
+  std::vector<Caps> unfinished() const;
 
   Plan plan() const;
   Seconds seconds() const;

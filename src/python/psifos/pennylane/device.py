@@ -21,7 +21,7 @@ from pennylane.measurements import (
 from pennylane.operation import Operator
 from pennylane.tape import QuantumScript
 
-from psifos._options import RunOptions, native_options
+from psifos._options import RunOptions, native_options, require_single_caps
 from psifos._plan import Plan
 from psifos.pennylane.best_method import in_place_of_shifts, traced_in_observables
 from psifos.pennylane.operations import RULES, TABLE_NAMES, is_differentiable, is_supported, is_trainable
@@ -118,6 +118,8 @@ class PsifosQubit(Device):
         self._options = self._checked(dict(options))
         self.plans: list[Plan] = []
         """The plan of each native run that the latest batch of tapes took."""
+        self.truncations: list[dict[str, float]] = []
+        """For each of those runs, its `error` and what applies of `psifos.Result.truncation`."""
 
     @staticmethod
     def _checked(options: dict[str, object]) -> dict[str, object]:
@@ -125,6 +127,7 @@ class PsifosQubit(Device):
             known = ", ".join(RunOptions.__annotations__)
             raise DeviceError(f"{NAME} has no option '{min(unknown)}'; use wires, {known}")
         native_options(options)
+        require_single_caps(options)
         return options
 
     def setup_execution_config(
@@ -209,7 +212,7 @@ class PsifosQubit(Device):
 
     def _simulation(self, config: ExecutionConfig | None) -> Simulation:
         simulation = Simulation(self._options | dict(config.device_options if config else {}), self._rng)
-        self.plans = simulation.plans
+        self.plans, self.truncations = simulation.plans, simulation.truncations
         return simulation
 
     def execute(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,15 +12,11 @@ from pennylane.devices.preprocess import validate_device_wires
 from pennylane.exceptions import DeviceError
 from pennylane.measurements import (
     ClassicalShadowMP,
-    DensityMatrixMP,
     ExpectationMP,
     MeasurementProcess,
-    MutualInfoMP,
     ProbabilityMP,
-    PurityMP,
     ShadowExpvalMP,
     VarianceMP,
-    VnEntropyMP,
 )
 from pennylane.pauli import PauliSentence
 from pennylane.tape import QuantumScript
@@ -30,9 +25,10 @@ from psifos import _core
 from psifos._options import native_options, warn
 from psifos._plan import Plan
 from psifos._result import unpack
-from psifos.pennylane.observables import WIDEST_EXPANDED_MATRIX, has_pauli_sum, native_observable, pauli_sum
+from psifos.pennylane.observables import has_pauli_sum, native_observable, pauli_sum
 from psifos.pennylane.operations import Translation
 from psifos.pennylane.outcomes import Outcomes, bases_for, readings_of
+from psifos.pennylane.subsystems import WIDEST_MIXED, Subsystems, is_of_subsystems
 
 # A variance takes the expectation of the square, which has the square of this many terms.
 MOST_TERMS_TO_SQUARE = 64
@@ -42,12 +38,6 @@ def _needs_state(process: MeasurementProcess) -> bool:
     if isinstance(process, ExpectationMP) and process.obs is not None:
         return not (has_pauli_sum(process.obs) or process.obs.has_diagonalizing_gates)
     return not isinstance(process, ExpectationMP | VarianceMP | ProbabilityMP)
-
-
-def _is_of_few_wires(process: MeasurementProcess) -> bool:
-    """Whether it follows from a density matrix that is small enough to make from Pauli words."""
-    is_reduced = isinstance(process, DensityMatrixMP | PurityMP | VnEntropyMP | MutualInfoMP)
-    return is_reduced and 0 < len(process.wires) <= WIDEST_EXPANDED_MATRIX
 
 
 def _with_wires(tape: QuantumScript) -> QuantumScript:
@@ -62,6 +52,7 @@ class Simulation:
         self._options = options
         self._rng = rng
         self.plans: list[Plan] = []
+        self.truncations: list[dict[str, float]] = []
 
     def results(self, tape: QuantumScript) -> Any:
         """In the form that Device.execute returns for a tape."""
@@ -101,6 +92,11 @@ class Simulation:
         )
         self.plans.append(Plan(result))
         error, kind = result.error(0)
+        self.truncations.append({"error": error, **result.truncation()})
+        if kind == "bound" and result.caps():
+            warn(
+                "the caps truncated a run, so its result is approximate; the device's truncations say how far"
+            )
         if kind == "standard_error":
             warn(f"the noise was sampled, so an analytic result has a standard error of {error:.2g}")
         return result
@@ -109,36 +105,28 @@ class Simulation:
         if not translation.has_state:
             raise DeviceError(
                 f"{process} needs a state vector, and a circuit with channels or qp.measure has none; "
-                f"without postselection, density_matrix and its kin take up to {WIDEST_EXPANDED_MATRIX} "
+                f"without postselection, density_matrix and its kin take up to {WIDEST_MIXED} "
                 "wires, and mcm_method='deferred' does away with qp.measure"
             )
         state = self._run(translation.circuit, {}, state=True, initial=translation.initial).state
         assert state is not None
         return state.reshape((2,) * translation.num_wires)
 
-    def _density(self, translation: Translation, wires: Sequence[int]) -> NDArray[np.complex128]:
-        count, qubits = len(wires), translation.qubits(wires)
-        words = [
-            _core.Observable.from_terms([("".join(letters), qubits, 1 / 2**count)])
-            for letters in itertools.product("IXYZ", repeat=count)
-        ]
-        result = self._run(translation.circuit, {}, observables=words, initial=translation.initial)
-        paulis = np.array([kind.compute_matrix() for kind in (qp.I, qp.X, qp.Y, qp.Z)])
-        tensor: NDArray[Any] = result.values().reshape((4,) * count)
-        for _ in wires:
-            tensor = np.tensordot(tensor, paulis, (0, 0))
-        return tensor.transpose(*range(0, 2 * count, 2), *range(1, 2 * count, 2)).reshape(2**count, -1)
+    def _from_subsystems(
+        self, translation: Translation, processes: Sequence[MeasurementProcess]
+    ) -> dict[int, Any]:
+        own = {number: each for number, each in enumerate(processes) if is_of_subsystems(each, translation)}
+        if not own:
+            return {}
+        subsystems = Subsystems(translation, own.values())
+        result = self._run(translation.circuit, subsystems.keywords, initial=translation.initial)
+        return dict(zip(own, subsystems.values(result), strict=True))
 
     def _exact(self, translation: Translation, processes: Sequence[MeasurementProcess]) -> list[Any]:
         results: dict[int, Any] = {}
         if all(op.postselect is None for op in translation.mid_measures):
             results |= self._from_pauli_sums(translation, processes)
-            for number, each in enumerate(processes):
-                if _is_of_few_wires(each) and not translation.has_state:
-                    own = each.map_wires({wire: place for place, wire in enumerate(each.wires)})
-                    results[number] = own.process_density_matrix(
-                        self._density(translation, each.wires), own.wires
-                    )
+            results |= self._from_subsystems(translation, processes)
         rest = {number: each for number, each in enumerate(processes) if number not in results}
 
         # What is left with an observable would take a matrix as wide as that observable to diagonalize.

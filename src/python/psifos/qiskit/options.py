@@ -1,5 +1,6 @@
 """Aer's options and ours, checked and turned into those of a native run."""
 
+import math
 import operator
 from collections.abc import Collection, Mapping
 from numbers import Real
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from psifos._options import CAPS, require_single_caps, warn
 from psifos.errors import InputError
 
 DEFAULTS: dict[str, Any] = {
@@ -24,6 +26,11 @@ DEFAULTS: dict[str, Any] = {
     "memory_limit": None,
     "time_limit": None,
     "tolerance": None,
+    "max_bond": None,
+    "cutoff": None,
+    "max_terms": None,
+    "matrix_product_state_max_bond_dimension": None,
+    "matrix_product_state_truncation_threshold": 1e-16,
     "evolution": "automatic",
 }
 
@@ -37,6 +44,8 @@ ENGINES = {
     "tensor_network": "auto",
     "unitary": "auto",
 }
+_MAX_BOND = "matrix_product_state_max_bond_dimension"
+_THRESHOLD = "matrix_product_state_truncation_threshold"
 _DEVICES = {None: "auto", "CPU": "cpu", "GPU": "cuda"}
 _CHOICES: dict[str, Collection[str | None]] = {
     "method": ENGINES,
@@ -80,10 +89,7 @@ _TUNING = (
 )
 
 # These would change the answer, so only the value that asks for nothing is taken.
-_TRUNCATION = "bound the truncation with tolerance=EPS instead"
 _FIXED: dict[str, tuple[Any, str]] = {
-    "matrix_product_state_max_bond_dimension": (None, _TRUNCATION),
-    "matrix_product_state_truncation_threshold": (1e-16, _TRUNCATION),
     "meas_level": (2, "results are always bits"),
     "init_qubits": (True, "every shot starts from |0...0>"),
 }
@@ -100,14 +106,21 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
                 raise InputError(f"{name}={value!r} is not supported: {_FIXED[name][1]}")
         elif not name.startswith(_TUNING):
             raise InputError(f"there is no option '{name}'; the options are {', '.join(DEFAULTS)}")
+    if options.get("mps_log_data"):
+        warn("mps_log_data gives no log here; a result's metadata has the largest bond under 'truncation'")
+    require_single_caps(kept)
     for name, choices in _CHOICES.items():
         if name in kept and kept[name] not in choices:
             raise InputError(f"{name} is {kept[name]!r}, but must be one of {', '.join(map(repr, choices))}")
-    for name in ("shots", "max_parallel_threads", "max_memory_mb"):
+    if not isinstance(threshold := kept.get(_THRESHOLD, 0), Real) or not 0 <= float(threshold) < math.inf:
+        raise InputError(f"{_THRESHOLD} is {threshold!r}, but must be a number that is at least 0")
+    for name in ("shots", "max_parallel_threads", "max_memory_mb", _MAX_BOND):
         if (count := kept.get(name)) is not None:
             if not isinstance(count, Real) or not float(count).is_integer():
                 raise InputError(f"{name} is {count!r}, but must be a whole number")
             kept[name] = int(float(count))
+    if (bond := kept.get(_MAX_BOND)) is not None and bond < 1:
+        raise InputError(f"{_MAX_BOND} is {bond}, but must be at least 1")
     return kept
 
 
@@ -151,8 +164,12 @@ def shared_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
         "backend": _DEVICES[options["device"]],
         "threads": threads or None,
         "memory_limit": f"{megabytes}MiB" if megabytes else None,
+        # Some scripts ask for no cap with the largest integer.
+        "max_bond": options[_MAX_BOND] and min(options[_MAX_BOND], 1 << 53),
+        # Aer's default drops only what is rounding.
+        "cutoff": options[_THRESHOLD] if options[_THRESHOLD] > DEFAULTS[_THRESHOLD] else None,
     }
-    own = ("precision", "threads", "memory_limit", "time_limit", "tolerance")
+    own = ("precision", "threads", "memory_limit", "time_limit", "tolerance", *CAPS)
     return keywords | {name: options[name] for name in own if options[name] is not None}
 
 

@@ -37,7 +37,7 @@ def rows_of(runs: Sequence[Run]) -> Iterator[tuple[_core.Result, int]]:
 
 
 def metadata_of(runs: Sequence[Run]) -> dict[str, Any]:
-    """The plan and seed of the first run, and the worst error of any."""
+    """The plan and seed of the first run, and the worst error and truncation of any."""
     if not runs:
         return {}
     errors = [result.error(row) for result, row in rows_of(runs)]
@@ -48,6 +48,12 @@ def metadata_of(runs: Sequence[Run]) -> dict[str, Any]:
     if inexact := [error for error in errors if error[1] is not None]:
         metadata["error"], metadata["error_kind"] = max(inexact)
         metadata["exact"] = False
+    truncations = [run.result.truncation() for run in runs]
+    if keys := sorted({key for each in truncations for key in each}):
+        metadata["truncation"] = {
+            key: (min if key == "fidelity" else max)(each[key] for each in truncations if key in each)
+            for key in keys
+        }
     if approximations:
         metadata["approximations"] = approximations
     return metadata
@@ -85,8 +91,9 @@ class Runner:
         **outputs: Any,
     ) -> Run:
         idle = len(converter.used | converter.measured) < converter.native.num_qubits
+        amplitudes = state or "amplitude" in outputs
         keywords = {
-            "engine": option_rules.engine_for(self.options, converter.has_channels, idle, state),
+            "engine": option_rules.engine_for(self.options, converter.has_channels, idle, amplitudes),
             "seed": option_rules.seed_for(self.seed, self._runs),
         }
         self._runs += 1

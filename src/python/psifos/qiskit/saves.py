@@ -1,6 +1,7 @@
 """The data of save instructions. Each comes from a run of the instructions before it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -12,7 +13,7 @@ from qiskit.quantum_info import DensityMatrix, Operator, SparsePauliOp, Statevec
 from qiskit.result import ProbDistribution
 
 from psifos._options import warn
-from psifos.errors import InputError
+from psifos.errors import InputError, LimitError
 from psifos.qiskit.convert import Converter, has_saves, is_save
 from psifos.qiskit.frame import NeedsValuesError
 from psifos.qiskit.observables import Term
@@ -25,6 +26,11 @@ Saved = tuple[Run, list[Any]]
 # A mixed state is put together from its 4^n Pauli strings.
 _WIDEST_MIXED_STATE = 9
 _WIDEST_REDUCED_BY_STRINGS = 4
+# A wide subsystem's matrix comes faster from NumPy's product of the whole state, if that is not too large.
+_WIDEST_REDUCED_AT_ANY_WIDTH = 8
+_WIDEST_REDUCED = 12
+_WIDEST_LISTED_STATE = 26
+_WIDEST_LISTED_OUTCOMES = 20
 _STATE_OF_METHOD = {"statevector": "statevector", "density_matrix": "density_matrix", "unitary": "unitary"}
 # As Aer's zero_threshold.
 _LEAST_AMPLITUDE = 1e-10
@@ -51,13 +57,43 @@ class _Point:
         converter.add_own(self.position, self.runner.unseen_wires(self.circuit, self.wires))
         return converter
 
-    def state(self, converter: Converter) -> tuple[Run, NDArray[Any]]:
-        """Rows are the states of the operands, in their order, and columns those of all other wires."""
+    def require_pure(self, converter: Converter) -> None:
         if not converter.is_pure:
             raise InputError(
                 f"'{self.operation.name}' follows a measurement, a reset or noise, so shots differ in their "
                 "state; save it earlier, or use save_density_matrix"
             )
+
+    def require_no_leakage(self, leakage: float) -> None:
+        if leakage > _MOST_LEAKAGE:
+            raise InputError(f"'{self.operation.name}' must cover every qubit that the circuit has used")
+
+    def amplitudes(self) -> tuple[Run, list[NDArray[np.complex128]]]:
+        """Those that the instruction names, for each row. Other qubits must end in |0>."""
+        converter = self.runner.converter(self.circuit, reported=False)
+        converter.add_own(self.position)
+        self.require_pure(converter)
+        count = converter.native.num_qubits
+        states = [
+            f"{sum((index >> place & 1) << wire for place, wire in enumerate(self.wires)):0{count}b}"
+            for index in self.indices()
+        ]
+        # The expected number of other qubits that are 1.
+        ones: list[Term] = [
+            term
+            for wire in sorted(set(range(count)).difference(self.wires))
+            for term in (("", [], 0.5), ("Z", [wire], -0.5))
+        ]
+        leakage = converter.observe([ones]) if ones else []
+        run = self.runner.run(converter, self.table, leakage, amplitude=states or ["0" * count])
+        if ones:
+            self.require_no_leakage((run.result.values() - run.result.errors()).max())
+        rows = (result.amplitudes(row) for result, row in rows_of([run]))
+        return run, [np.array([found[state] for state in states], complex) for found in rows]
+
+    def state(self, converter: Converter) -> tuple[Run, NDArray[Any]]:
+        """Rows are the states of the operands, in their order, and columns those of all other wires."""
+        self.require_pure(converter)
         if self.table.shape[1]:
             raise NeedsValuesError(self.operation.name)
         run = self.runner.run(converter, self.table, state=True)
@@ -77,8 +113,7 @@ class _Point:
         converter.add_own(self.position)
         run, state = self.state(converter)
         state = state.reshape(len(state), 1 << len(inputs), -1)
-        if np.linalg.norm(state[:, :, 1:]) ** 2 > _MOST_LEAKAGE:
-            raise InputError(f"'{self.operation.name}' must cover every qubit that the circuit has used")
+        self.require_no_leakage(float(np.linalg.norm(state[:, :, 1:])) ** 2)
         return run, state[:, :, 0] * np.sqrt(1 << len(inputs)) if inputs else state[:, :, 0]
 
     def vector(self) -> tuple[Run, NDArray[Any]]:
@@ -172,11 +207,6 @@ def _statevector_dict(point: _Point) -> Saved:
     return run, [{hex(index): complex(vector[index]) for index in indices}]
 
 
-def _amplitudes(point: _Point) -> Saved:
-    run, vector = point.vector()
-    return run, [vector[point.indices()]]
-
-
 def _unitary(point: _Point) -> Saved:
     if point.circuit.layout is None and len(point.wires) != point.circuit.num_qubits:
         raise InputError("'save_unitary' must cover every qubit of the circuit")
@@ -188,6 +218,10 @@ def _density_matrix(point: _Point) -> Saved:
     converter = point.convert()
     count = len(point.wires)
     if converter.is_pure and count > _WIDEST_REDUCED_BY_STRINGS:
+        is_wide = converter.native.num_qubits > _WIDEST_LISTED_STATE
+        if count <= (_WIDEST_REDUCED if is_wide else _WIDEST_REDUCED_AT_ANY_WIDTH):
+            run = point.runner.run(converter, point.table, density_matrix=point.wires)
+            return run, [DensityMatrix(result.density_matrices(row)[0]) for result, row in rows_of([run])]
         run, state = point.state(converter)
         return run, [DensityMatrix(state @ state.conj().T)]
     if count > _WIDEST_MIXED_STATE:
@@ -215,6 +249,16 @@ def _probabilities_dict(point: _Point) -> Saved:
 
 
 def _amplitudes_squared(point: _Point) -> Saved:
+    converter = point.convert()
+    if (
+        len(point.wires) > _WIDEST_LISTED_OUTCOMES
+        and converter.is_pure
+        and converter.used <= set(point.wires)
+    ):
+        # An engine that gives no amplitudes may still have few outcomes to list.
+        with suppress(LimitError):
+            run, amplitudes = point.amplitudes()
+            return run, [abs(row) ** 2 for row in amplitudes]
     run, rows = point.probabilities()
     return run, [np.array([row.get(index, 0.0) for index in point.indices()]) for row in rows]
 
@@ -232,7 +276,7 @@ def _expectation_and_variance(point: _Point) -> Saved:
 READERS: dict[str, Callable[[_Point], Saved]] = {
     "save_statevector": _statevector,
     "save_statevector_dict": _statevector_dict,
-    "save_amplitudes": _amplitudes,
+    "save_amplitudes": _Point.amplitudes,
     "save_unitary": _unitary,
     "save_density_matrix": _density_matrix,
     "save_probabilities": _probabilities,
