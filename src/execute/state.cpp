@@ -1,6 +1,6 @@
 #include "execute/state.hpp"
 
-#include "circuit/spectrum.hpp"
+#include "execute/spectrum.hpp"
 #include "result/subsystems.hpp"
 
 namespace psifos {

@@ -63,8 +63,10 @@ void add_outcomes(const Distribution& own, const Distribution& finest, std::span
   constexpr std::size_t most_outcomes = 8;
   std::vector<std::size_t> order(finest.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return finest.weight(index); });
-  order.resize(std::min(order.size(), most_outcomes));
+  const auto shown = order.begin() + static_cast<std::ptrdiff_t>(std::min(order.size(), most_outcomes));
+  std::ranges::partial_sort(order, shown, {},
+                            [&](std::size_t index) { return std::pair(-finest.weight(index), index); });
+  order.erase(shown, order.end());
   for (const std::size_t index : order) {
     double share = 0;
     for (std::size_t each = 0; each < own.size(); ++each) {

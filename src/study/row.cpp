@@ -7,8 +7,8 @@
 
 #include "base/final_limit_error.hpp"
 #include "circuit/observable_set.hpp"
-#include "circuit/spectrum.hpp"
 #include "engines/registry.hpp"
+#include "execute/spectrum.hpp"
 #include "result/subsystems.hpp"
 #include "run/job.hpp"
 #include "study/study.hpp"
@@ -151,7 +151,7 @@ Result perform_row(const Task& task) {
   if (needs_tomography(task)) return perform_with_tomography(task);
   const SmallDemand* demand = task.inputs.small_outputs.get();
   const bool has_second_way = demand != nullptr && demand->has_subsystems() && !task.beside_others &&
-                              task.options.engine == "auto" &&
+                              !task.inputs.initial_state && task.options.engine == "auto" &&
                               widest_subsystem(*demand) <= widest_tomography_unasked;
   if (!has_second_way) return perform_at_once(task);
   const Stopwatch stopwatch;

@@ -12,6 +12,7 @@
 #include "engines/dense/readout.hpp"
 #include "engines/dense/reduced_matrix.hpp"
 #include "engines/dense/scheduler.hpp"
+#include "execute/spectrum.hpp"
 #include "result/subsystems.hpp"
 
 namespace psifos::dense {
@@ -163,11 +164,15 @@ class DenseState final : public StateVector {
   }
 
   std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
-    settle(bit(num_qubits_) - 1);
-    const double correction = norm_correction();
+    const Complex phase = settle(bit(num_qubits_) - 1).global_phase();
+    const Complex factor = phase * norm_correction() / gain_;
+    const std::vector<int> order = logical_order();
     std::vector<Complex> chosen(basis_states.shots());
-    for (std::size_t row = 0; row < chosen.size(); ++row)
-      read_scaled(basis_states.row(row)[0], {}, {&chosen[row], 1}, correction);
+    for (std::size_t row = 0; row < chosen.size(); ++row) {
+      if (row % 1024 == 0) context_.tick(0);
+      memory_->read(scatter_bits(basis_states.row(row)[0], order), {}, {&chosen[row], 1});
+      chosen[row] *= factor;
+    }
     return chosen;
   }
 
@@ -176,7 +181,7 @@ class DenseState final : public StateVector {
   }
 
   std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override {
-    return State::schmidt_weights(smaller_side(qubits, num_qubits_));
+    return spectrum(reduced_density_matrix(smaller_side(qubits, num_qubits_)), context_);
   }
 
   void read(std::uint64_t base, std::span<const std::uint64_t> toggles, std::span<Complex> values) override {

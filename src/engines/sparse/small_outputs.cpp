@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "circuit/spectrum.hpp"
 #include "engines/sparse/state.hpp"
 #include "execute/host_loops.hpp"
 #include "execute/memory_cap.hpp"
+#include "execute/spectrum.hpp"
 
 namespace psifos::sparse {
 namespace {
@@ -134,7 +134,7 @@ std::vector<double> SparseState::schmidt_weights(std::span<const Qubit> qubits) 
   Classes fewer(table_, qubits, false);
   Classes more(table_, qubits, true);
   if (more.count < fewer.count) std::swap(fewer, more);
-  return spectrum(overlaps_of_rows(table_, fewer.number_of, fewer.count, more));
+  return spectrum(overlaps_of_rows(table_, fewer.number_of, fewer.count, more), table_.context());
 }
 
 double SparseState::amplitude_operations() const {
