@@ -422,12 +422,6 @@ Result parse(std::string_view json, const std::string& name, const Limits& limit
   throw InputError(name + " holds the tallies of `psifos detect`, not the result of a run");
 }
 
-TallyResult parse_tallies(std::string_view json, const std::string& name, const Limits& limits) {
-  std::variant<Result, TallyResult> read = parse_any(json, name, limits);
-  if (auto* result = std::get_if<TallyResult>(&read)) return std::move(*result);
-  throw InputError(name + " holds the result of a run, not the tallies of `psifos detect`");
-}
-
 Result read_file(const std::string& path, const Limits& limits) {
   return parse(read_bytes(path, limits), path, limits);
 }

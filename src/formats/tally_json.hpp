@@ -23,8 +23,5 @@ namespace shard {
 std::variant<Result, TallyResult> parse_any(std::string_view json, const std::string& name,
                                             const Limits& limits = {});
 
-/// The same for a shard of `detect` alone.
-TallyResult parse_tallies(std::string_view json, const std::string& name, const Limits& limits = {});
-
 }  // namespace shard
 }  // namespace psifos
