@@ -1,5 +1,6 @@
 """The race's harness, without its peers: Psifos stands in for them, on the right circuit or a wrong one."""
 
+import itertools
 import json
 import os
 import random
@@ -36,6 +37,17 @@ def circuit(family, qubits, seed):
 """
 
 
+class Seeded(Psifos):
+    """Each call draws other shots, but every run of the test draws the same."""
+
+    def __init__(self):
+        super().__init__(BIN, 1)
+        self.seeds = itertools.count(1)
+
+    def time(self, task, *flags):
+        return super().time(task, f"--seed={next(self.seeds)}", *flags)
+
+
 class StandIn:
     """Setting "slow" is stopped on a wide circuit, "wrong" leaves out one gate, and "mute" gives no shots."""
 
@@ -63,7 +75,7 @@ class Race(unittest.TestCase):
         self.workloads.write_text(WORKLOADS)
 
     def race(self, *settings):
-        psifos = Psifos(BIN, 1)
+        psifos = Seeded()
         arena = Arena(psifos, StandIn(psifos), Workloads(self.workloads, self.folder), runs=2)
         peers = [
             Peer(name, "", (), (setting,)) for name, setting in zip(("qsim", "Aer"), settings, strict=False)
