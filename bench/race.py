@@ -23,10 +23,12 @@ from harness.ours import Psifos
 from harness.peers import BENCH, REQUIREMENTS, Workers, python_with_peers
 from harness.report import disagreements, failures, fill, tables_of
 from harness.task import Row
+from harness.wide_race import CPU_ROWS, GPU_ROWS, with_earlier_rows
 
 FORMAT = 1
 ROOT = BENCH.parent
-SECTIONS = {section.__name__: section for section in sections.CPU + sections.GPU_NODE + sections.QEC}
+SELF_CONTAINED = sections.QEC + sections.WIDE
+SECTIONS = {section.__name__: section for section in sections.CPU + sections.GPU_NODE + SELF_CONTAINED}
 
 
 def read_results(path: Path) -> Row:
@@ -43,7 +45,10 @@ def replace_text(path: Path, text: str) -> None:
 
 
 def merge(path: Path, new: Row) -> None:
-    merged = (read_results(path) if path.exists() else {}) | new
+    earlier = read_results(path) if path.exists() else {}
+    merged = earlier | new
+    for name in {section.__name__ for section in sections.WIDE} & earlier.keys() & new.keys():
+        merged[name] = with_earlier_rows(new[name], earlier[name])
     # Five digits are more than any timing has.
     rounded = json.loads(json.dumps(merged), parse_float=lambda text: float(f"{float(text):.5g}"))
     replace_text(path, json.dumps({"format": FORMAT, "sections": rounded}, indent=1) + "\n")
@@ -76,7 +81,7 @@ def report(args: argparse.Namespace, updated: set[str]) -> None:
     for page in (args.report / "docs/performance.md", args.report / "README.md"):
         replace_text(page, fill(page.read_text(encoding="utf-8"), tables))
     # These sections have no plot, and drawing would install the other sections' peers.
-    if updated and updated <= {section.__name__ for section in sections.QEC}:
+    if updated and updated <= {section.__name__ for section in SELF_CONTAINED}:
         return
     plots = ["-m", "harness.plots", args.results.resolve(), args.report.resolve() / "docs/plots"]
     subprocess.run([python_with_peers(args.peers.resolve()), *plots], cwd=BENCH, check=True)
@@ -105,6 +110,12 @@ def arguments() -> argparse.Namespace:
     add("--files", type=Path, nargs="+", default=[], metavar="QASM", help="circuits for the files section")
     add("--qec", type=Path, metavar="FOLDER", help="Stim files for the sections on error correction")
     add("--qec-python", default=sys.executable, metavar="PYTHON", help="one that has their peers")
+    add("--wide-python", default=sys.executable, metavar="PYTHON", help="one with the wide sections' peers")
+    add("--mqt", type=Path, metavar="FOLDER", help="MQT Bench's ae and qnn on 100 qubits, for wide")
+    rows = list(CPU_ROWS | GPU_ROWS)
+    add("--rows", nargs="+", default=[], choices=rows, metavar="NAME", help="only these: " + ", ".join(rows))
+    add("--cap", type=float, default=120, help="the seconds after which a wide section stops a peer")
+    add("--untuned", dest="tunes", action="store_false", help="give their peers only the first setting")
     add("--seconds", type=float, default=1, help="the least that a sampler's run lasts")
     add("--families", nargs="+", metavar="NAME", help="only these")
     add("--qubits", type=int, nargs="+", metavar="N", help="in place of each section's own widths")
@@ -115,12 +126,18 @@ def arguments() -> argparse.Namespace:
     defaults = [*sections.CPU * bool(args.workloads), *[sections.qec] * bool(args.qec)]
     args.sections = [SECTIONS[name] for name in args.sections] if args.sections else defaults
     for section in args.sections:
-        if section not in sections.QEC and not args.workloads:
+        if section not in SELF_CONTAINED and not args.workloads:
             parser.error(f"the section {section.__name__} needs the workloads")
         if section in sections.QEC and not (args.qec and args.qec.is_dir()):
             parser.error(f"the section {section.__name__} needs --qec to name a folder")
     # Workers start in bench/. A virtual environment's link to its interpreter must not be followed.
-    args.qec_python = os.path.abspath(shutil.which(args.qec_python) or args.qec_python)
+    args.qec_python, args.wide_python = (
+        os.path.abspath(shutil.which(python) or python) for python in (args.qec_python, args.wide_python)
+    )
+    if not shutil.which(args.wide_python):
+        parser.error(f"--wide-python is {args.wide_python}, which is not a program")
+    if args.cap <= 0:
+        parser.error(f"--cap is {args.cap:g}, but must be positive")
     if min(args.runs, args.threads) < 1:
         parser.error("--runs and --threads must be at least 1")
     for path in filter(None, [args.workloads, args.custatevec, *args.merge, *args.files]):

@@ -1,4 +1,4 @@
-// Times calls of the library on one circuit, from memory to shots, and prints JSON for bench/race.py.
+// Times calls of the library on one circuit, from memory to the answer, and prints JSON for bench/race.py.
 // Parsing and starting the process or the device are left out; planning, allocation and sampling count.
 
 #include <fmt/core.h>
@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
+#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,6 +53,37 @@ std::string regions_of(const plan::Report& report) {
   return list;
 }
 
+std::string values_of(const Outputs& outputs) {
+  std::string list;
+  for (const Expectation& each : outputs.expectations) append(list, fmt::format("{}", each.value));
+  return list;
+}
+
+std::string members_of(const Truncation& truncation) {
+  std::string list;
+  const auto add = [&](std::string_view name, const auto& member) {
+    if (member) append(list, fmt::format(R"("{}": {})", name, *member));
+  };
+  add("max_bond", truncation.max_bond);
+  add("fidelity", truncation.fidelity);
+  add("terms", truncation.terms);
+  return list;
+}
+
+/// "VmRSS:" is the process's memory now, and "VmHWM:" the most so far. getrusage would count the parent's.
+std::int64_t resident_bytes(std::string_view key) {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(key)) return 1024 * std::stoll(line.substr(key.size()));
+  }
+  return 0;
+}
+
+void warm_up(Options options) {
+  if (!options.observables.empty()) options.observables = {"Z0"};
+  run(parse_qasm("OPENQASM 3; qubit q; U(1, 2, 3) q;", "warm-up"), options);
+}
+
 int time_runs(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
     fmt::print(stderr, "usage: bench_timed_run FILE CALLS [--OPTION=VALUE]...\n");
@@ -59,8 +91,9 @@ int time_runs(const std::vector<std::string>& arguments) {
   }
   const Options options = options_from(std::span(arguments).subspan(2));
   const Circuit circuit = read_qasm_file(arguments[0]);
-  run(parse_qasm("OPENQASM 3; qubit q; U(1, 2, 3) q;", "warm-up"), options);
+  warm_up(options);
 
+  const std::int64_t bytes_before = resident_bytes("VmRSS:");
   std::string seconds;
   Result result;
   dense::PassCosts work;
@@ -74,6 +107,8 @@ int time_runs(const std::vector<std::string>& arguments) {
   fmt::print(R"({{"seconds": [{}], "shots": [{}], "plan": {{"strategy": "{}", "regions": [{}]}}, )", seconds,
              result.rows.at(0).shots ? first_shots_in_hex(*result.rows.at(0).shots) : "",
              result.plan.strategy, regions_of(result.plan));
+  fmt::print(R"("values": [{}], "truncation": {{{}}}, "bytes": {}, )", values_of(result.rows.at(0)),
+             members_of(result.rows.at(0).truncation), resident_bytes("VmHWM:") - bytes_before);
   fmt::print("\"work\": {{\"passes\": {}, \"amplitudes_moved\": {}, \"multiply_adds\": {}}}}}\n", work.passes,
              work.amplitudes_moved, work.operations);
   return 0;

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from .figures import (
     Ratio,
@@ -17,26 +17,13 @@ from .figures import (
     sweep_seconds,
     within_bound,
 )
+from .markdown import duration, marked, table
 from .sampling import WORKS
 from .targets import target_lines, verdict, widths
 from .task import SHOTS, Row
+from .wide_report import wide_headlines, wide_table
 
 NOT_MEASURED = "Not measured."
-
-
-def duration(seconds: float) -> str:
-    value, unit = (seconds, "s") if seconds >= 0.9995 else (1e3 * seconds, "ms")
-    return f"{value:.3g} {unit}" if value < 999 else f"{value:,.0f} {unit}"
-
-
-def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = ["| " + " | ".join(map(str, cells)) + " |" for cells in (heading, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(heading), *lines[1:]])
-
-
-def marked(found: Ratio | None) -> str:
-    """A loss is in bold."""
-    return "" if found is None else f"**{found}**" if found.value < 1 else str(found)
 
 
 def peer_time(entry: Row) -> str:
@@ -222,6 +209,7 @@ def sampling_tables(rows: Sequence[Row]) -> str:
 def section_text(name: str, section: Row) -> str:
     own = {"planner": regret_table, "spaces": regret_table, "scaling": scaling_table, "shots": shots_table}
     own |= {"estimates": estimates_table, "qec": sampling_tables, "qec_gpu": sampling_tables}
+    own |= {"wide": wide_table, "wide_gpu": wide_table}
     machine = section["machine"]
     card = f"; {machine['gpu']}" if machine.get("gpu") and name != "scaling" else ""
     threads = "1 thread" if machine["threads"] == 1 else f"{machine['threads']} threads"
@@ -262,7 +250,7 @@ def headline(results: Row) -> str:
             if found := ratios(rows, *peers_of(rows)):
                 rival = " or ".join(peers_of(rows)[: 1 if name == "qec_gpu" else None])
                 lines.append([title.format(words), rival, marked(mean(found)), marked(min(found))])
-    return table(["Work", "Against", "Geometric mean", "At worst"], lines)
+    return table(["Work", "Against", "Geometric mean", "At worst"], [*lines, *wide_headlines(results)])
 
 
 def tables_of(results: Row) -> dict[str, str]:
@@ -294,9 +282,10 @@ def disagreements(results: Row) -> list[str]:
 
 
 def failures(results: Row) -> Iterator[str]:
-    """Of the samplers. If every peer refused a circuit, it would be missing from the means."""
-    for row in (row for name in ("qec", "qec_gpu") for row in results.get(name, {}).get("rows", [])):
-        case = f"{row['circuit']}, {row['work']}"
+    """Of samplers and wide circuits. If every peer refused a circuit, it would be missing from the means."""
+    names = ("qec", "qec_gpu", "wide", "wide_gpu")
+    for row in (row for name in names for row in results.get(name, {}).get("rows", [])):
+        case = ", ".join(row[key] for key in ("circuit", "work") if key in row)
         for name, entry in ({"Psifos": row} | row["peers"]).items():
             if "failure" in entry:
                 yield f"{name}, {case}: {entry['failure']}"

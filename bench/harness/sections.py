@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import peers, uncertain
+from . import peers, uncertain, wide_race
 from .circuits import BELL, DENSE, Case
 from .duel import Arena, Terms
 from .regret import calibrated, regrets
@@ -216,6 +216,22 @@ def qec_gpu(arena: Arena, args: Namespace) -> Row:
     return {"rows": rows}
 
 
+def wide_rows(arena: Arena, args: Namespace, entries: dict[str, wide_race.Entry]) -> Row:
+    folder = arena.workloads.folder
+    race = wide_race.WideRace(arena.psifos, args.wide_python, folder, arena.runs, args.cap, args.tunes)
+    return {"rows": wide_race.measure(race, entries, args.rows, args.mqt)}
+
+
+def wide(arena: Arena, args: Namespace) -> Row:
+    """Pauli propagation beside monoprop, the MPS beside quimb and Aer, and the circuits in --mqt."""
+    return wide_rows(arena, args, wide_race.CPU_ROWS) | {"machine": arena.psifos.machine() | {"gpu": None}}
+
+
+def wide_gpu(arena: Arena, args: Namespace) -> Row:
+    """On a GPU, Pauli propagation beside cuPauliProp, and the MPS beside itself on the CPU."""
+    return wide_rows(arena, args, wide_race.GPU_ROWS)
+
+
 Section = Callable[[Arena, Namespace], Row]
 CPU: tuple[Section, ...] = (
     small,
@@ -233,3 +249,5 @@ CPU: tuple[Section, ...] = (
 GPU_NODE: tuple[Section, ...] = (gpu, custatevec, spaces, scaling)
 # These take their circuits from --qec, and their peers from --qec-python.
 QEC: tuple[Section, ...] = (qec, qec_gpu)
+# These write their own circuits, and take their peers from --wide-python.
+WIDE: tuple[Section, ...] = (wide, wide_gpu)

@@ -16,6 +16,8 @@ from .figures import (
 )
 from .sampling import TALLIES, WORKS
 from .task import Row
+from .wide_accuracy import TARGET_FIDELITY
+from .wide_report import title, wide_rows
 
 # The work, the target, what was measured, and whether that meets it.
 Line = tuple[str, str, str, str]
@@ -117,5 +119,24 @@ def sampling_lines(results: Row) -> Iterator[Line]:
             )
 
 
+def wide_lines(results: Row) -> Iterator[Line]:
+    for name, targets in (
+        ("wide", {"paulis": 2, "chain": 3, "noisy": 10}),
+        ("wide_gpu", {"paulis": 10, "step": 10}),
+    ):
+        for row in wide_rows(results, name):
+            work = title(row) + ", GPU" * (name == "wide_gpu")
+            if row["kind"] == "public":
+                measured = f"{row['fidelity']:.4f} in {row['seconds']:.2g} s"
+                met = row["fidelity"] >= TARGET_FIDELITY and row["seconds"] <= 10
+                yield work, f"fidelity {TARGET_FIDELITY} in 10 s", measured, verdict(met)
+                continue
+            names = list(row["peers"])
+            goal = "{:g}x " + (names[0] if len(names) == 1 else "the faster of " + " and ".join(names))
+            yield from at_least(work, goal, targets[row["kind"]], ratios([row], *names))
+            if theirs := row["peers"].get("monoprop", {}).get("bytes"):
+                yield "", "in no more memory", f"{row['bytes'] / theirs:.0%}", verdict(row["bytes"] <= theirs)
+
+
 def target_lines(results: Row) -> list[Line]:
-    return [*dense_lines(results), *other_lines(results), *sampling_lines(results)]
+    return [*dense_lines(results), *other_lines(results), *sampling_lines(results), *wide_lines(results)]

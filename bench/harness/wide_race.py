@@ -1,0 +1,321 @@
+"""Times Psifos and its peers in turn on wide circuits, at equal accuracy."""
+
+import functools
+import json
+import os
+import pickle
+import signal
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from . import wide_accuracy as accuracy
+from .circuits import Operation
+from .ours import Psifos, plan_summary
+from .peers import BENCH
+from .task import SHOTS, Row
+from .wide_circuits import Model, heisenberg, noisy_chain, saturated_chains, tilted_ising
+from .wide_task import WideTask
+
+# It is quimb's default, and spares every program the Schmidt values that do not matter.
+SCHMIDT_CUTOFF = 1e-10
+# A peer that is slower than another is stopped, but not before this many seconds.
+PATIENCE = 20
+# A peer runs once if it takes this many times as long as another.
+CLEARLY_SLOWER = 1.3
+# Settings for shots are tried on this many.
+TRIAL_SHOTS = 40
+
+
+class WidePeer(NamedTuple):
+    name: str
+    driver: str  # Its function in wide_drivers.py or cupauliprop.py.
+    # From each tuple the fastest setting is kept, and those of the next are added to it in turn.
+    choices: Sequence[Sequence[str]] = (("",),)
+
+
+MONOPROP = WidePeer("monoprop", "monoprop")
+CUPAULIPROP = WidePeer(
+    "cuPauliProp", "cupauliprop", [("every 1", "every 4", "every 10"), ("", "planes"), ("", "sorted")]
+)
+QUIMB = WidePeer("quimb", "quimb", [("svd:rand", "svd:eig"), ("", "serial BLAS")])
+AER = WidePeer("Aer", "aer", [("LAPACK",), ("", "serial BLAS"), ("", "OpenMP")])
+AER_SHOTS = WidePeer("Aer", "aer", [("serial BLAS",), ("", "LAPACK")])
+
+
+def summary(runs: Sequence[Row]) -> Row:
+    """The first run's answer, with the median time and the most memory of all."""
+    kept = {key: value for key, value in runs[0].items() if key not in ("shots", "rehearsed")}
+    kept |= {"seconds": statistics.median(run["seconds"] for run in runs), "calls": len(runs)}
+    return kept | ({"bytes": max(run.get("bytes", 0) for run in runs)} if "bytes" in kept else {})
+
+
+@dataclass(frozen=True)
+class WideRace:
+    psifos: Psifos
+    python: str  # It has the peers.
+    folder: Path
+    runs: int
+    cap: float  # The seconds after which a peer's call is stopped.
+    tunes: bool = True  # Otherwise each peer has its first setting.
+
+    def run_file(self, path: Path, *flags: str, timeout: float | None = None) -> Row | None:
+        # A GPU loads each kernel when it is first called, which a peer's rehearsal keeps out of its time.
+        calls = 2 if {"--engine=pauli", "--backend=cuda"} <= set(flags) else 1
+        printed = self.psifos.attempt("bench_timed_run", path, calls, "--seed=1", *flags, timeout=timeout)
+        if printed is None:
+            return None
+        answer = {"seconds": printed["seconds"][-1], "bytes": printed["bytes"], **printed["truncation"]}
+        answer |= {"plan": plan_summary(printed["plan"])}
+        if printed["values"]:
+            return answer | {"value": printed["values"][0]}
+        return answer | {"shots": [int(shot, 16) for shot in printed["shots"]]}
+
+    def ours(self, model: Model, task: WideTask, *flags: str) -> Row:
+        circuit, noise = self.folder / "wide.qasm", self.folder / "wide-noise.json"
+        circuit.write_text(model.qasm(), encoding="utf-8")
+        words = [f"--observable={model.observable()}" if model.observed else f"--shots={task.shots}"]
+        if model.noise:
+            noise.write_text(json.dumps({"gates": model.noise}), encoding="utf-8")
+            words.append(f"--noise={noise}")
+        answer = self.run_file(circuit, *words, *task.flags(), *flags)
+        if answer is None:
+            raise SystemExit(f"no plan fits with {' '.join([*task.flags(), *flags])}")
+        return answer
+
+    def theirs(self, peer: WidePeer, model: Model, rehearsal: Model, task: WideTask) -> Row:
+        threads = str(task.threads)
+        variables = {"OMP_NUM_THREADS": threads, "monoprop_NUM_THREADS": threads}
+        variables["OPENBLAS_NUM_THREADS"] = "1" if "serial BLAS" in task.setting else threads
+        done = subprocess.run(
+            [self.python, "-m", "harness.wide_worker"],
+            cwd=BENCH,
+            env=os.environ | variables,
+            input=pickle.dumps((peer.driver, model, rehearsal, task)),
+            stdout=subprocess.PIPE,
+        )
+        if done.returncode == -signal.SIGALRM:
+            answer: Row = {"seconds": task.cap, "stopped": True}
+        elif done.returncode:
+            answer = {"failure": f"it ended with status {done.returncode}"}
+        else:
+            answer = {"stopped": False} | json.loads(done.stdout)
+        told = {key: answer[key] for key in ("seconds", "stopped", "value", "failure") if key in answer}
+        print(f"  {peer.name} {task.setting}: {told}", file=sys.stderr, flush=True)
+        return answer | {"setting": task.setting}
+
+    def first_run(self, peer: WidePeer, model: Model, rehearsal: Model, task: WideTask) -> Row:
+        """At the peer's best setting. Each is stopped once it cannot beat the best so far."""
+        trial = task if model.observed else replace(task, shots=min(task.shots, TRIAL_SHOTS))
+        best = self.theirs(peer, model, rehearsal, replace(trial, setting=peer.choices[0][0]))
+        # If the likeliest to win fails or is stopped, so would the rest be.
+        for index, choices in enumerate(peer.choices if self.tunes and best.get("version") else ()):
+            base = best["setting"] + ", " if index else ""
+            for choice in choices[1:]:
+                attempt = replace(trial, setting=base + choice, cap=min(task.cap, best["seconds"] + 1))
+                run = self.theirs(peer, model, rehearsal, attempt)
+                if run.get("version") and run["seconds"] < best["seconds"]:
+                    best = run
+        if trial == task or "failure" in best:
+            return best
+        return self.theirs(peer, model, rehearsal, replace(task, setting=best["setting"]))
+
+    def first_runs(self, peers: Sequence[WidePeer], model: Model, rehearsal: Model, task: WideTask) -> Row:
+        firsts: Row = {}
+        cap = self.cap
+        for peer in peers:
+            firsts[peer.name] = self.first_run(peer, model, rehearsal, replace(task, cap=cap))
+            cap = min(cap, max(PATIENCE, firsts[peer.name].get("seconds", cap)))
+        return firsts
+
+    def duel(
+        self,
+        peers: Sequence[WidePeer],
+        models: tuple[Model, Model],
+        task: WideTask,
+        flags: Sequence[str],
+        match: Callable[[Callable[[WideTask], Row], Row], WideTask | None] | None = None,
+    ) -> Row:
+        """`models` are the circuit and its rehearsal. `match` finds our caps for a peer's accuracy."""
+        model, rehearsal = models
+        ours_at = functools.cache(lambda caps: self.ours(model, caps, *flags))
+        ours_at(task)  # If Psifos fails, no time goes to the peers.
+        firsts = self.first_runs(peers, model, rehearsal, task)
+        rival = firsts[peers[0].name]
+        matched = match(ours_at, rival) if match and "value" in rival else task
+        ours = [ours_at(matched or task)]
+
+        theirs = {name: [run] for name, run in firsts.items() if "seconds" in run}
+        fastest = min((runs[0]["seconds"] for runs in theirs.values()), default=0)
+        for _ in range(self.runs - 1):
+            ours.append(self.ours(model, matched or task, *flags))
+            for peer in peers:
+                first = firsts[peer.name]
+                if first.get("version") and first["seconds"] <= CLEARLY_SLOWER * fastest:
+                    again = self.theirs(peer, *models, replace(task, setting=first["setting"], cap=self.cap))
+                    theirs[peer.name] += [again] * ("seconds" in again)
+
+        entries = firsts | {name: summary(runs) for name, runs in theirs.items()}
+        for name, run in firsts.items():
+            if "shots" in run:
+                entries[name]["disagreement"] = accuracy.shots_differ(ours[0]["shots"], run["shots"])
+            elif "value" in run:
+                entries[name]["disagreement"] = self.difference(rehearsal, task, ours[0], run)
+        if not matched:
+            entries[peers[0].name]["disagreement"] = "none of our caps near theirs has the same accuracy"
+        return summary(ours) | {"cutoff": (matched or task).cutoff, "peers": entries}
+
+    def difference(self, rehearsal: Model, task: WideTask, ours: Row, theirs: Row) -> str | None:
+        """The rehearsal is small enough to have an exact value, which shows faults that truncation hides."""
+        exact = self.ours(rehearsal, WideTask(task.threads), "--backend=cpu")
+        if found := accuracy.values_differ(exact, {"value": theirs["rehearsed"]}):
+            return f"on a small circuit, {found}"
+        return accuracy.values_differ(ours, theirs) if task.max_bond else None
+
+    def paulis(self, model: Model, cutoff: float, peer: WidePeer, backend: str) -> Row:
+        task = WideTask(self.psifos.threads, cutoff)
+        reference: Row = {}
+
+        def on(rung: int) -> WideTask:
+            return replace(task, cutoff=float(f"{cutoff / 2 ** (rung / accuracy.CUTOFF_RUNGS):.3g}"))
+
+        def match(ours_at: Callable[[WideTask], Row], theirs: Row) -> WideTask | None:
+            finest = on(accuracy.FINEST_RUNG)
+            reference.update(cutoff=finest.cutoff, value=ours_at(finest)["value"])
+            reference.update(at_named_cutoff=ours_at(task)["value"])
+            rung = accuracy.matching_rung(
+                lambda rung: abs(ours_at(on(rung))["value"] - reference["value"]),
+                abs(theirs["value"] - reference["value"]),
+                -accuracy.FINEST_RUNG,
+            )
+            return None if rung is None else on(rung)
+
+        # It has the same width, as a peer has code of its own for each, but a light cone of a few qubits.
+        rehearsal = replace(model, start=[], step=near_observed(model), steps=4)
+        row = self.duel([peer], (model, rehearsal), task, ["--engine=pauli", f"--backend={backend}"], match)
+        if "value" in (entry := row["peers"][peer.name]):
+            # Programs that compute the same thing differ by less than the finer run changes.
+            spread = abs(reference["value"] - reference["at_named_cutoff"])
+            found = accuracy.values_differ({"value": reference["at_named_cutoff"]}, entry, 2 * spread)
+            entry["disagreement"] = entry["disagreement"] or found
+        return row | {"kind": "paulis", "named_cutoff": cutoff, "reference": reference}
+
+    def chain(self, model: Model, bond: int, peers: Sequence[WidePeer]) -> Row:
+        task = WideTask(self.psifos.threads, SCHMIDT_CUTOFF, bond)
+
+        def on(rung: int) -> WideTask:
+            return replace(task, max_bond=round(bond * 2 ** (rung / accuracy.BOND_RUNGS)))
+
+        def match(ours_at: Callable[[WideTask], Row], theirs: Row) -> WideTask | None:
+            rung = accuracy.matching_rung(
+                lambda rung: accuracy.lost_weight(ours_at(on(rung))), accuracy.lost_weight(theirs), 0
+            )
+            return None if rung is None else on(rung)
+
+        row = self.duel(peers, (model, heisenberg(12)), task, ["--engine=mps", "--backend=cpu"], match)
+        return row | {"kind": "chain", "named_bond": bond}
+
+    def noisy(self, model: Model, peer: WidePeer) -> Row:
+        row = self.duel([peer], (model, noisy_chain(4)), WideTask(self.psifos.threads), ["--backend=cpu"])
+        return row | {"kind": "noisy"}
+
+    def saturated_step(self, sites: int, bond: int, backend: str, runs: int) -> Row:
+        """What one more step adds to a run whose bonds are all at the cap."""
+        task = WideTask(self.psifos.threads, max_bond=bond)
+        turns = []
+        for _ in range(runs):
+            flags = ("--engine=mps", f"--backend={backend}")
+            before, after = (self.ours(model, task, *flags) for model in saturated_chains(sites, bond))
+            if before["max_bond"] != bond:
+                raise SystemExit(f"the largest bond before the step is {before['max_bond']}, not {bond}")
+            turns.append(after | {"seconds": after["seconds"] - before["seconds"]})
+        return summary(turns)
+
+    def spaces(self, sites: int, bond: int) -> Row:
+        """The CPU is so much the slower that it runs once."""
+        ours = self.saturated_step(sites, bond, "cuda", self.runs)
+        if "CUDA" not in ours["plan"]:
+            raise SystemExit(f"the plan was {ours['plan']}, which is not on the GPU")
+        host = self.saturated_step(sites, bond, "cpu", 1)
+        host |= {"stopped": False, "disagreement": accuracy.values_differ(ours, host)}
+        return ours | {"kind": "step", "named_bond": bond, "peers": {"Psifos on the CPU": host}}
+
+    def to_fidelity(self, path: Path) -> Row:
+        """The first of the bonds 2, 4, 8... that is faithful enough, or else the last that ends in time."""
+        flags = ["--engine=mps", "--backend=cpu", f"--shots={SHOTS}"]
+        best: Row | None = None
+        for bond in (2**power for power in range(1, 11)):
+            caps = WideTask(self.psifos.threads, max_bond=bond).flags()
+            run = self.run_file(path, *flags, *caps, timeout=self.cap)
+            if run is None:
+                break
+            best, words = run | {"named_bond": bond}, [*flags, *caps]
+            if run["fidelity"] >= accuracy.TARGET_FIDELITY:
+                break
+        if best is None:
+            raise SystemExit(f"nothing came in {self.cap:g} s, even at bond 2")
+        repeats = (self.run_file(path, *words) for _ in range(self.runs - 1))
+        return summary([best, *filter(None, repeats)]) | {"kind": "public", "peers": {}}
+
+
+def near_observed(model: Model) -> list[Operation]:
+    """A step's gates on the observed qubits and their neighbours, with angles that make every sign matter."""
+    near = {q for gate in model.step if set(gate.qubits) & set(model.observed) for q in gate.qubits}
+    kept = (gate for gate in model.step if set(gate.qubits) <= near)
+    return [gate._replace(angles=[5 * gate.angles[0]]) for gate in kept]
+
+
+# Each row by its name. Those of public circuits take the folder that has them.
+Entry = Callable[[WideRace, Path | None], Row]
+
+
+def public(name: str) -> Entry:
+    def entry(race: WideRace, folder: Path | None) -> Row:
+        found = sorted(folder.glob(f"{name}_*100.qasm")) if folder else []
+        if not found:
+            raise SystemExit(f"--mqt must name a folder that has {name}_*100.qasm")
+        return race.to_fidelity(found[0].resolve())
+
+    return entry
+
+
+CPU_ROWS: dict[str, Entry] = {
+    "ising-1e-5": lambda race, _: race.paulis(tilted_ising(), 1e-5, MONOPROP, "cpu"),
+    "ising-1e-6": lambda race, _: race.paulis(tilted_ising(), 1e-6, MONOPROP, "cpu"),
+    "heisenberg-64": lambda race, _: race.chain(heisenberg(), 64, [QUIMB, AER]),
+    "heisenberg-256": lambda race, _: race.chain(heisenberg(), 256, [QUIMB, AER]),
+    "noisy": lambda race, _: race.noisy(noisy_chain(), AER_SHOTS),
+    "ae": public("ae"),
+    "qnn": public("qnn"),
+}
+GPU_ROWS: dict[str, Entry] = {
+    "ising-1e-6": lambda race, _: race.paulis(tilted_ising(), 1e-6, CUPAULIPROP, "cuda"),
+    "step-1024": lambda race, _: race.spaces(50, 1024),
+}
+
+
+def measure(
+    race: WideRace, entries: dict[str, Entry], names: Sequence[str], folder: Path | None
+) -> list[Row]:
+    """The rows with those names, or else all. One on which Psifos fails says so."""
+    rows = []
+    for name in (name for name in entries if not names or name in names):
+        try:
+            row = entries[name](race, folder)
+        except SystemExit as failure:
+            row = {"failure": str(failure).strip(), "peers": {}}
+        rows.append({"circuit": name} | row)
+        print(json.dumps(rows[-1]), file=sys.stderr, flush=True)
+    return rows
+
+
+def with_earlier_rows(section: Row, earlier: Row) -> Row:
+    """Rows can run one at a time, so those that the same machine gave before are kept."""
+    if section["machine"] != earlier["machine"]:
+        return section
+    rows = {row["circuit"]: row for row in earlier["rows"] + section["rows"]}
+    return section | {"rows": [rows[name] for name in CPU_ROWS | GPU_ROWS if name in rows]}
