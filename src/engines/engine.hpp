@@ -26,6 +26,9 @@ enum class Output : std::uint8_t {
   Subsystems,  ///< Their density matrices and entropies.
 };
 
+/// A member of Caps.
+enum class Cap : std::uint8_t { MaxBond, Cutoff, MaxTerms };
+
 /// What an engine has been written for. It is refused any region that asks for more, so a new kind of output
 /// is never silently left out.
 struct Repertoire {
@@ -33,7 +36,8 @@ struct Repertoire {
                              Output::StateVector, Output::ChosenAmplitudes, Output::Subsystems};
   EnumSet<Start> starts = {Start::Zero};
   bool noise_channels = false;
-  bool truncation = false;  ///< `--tolerance` and the caps make its work smaller.
+  bool truncation = false;  ///< `--tolerance` makes its work smaller.
+  EnumSet<Cap> caps = {};   ///< Those that truncate its state. Under the others it stays exact.
   /// See Region::compact. Without it, a long circuit is unrolled if the engine is named or no other suits.
   bool compact_regions = false;
 };
@@ -76,6 +80,13 @@ class Engine {
   /// The cost of an accepted region, its demand included. Unset if only a trial can tell, and the region has
   /// none yet; `begin_trial` must then give one.
   virtual std::optional<Estimate> estimate(const Region& region, const Pricing& pricing) const = 0;
+
+  /// The most that the region costs if its state grows as far as `pricing.caps` let it. It needs no trial.
+  /// Unset if they leave its size open.
+  virtual std::optional<Estimate> estimate_at_caps(const Region& /*region*/,
+                                                   const Pricing& /*pricing*/) const {
+    return std::nullopt;
+  }
 
   virtual std::unique_ptr<Trial> begin_trial(const Region& /*region*/, const StateContext& /*context*/,
                                              double /*max_bytes*/) const {

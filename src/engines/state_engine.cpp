@@ -8,8 +8,10 @@ namespace psifos {
 
 StateMaker StateEngine::state_maker() const {
   return [this](const Region& region, const StateContext& context) {
-    return region.trial != nullptr ? dynamic_cast<StateTrial&>(*region.trial).take_state()
-                                   : make_state(region, context);
+    if (region.trial == nullptr) return make_state(region, context);
+    std::unique_ptr<State> state = dynamic_cast<StateTrial&>(*region.trial).take_state();
+    state->move_to(context);
+    return state;
   };
 }
 
@@ -32,6 +34,14 @@ std::unique_ptr<Trial> GrowingEngine::begin_trial(const Region& region, const St
                   .make_state = [this, region, context] { return make_state(region, context); },
                   .estimate_from = std::bind_front(&GrowingEngine::estimate_from, this),
                   .forecast_bytes = std::bind_front(&GrowingEngine::forecast_bytes, this)});
+}
+
+std::unique_ptr<Program> GrowingEngine::prepare(const Region& region, const StateContext& context) const {
+  if (!region.noisy) return StateEngine::prepare(region, context);
+  return row_by_row(region, context, [this](const RowRun& run) {
+    return estimate_from_samples(
+        run, [&](const RowRun& shots) { return run_growing_trajectories(shots, state_maker()); });
+  });
 }
 
 }  // namespace psifos

@@ -20,18 +20,19 @@ class StateEngine : public Engine {
 
   /// In single precision, rounding would hide a difference between branches that adds up over many merges.
   Branching branching_in(Precision precision) const {
-    const bool is_coarse = kernel_family() && precision == Precision::Single;
+    const bool is_coarse = kernel_family() == KernelFamily::Amplitudes && precision == Precision::Single;
     return is_coarse && branching() == Branching::Merging ? Branching::ByOutcome : branching();
   }
 
   std::unique_ptr<Program> prepare(const Region& region, const StateContext& context) const override;
 
  protected:
-  /// `make_state`, or the state of the region's trial.
+  /// `make_state`, or the state of the region's trial, which it moves to where the region runs.
   StateMaker state_maker() const;
 };
 
 /// One whose state grows as gates are applied, so that its cost is found by a trial, through State::advance.
+/// With `noise_channels` in its repertoire it draws trajectories, and its states are given Kraus operators.
 class GrowingEngine : public StateEngine {
  public:
   /// The cost of the region on one of its states, if that stays the size it is now.
@@ -47,6 +48,7 @@ class GrowingEngine : public StateEngine {
   std::optional<Estimate> estimate(const Region& region, const Pricing& pricing) const final;
   std::unique_ptr<Trial> begin_trial(const Region& region, const StateContext& context,
                                      double max_bytes) const final;
+  std::unique_ptr<Program> prepare(const Region& region, const StateContext& context) const override;
 };
 
 }  // namespace psifos

@@ -62,6 +62,15 @@ Execution run_trajectories(const RowRun& run, const StateMaker& make_state) {
   return follow_trajectories(run.region, opening_state, run.context, run.request, settings);
 }
 
+Execution run_growing_trajectories(const RowRun& run, const StateMaker& make_state) {
+  begin_branching(run);
+  ExecutorSettings settings = run.supervision.settings;
+  settings.checkpoint =
+      settings.checkpoint / (may_truncate(run.context) ? "truncated trajectories" : "trajectories");
+  const auto opening_state = [&](const StateContext& context) { return make_state(run.region, context); };
+  return follow_growing_trajectories(run.region, opening_state, run.context, run.request, settings);
+}
+
 Execution run_sampler(const RowRun& run, const DrawRows& draw) {
   const Request& request = run.request;
   const ExecutorSettings& settings = run.supervision.settings;

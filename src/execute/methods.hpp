@@ -19,6 +19,9 @@ Execution run_branches(const RowRun& run, const StateMaker& make_state, Branchin
 /// Draws the noise anew for each shot, on pure states.
 Execution run_trajectories(const RowRun& run, const StateMaker& make_state);
 
+/// The same on states that grow. `make_state` is called on this thread alone.
+Execution run_growing_trajectories(const RowRun& run, const StateMaker& make_state);
+
 /// Takes shots, the only output, from a sampler that needs no state. `draw` is given the shots' own numbers.
 Execution run_sampler(const RowRun& run, const DrawRows& draw);
 

@@ -1,11 +1,14 @@
 #include "execute/rehearsal.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 #include <utility>
 
 #include "circuit/nesting.hpp"
 #include "execute/executor.hpp"
+#include "execute/trajectories.hpp"
+#include "execute/trajectory_costs.hpp"
 #include "execute/watched_state.hpp"
 #include "psifos/errors.hpp"
 
@@ -16,17 +19,21 @@ struct OverBudget : std::exception {};
 struct SeenEnough : std::exception {};
 
 struct ShotProfile {
-  double max_paths = 1;
   double max_steps = HUGE_VAL;
   double enough_steps = HUGE_VAL;  ///< After these, a state that has stopped growing need not go on.
   double paths = 1;                ///< How many branches the shots have split into so far.
   double steps = 0;
+  double steps_undone = 0;  ///< Of those that were begun.
   double repeated_steps = 0;
   double repeated_operations = 0;
   double peak_bytes = 0;
   double collapses = 0;
   double steps_at_growth = 0;  ///< When the state last became clearly larger, and how large.
   double bytes_at_growth = 0;
+  double steps_between_looks = HUGE_VAL;
+  /// If set, it gives `paths` after some steps, from the product of the outcomes' inverse probabilities.
+  std::function<double(double steps, double branches)> paths_after = nullptr;
+  double branches = 1;
 };
 
 class RehearsedState final : public WatchedState {
@@ -35,12 +42,13 @@ class RehearsedState final : public WatchedState {
       : WatchedState(std::move(state)), budget_(budget), profile_(profile), counted_(inner().operations()) {}
 
   void apply(std::span<const Gate> gates) override {
-    constexpr std::size_t gates_between_looks = 1 << 12;
-    const std::size_t most = profile_.enough_steps < HUGE_VAL ? gates_between_looks : gates.size();
+    const auto most =
+        static_cast<std::size_t>(std::min(profile_.steps_between_looks, static_cast<double>(gates.size())));
     while (!gates.empty()) {
       const auto some = gates.first(std::min(gates.size(), most));
-      if (!inner().advance(some, budget_).empty()) {
+      if (const std::size_t left = inner().advance(some, budget_).size(); left > 0) {
         profile_.steps += static_cast<double>(some.size());
+        profile_.steps_undone = static_cast<double>(std::min(left, some.size()));
         throw OverBudget();
       }
       count(static_cast<double>(some.size()));
@@ -51,11 +59,12 @@ class RehearsedState final : public WatchedState {
   void collapse(Qubit qubit, bool outcome, double probability) override {
     inner().collapse(qubit, outcome, probability);
     ++profile_.collapses;
+    profile_.branches /= probability;
     count(1);
     if (counted_ > budget_.operations) throw OverBudget();
   }
 
-  /// Only a merge asks, in place of a measurement and its feedback.
+  /// Only a merge asks, in place of a measurement and its feedback; or a channel, to draw its operator.
   std::vector<double> expectations(std::span<const PauliString> strings) override {
     ++profile_.collapses;
     count(3);
@@ -68,6 +77,7 @@ class RehearsedState final : public WatchedState {
   void count(double steps) {
     const double operations = inner().operations();
     profile_.steps += steps;
+    if (profile_.paths_after) profile_.paths = profile_.paths_after(profile_.steps, profile_.branches);
     profile_.repeated_steps += steps * profile_.paths;
     profile_.repeated_operations += (operations - counted_) * profile_.paths;
     profile_.peak_bytes = std::max(profile_.peak_bytes, static_cast<double>(bytes()));
@@ -96,35 +106,27 @@ bool both_sides_last(double probability) {
 /// probabilities is the number of typical paths. The other two count both sides of each split.
 enum class Walk : std::uint8_t { Typical, TypicalCountingBoth, EvenOdds };
 
-Rehearsal walk(const Region& region, const std::shared_ptr<State>& state, Branching branching,
-               const RehearsalLimits& limits, Walk kind) {
+/// Has `take_shot` run the region's dynamic operations on the state, which it gets from a factory.
+template <class TakeShot>
+Rehearsal watch_shot(const Region& region, double all_steps, const std::shared_ptr<State>& state,
+                     const RehearsalLimits& limits, ShotProfile& profile, const TakeShot& take_shot) {
   const double before = state->operations();
-  ShotProfile profile{.max_paths = max_paths(region.demand), .max_steps = limits.steps};
+  profile.max_steps = limits.steps;
   // A rehearsal's work is not kept, so that of a long circuit is cut short, and the rest taken to be alike.
-  const double all_steps = region.num_dynamic_gates() + region.collapses;
-  if (region.compact) profile.enough_steps = std::min(all_steps / 16, 0x1p16);
-
-  const FollowedRegion followed(region, branching);
-  Region dynamic_alone = followed.region();
-  dynamic_alone.gates = {};
-  dynamic_alone.measurements = {};
+  if (region.compact) {
+    profile.enough_steps = std::min(all_steps / 16, 0x1p16);
+    profile.steps_between_looks = std::min(profile.steps_between_looks, 0x1p12);
+  }
   Rehearsal rehearsal;
-  ExecutorSettings settings{.merge_resolution = followed.merge_resolution()};
-  settings.on_split = [&](double probability) {
-    rehearsal.branches *= kind != Walk::Typical && both_sides_last(probability) ? 2 : 1 / probability;
-    profile.paths = std::min(rehearsal.branches, profile.max_paths);
-  };
-  if (kind == Walk::EvenOdds) settings.odds = [](double one) { return both_sides_last(one) ? 0.5 : one; };
   try {
     const Budget budget{.operations = before + limits.budget.operations, .bytes = limits.budget.bytes};
-    execute(
-        dynamic_alone, [&] { return std::make_unique<RehearsedState>(state, budget, profile); }, {.shots = 1},
-        settings);
+    take_shot([&] { return std::make_unique<RehearsedState>(state, budget, profile); });
   } catch (const OverBudget&) {
     rehearsal.complete = false;
   } catch (const SeenEnough&) {
-    const double paths = profile.collapses > 0 ? profile.paths : region.paths;
     const double more_steps = std::max(all_steps - profile.steps, 0.0);
+    double paths = profile.collapses > 0 ? profile.paths : region.paths;
+    if (profile.paths_after) paths = profile.paths_after(profile.steps + more_steps / 2, paths);
     profile.repeated_operations += more_steps * paths * (state->operations() - before) / profile.steps;
     profile.repeated_steps += more_steps * paths;
     profile.steps += more_steps;
@@ -135,6 +137,32 @@ Rehearsal walk(const Region& region, const std::shared_ptr<State>& state, Branch
   rehearsal.paths = std::max(profile.repeated_steps / std::max(profile.steps, 1.0), 1.0);
   rehearsal.operations = profile.repeated_operations;
   rehearsal.peak_bytes = profile.peak_bytes;
+  return rehearsal;
+}
+
+Region dynamic_alone(Region region) {
+  region.gates = {};
+  region.measurements = {};
+  return region;
+}
+
+Rehearsal walk(const Region& region, const std::shared_ptr<State>& state, Branching branching,
+               const RehearsalLimits& limits, Walk kind) {
+  const FollowedRegion followed(region, branching);
+  ShotProfile profile;
+  double branches = 1;
+  ExecutorSettings settings{.merge_resolution = followed.merge_resolution()};
+  settings.on_split = [&](double probability) {
+    branches *= kind != Walk::Typical && both_sides_last(probability) ? 2 : 1 / probability;
+    profile.paths = std::min(branches, max_paths(region.demand));
+  };
+  if (kind == Walk::EvenOdds) settings.odds = [](double one) { return both_sides_last(one) ? 0.5 : one; };
+  Rehearsal rehearsal =
+      watch_shot(region, region.num_dynamic_gates() + region.collapses, state, limits, profile,
+                 [&](const StateFactory& make_state) {
+                   execute(dynamic_alone(followed.region()), make_state, {.shots = 1}, settings);
+                 });
+  rehearsal.branches = branches;
   return rehearsal;
 }
 
@@ -160,6 +188,30 @@ Rehearsal rehearse(const Region& region, const std::shared_ptr<State>& state, Br
   rehearsal.branches = std::min(rehearsal.branches, most);
   rehearsal.paths = std::min(rehearsal.paths, most);
   rehearsal.operations = std::min(rehearsal.operations, most * (state->operations() - before));
+  return rehearsal;
+}
+
+double rehearsed_samples(const Region& region) {
+  return static_cast<double>(region.demand.shots > 0 ? region.demand.shots : Pricing().noise_samples);
+}
+
+Rehearsal rehearse_trajectory(const Region& region, const NoiseLoad& noise,
+                              const std::shared_ptr<State>& state, const RehearsalLimits& limits) {
+  // Shots leave the shared path all along it, and late gates often cost the most.
+  constexpr double looks = 8;
+  const double all_steps = noise.steps;
+  const double samples = rehearsed_samples(region);
+  ShotProfile profile{.steps_between_looks = std::max(all_steps / looks, 64.0)};
+  profile.paths_after = [&](double steps, double branches) {
+    return std::min(branches + samples * noise.leaving(std::min(steps / all_steps, 1.0)), samples);
+  };
+  Rehearsal rehearsal =
+      watch_shot(region, all_steps, state, limits, profile, [&](const StateFactory& make_state) {
+        follow_growing_trajectories(dynamic_alone(region), [&](const StateContext&) { return make_state(); },
+                                    {}, {.shots = 1});
+      });
+  rehearsal.steps -= profile.steps_undone;
+  rehearsal.branches = std::min(profile.branches, samples);
   return rehearsal;
 }
 

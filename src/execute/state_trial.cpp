@@ -4,9 +4,26 @@
 #include <utility>
 
 namespace psifos {
+namespace {
+
+Region without_dynamic(Region region) {
+  region.dynamic = {};
+  region.dynamic_gates = {};
+  region.collapses = 0;
+  return region;
+}
+
+void allow_for_peak(const Rehearsal& rehearsal, const Pricing& pricing, Estimate& estimate) {
+  double& bytes = estimate.bytes[pricing.placement.state_pool()];
+  bytes = std::max(bytes, rehearsal.peak_bytes);
+}
+
+}  // namespace
 
 StateTrial::StateTrial(Region region, double max_bytes, GrowthModel model)
-    : Trial(std::move(region), max_bytes), model_(std::move(model)), state_(model_.make_state()) {}
+    : Trial(std::move(region), max_bytes), model_(std::move(model)), state_(model_.make_state()) {
+  if (region_.noisy) noise_.emplace(region_);
+}
 
 void StateTrial::work(const Budget& budget) {
   if (!gates_left().empty()) {
@@ -15,9 +32,13 @@ void StateTrial::work(const Budget& budget) {
     operations_ = state_->operations();
     const bool stuck = !left_->empty() && operations_ - before < (budget.operations - before) / 16;
     least_operations_left_ = stuck ? budget.operations - operations_ : 0;
-    milestones_.push_back({budget, static_cast<double>(left_->size()), static_cast<double>(state_->bytes())});
+    opening_budgets_.push_back(budget);
+    milestones_.push_back(
+        {budget, static_cast<double>(left_->size()) + noisy_steps(), static_cast<double>(state_->bytes())});
   }
-  if (gates_left().empty() && !finished()) rehearse_dynamic(budget);
+  if (!gates_left().empty() || finished()) return;
+  if (noise_) return rehearse_noise(*noise_, budget);
+  rehearse_dynamic(budget);
 }
 
 void StateTrial::rehearse_dynamic(const Budget& allowed) {
@@ -35,7 +56,27 @@ void StateTrial::rehearse_dynamic(const Budget& allowed) {
   if (rehearsal.complete) rehearsal_ = rehearsal;
 }
 
+void StateTrial::rehearse_noise(const NoiseLoad& noise, const Budget& allowed) {
+  rehearsed_.reset();
+  rehearsed_ = state_->clone();
+  const double before = rehearsed_->operations();
+  const Rehearsal rehearsal = rehearse_trajectory(region_, noise, rehearsed_, {.budget = allowed});
+  operations_ += rehearsed_->operations() - before;
+  if (rehearsal.complete) rehearsal_ = rehearsal;
+  // Later steps cost no less than those so far, but conditions may skip some.
+  const double times = std::max(noise.steps / (2 * std::max(rehearsal.steps, 1.0)), 1.0);
+  least_operations_left_ = rehearsal.complete ? 0 : times * allowed.operations;
+  const double steps_left = rehearsal.complete ? 0 : std::max(noise.steps - rehearsal.steps, 1.0);
+  milestones_.push_back({allowed, steps_left, static_cast<double>(rehearsed_->bytes())});
+}
+
 double StateTrial::forecast_bytes() const {
+  if (noise_ && rehearsed_ && !region_.compact) {
+    const std::span<const Gate> all = region_.dynamic_gates;
+    const double share_left = std::min(milestones_.back().gates_left / noise_->steps, 1.0);
+    return model_.forecast_bytes(
+        *rehearsed_, all, all.last(static_cast<std::size_t>(share_left * static_cast<double>(all.size()))));
+  }
   return state_ ? model_.forecast_bytes(*state_, region_.gates, gates_left()) : 0;
 }
 
@@ -45,21 +86,58 @@ Estimate StateTrial::estimate_on(const State* state, const Region& region, const
                           : model_.estimate_from(*model_.make_state(), region, pricing);
 }
 
+/// A state counts its operations as one core would do them. The engine's prices for the region's gates show
+/// how much faster they are at a placement.
+double StateTrial::seconds_for(double operations, const Pricing& pricing) const {
+  const double on_one_core = operations * seconds_per_operation;
+  if (operations == 0 || (pricing.placement.kind == SpaceKind::Cpu && pricing.threads == 1))
+    return on_one_core;
+  Pricing one_core = pricing;
+  one_core.space = pricing.host;
+  one_core.placement = {};
+  one_core.threads = 1;
+  const State* state = rehearsed_ ? rehearsed_.get() : state_.get();
+  Region work{.num_qubits = region_.num_qubits, .gates = gates_left()};
+  if (work.gates.empty()) work.gates = region_.dynamic_gates;
+  const double alone = estimate_on(state, work, one_core).seconds;
+  return alone > 0 ? on_one_core * estimate_on(state, work, pricing).seconds / alone : on_one_core;
+}
+
+Estimate StateTrial::estimate_trajectories(const NoiseLoad& noise, const Region& region,
+                                           const Pricing& pricing) const {
+  constexpr double least_operations_per_step = 50;
+  const TrajectoryCosts costs(region, noise, pricing);
+  const Pricing each = costs.on_one_thread();
+  Region ideal = costs.without_noise();
+  double operations = 0;
+  if (rehearsal_) {
+    operations = rehearsal_->operations * ideal.paths / costs.paths(rehearsed_samples(region_));
+  } else {
+    // The measurements may all be certain.
+    const double paths = 1 + static_cast<double>(pricing.noise_samples) * noise.share_alone();
+    const double per_path =
+        std::max(rehearsed_ ? least_operations_left_ : 0, least_operations_per_step * noise.steps);
+    operations = std::max(paths * per_path, least_operations_left_);
+  }
+  ideal.paths = costs.endings(rehearsal_ ? rehearsal_->branches : 1);
+  Estimate estimate = estimate_on(rehearsed_ ? rehearsed_.get() : state_.get(), without_dynamic(ideal), each);
+  estimate.seconds += seconds_for(operations, each);
+  if (rehearsal_) allow_for_peak(*rehearsal_, pricing, estimate);
+  return costs.side_by_side(std::move(estimate));
+}
+
 Estimate StateTrial::estimate(const Region& region, const Pricing& pricing) const {
+  if (noise_ && region.noisy) return estimate_trajectories(*noise_, region, pricing);
   if (rehearsal_ && !region.dynamic.empty()) {
-    Region demand_alone = region;
-    demand_alone.dynamic = {};
-    demand_alone.dynamic_gates = {};
-    demand_alone.collapses = 0;
-    Estimate estimate = estimate_on(rehearsed_.get(), demand_alone, pricing);
-    estimate.seconds += rehearsal_->operations * seconds_per_operation;
-    estimate.bytes.host = std::max(estimate.bytes.host, rehearsal_->peak_bytes);
+    Estimate estimate = estimate_on(rehearsed_.get(), without_dynamic(region), pricing);
+    estimate.seconds += seconds_for(rehearsal_->operations, pricing);
+    allow_for_peak(*rehearsal_, pricing, estimate);
     return estimate;
   }
   const State* state = rehearsed_ && !region.dynamic.empty() ? rehearsed_.get() : state_.get();
   Estimate estimate = estimate_on(state, region, pricing);
   if (!region.gates.empty() || !region.dynamic.empty()) {
-    estimate.seconds = std::max(estimate.seconds, least_operations_left_ * seconds_per_operation);
+    estimate.seconds = std::max(estimate.seconds, seconds_for(least_operations_left_, pricing));
   }
   return estimate;
 }
@@ -75,8 +153,7 @@ std::unique_ptr<State> StateTrial::take_state() {
   if (state) return state;
   state = model_.make_state();
   std::optional<std::vector<Gate>> left;
-  for (const Milestone& milestone : milestones_)
-    left = state->advance(left ? *left : region_.gates, milestone.budget);
+  for (const Budget& budget : opening_budgets_) left = state->advance(left ? *left : region_.gates, budget);
   return state;
 }
 

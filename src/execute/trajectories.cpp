@@ -1,32 +1,23 @@
 #include "execute/trajectories.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <exception>
 #include <limits>
 #include <map>
 #include <mutex>
-#include <thread>
 
-#include "circuit/unrolling.hpp"
-#include "execute/flat_code.hpp"
-#include "execute/unraveling.hpp"
-#include "result/sample_means.hpp"
-#include "result/saved_results.hpp"
+#include "execute/ensemble.hpp"
+#include "execute/queued_state.hpp"
+#include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
-/// A shot's draws: its measurements count from 0, and the rest have ranges of their own.
-constexpr std::uint64_t first_final_draw = std::uint64_t{1} << 61;
+/// A shot's measurements count its draws from 0, and its events have a range of their own.
 constexpr std::uint64_t first_event_draw = std::uint64_t{1} << 62;
 
-/// Shots leave the shared path only between stretches. More of them would share more, but shorten its passes.
-constexpr std::size_t stretches = 24;
-constexpr std::size_t shortest_stretch = 16;
 constexpr std::uint64_t shots_per_batch = 1 << 20;
-/// Up to this size, a state for each thread is faster than all threads on one.
+/// Up to this size, a state vector for each thread is faster than all threads on one.
 constexpr std::uint64_t largest_spread_state = 32 << 20;
 
 struct Shot {
@@ -72,128 +63,12 @@ struct Path : Progress {
   Shots shots;
 };
 
-/// What all threads share. A checkpoint holds the shots that have finished.
-class Ensemble final : public checkpoint::ResumableWork {
- public:
-  Ensemble(const Region& whole, const Request& wanted, const ExecutorSettings& limits)
-      : region(whole),
-        request(wanted),
-        settings(limits),
-        code(flat::flatten(whole.dynamic)),
-        ending(whole.measurements),
-        rows(wanted.shots, whole.num_bits),
-        is_finished(wanted.shots) {
-    std::size_t size = 0;
-    for (const flat::Instruction& instruction : code) {
-      const auto* channel = std::get_if<Channel>(&instruction);
-      channels.push_back(channel != nullptr ? &unravelings_.of(*channel) : nullptr);
-      if (channel != nullptr) total_hazard += channels.back()->hazard();
-      size += size_of(instruction);
-      if (size_of(instruction) == 0) straight_from = channels.size();
-    }
-    if (whole.compact) size = unrolled_size(whole.dynamic).operations;
-    stretch_size = std::max(size / stretches, shortest_stretch);
-    if (wanted.observables == nullptr) return;
-    means.emplace(*wanted.observables);
-    strings_.assign(wanted.observables->strings().begin(), wanted.observables->strings().end());
-    strings_.emplace_back();
-  }
-
-  /// Zero for all but gates and channels.
-  static std::size_t size_of(const flat::Instruction& instruction) {
-    if (const auto* run = std::get_if<flat::Gates>(&instruction)) return run->gates.size();
-    if (const auto* run = std::get_if<PackedGates>(&instruction)) return run->num_gates();
-    return std::holds_alternative<Channel>(instruction) ? 1 : 0;
-  }
-
-  void finish(Path& path) {
-    std::vector<std::uint64_t> numbers;
-    for (const Shot& shot : path.shots) numbers.push_back(shot.number);
-    ending.draw(*path.state, {request.random, numbers, first_final_draw}, path.memory, request.first_shot,
-                rows);
-    std::vector<double> values;
-    if (means) {
-      values = path.state->expectations(strings_);
-      const double norm = values.back();
-      values.pop_back();
-      for (double& value : values) value /= norm;
-      values = request.observables->sum(values);
-    }
-    {
-      const std::lock_guard lock(mutex_);
-      if (means) means->add(values, numbers.size());
-      for (const std::uint64_t number : numbers) is_finished[number - request.first_shot] = true;
-    }
-    ++paths;
-    finished_ += numbers.size();
-    tick();
-  }
-
-  /// Only the calling thread may report; the others stop when it has been stopped.
-  void tick() {
-    if (std::this_thread::get_id() != caller_) {
-      if (stopped_) std::rethrow_exception(stop_);
-      return;
-    }
-    try {
-      settings.tick(static_cast<double>(finished_) / static_cast<double>(request.shots));
-    } catch (...) {
-      if (!stopped_) stop_ = std::current_exception();
-      stopped_ = true;
-      throw;
-    }
-  }
-
-  bool can_save() const override { return true; }
-  bool has_advanced() const override { return paths > 0; }
-
-  double bytes_to_save() const override {
-    return static_cast<double>(finished_ * words_for(rows.width()) * sizeof(std::uint64_t));
-  }
-
-  void save(checkpoint::Writer& out) override {
-    const std::lock_guard lock(mutex_);
-    write_finished_rows(out, rows, is_finished);
-    if (means) write_means(out, *means);
-  }
-
-  bool load(checkpoint::Reader& in) override {
-    is_finished = read_finished_rows(in, rows);
-    if (means) means = read_means(in, *request.observables);
-    finished_ = std::count(is_finished.begin(), is_finished.end(), true);
-    return true;
-  }
-
-  const Region& region;
-  const Request& request;
-  const ExecutorSettings& settings;
-  std::vector<flat::Instruction> code;
-  std::vector<const Unraveling*> channels;  ///< By instruction.
-  double total_hazard = 0;
-  std::size_t straight_from = 0;  ///< From this instruction on there are only gates and channels.
-  std::size_t stretch_size = 0;
-  flat::Ending ending;
-  ShotTable rows;
-  std::vector<bool> is_finished;  ///< By row.
-  std::optional<SampleMeans> means;
-  std::atomic<std::uint64_t> paths = 0;
-  std::atomic<std::uint64_t> replays = 0;
-
- private:
-  Unravelings unravelings_;
-  std::vector<PauliString> strings_;  ///< The observables', then the identity, for the norm.
-  std::mutex mutex_;
-  std::atomic<std::uint64_t> finished_ = 0;
-  std::thread::id caller_ = std::this_thread::get_id();
-  std::atomic<bool> stopped_ = false;
-  std::exception_ptr stop_;
-};
-
-/// Follows some shots, depth first. Whether a state is flushed depends on a shot's own history alone.
+/// Follows some shots, depth first, from states that have had the opening gates. Whether a state is flushed
+/// depends on a shot's own history alone.
 class Walker {
  public:
-  Walker(Ensemble& all, const StateFactory& make_state, std::uint64_t spare_states)
-      : all_(all), make_state_(make_state), spare_states_(spare_states) {}
+  Walker(Ensemble& all, const StateFactory& make_state, std::uint64_t spare_bytes)
+      : all_(all), make_state_(make_state), spare_bytes_(spare_bytes) {}
 
   void run(Shots shots) {
     waiting_.push_back(std::move(shots));
@@ -201,7 +76,6 @@ class Walker {
       Path path(Progress(), make_state_(), std::move(waiting_.back()));
       path.memory.resize(words_for(all_.region.num_bits));
       waiting_.pop_back();
-      path.state->apply(all_.region.gates);
       follow(path);
     }
   }
@@ -213,13 +87,16 @@ class Walker {
       for (std::size_t count = shared ? begin_stretch(path) : 1; count > 0; --count)
         std::visit([&](const auto& instruction) { step(path, instruction); }, all_.code[path.next]);
     }
-    all_.finish(path);
+    std::vector<std::uint64_t> numbers;
+    for (const Shot& shot : path.shots) numbers.push_back(shot.number);
+    all_.finish(*path.state, numbers, path.memory);
   }
 
   /// Runs `shots` to their end on a copy of the path, after `start`; or later from scratch, if none fits.
   template <class Start>
   void fork(const Path& path, Shots shots, const Start& start) {
-    std::unique_ptr<State> copy = spare_states_ > 0 ? clone_if_possible(*path.state) : nullptr;
+    const std::uint64_t bytes = path.state->bytes();
+    std::unique_ptr<State> copy = bytes <= spare_bytes_ ? clone_if_possible(*path.state) : nullptr;
     if (!copy) {
       ++all_.replays;
       waiting_.push_back(std::move(shots));
@@ -227,9 +104,9 @@ class Walker {
     }
     Path branch(path, std::move(copy), std::move(shots));
     start(branch);
-    --spare_states_;
+    spare_bytes_ -= bytes;
     follow(branch);
-    ++spare_states_;
+    spare_bytes_ += bytes;
   }
 
   /// Sends off the shots that meet an event in the next stretch, and returns how many instructions it has.
@@ -352,7 +229,7 @@ class Walker {
 
   Ensemble& all_;
   const StateFactory& make_state_;
-  std::uint64_t spare_states_;
+  std::uint64_t spare_bytes_;  ///< For the states that wait.
   std::vector<Shots> waiting_;
   std::vector<Gate> unpacked_;
 };
@@ -386,42 +263,99 @@ std::vector<Shots> share_out(Shots shots, const Ensemble& all, std::size_t worke
   return shares;
 }
 
+/// Follows the shots that have not finished, on so many threads of the host, each with `spare_bytes`.
+void follow_rest(Ensemble& all, const StateFactory& make_state, kernels::Module* host, std::uint64_t workers,
+                 std::uint64_t spare_bytes) {
+  const Request& request = all.request;
+  for (std::uint64_t done = 0; done < request.shots; done += shots_per_batch) {
+    Shots shots = shots_in_order(request.random, request.first_shot + done,
+                                 std::min(shots_per_batch, request.shots - done));
+    std::erase_if(shots, [&](const Shot& shot) { return all.has_finished(shot.number); });
+    if (shots.empty()) continue;
+    if (workers == 1) {
+      Walker(all, make_state, spare_bytes).run(std::move(shots));
+      continue;
+    }
+    std::vector<Shots> shares = share_out(std::move(shots), all, workers);
+    host->parallel_for(
+        static_cast<std::int64_t>(shares.size()), static_cast<int>(workers),
+        [&](std::int64_t index) { Walker(all, make_state, spare_bytes).run(std::move(shares[index])); });
+  }
+}
+
+/// Half of the memory is for the states that run, and half for those that wait, beside a copy of the opening
+/// state. Returns false if a state outgrows its share; the shots that have finished are kept.
+bool follow_in_shares(Ensemble& all, State& opening, StateContext context, std::uint64_t workers) {
+  const std::uint64_t memory = std::min(all.settings.state_memory, context.memory_limit);
+  const std::uint64_t share = (memory - std::min(memory, opening.bytes())) / (2 * workers);
+  if (share < opening.bytes()) return false;
+  context.memory_limit = share;
+  if (workers > 1) context.threads = 1;
+  std::mutex mutex;
+  const StateFactory make_state = [&] {
+    const std::scoped_lock lock(mutex);
+    std::unique_ptr<State> copy = opening.clone();
+    copy->move_to(context);
+    return std::make_unique<QueuedState>(std::move(copy));
+  };
+  try {
+    follow_rest(all, make_state, context.host, workers, share);
+  } catch (const LimitError&) {
+    all.rethrow_if_stopped();
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Execution follow_trajectories(const Region& region, const OpeningState& opening_state, StateContext context,
                               const Request& request, const ExecutorSettings& settings) {
-  Ensemble all(region, request, settings);
+  Ensemble all(region, request, settings, false);
   const checkpoint::Attachment attachment(settings.checkpoint, all);
   context.tick = [&all](double /*gates*/) { all.tick(); };
-  const StateFactory make_state = [&] { return opening_state(context); };
-  const std::uint64_t bytes = make_state()->bytes();
+  const std::uint64_t bytes = opening_state(context)->bytes();
   const std::uint64_t states = std::max<std::uint64_t>(settings.state_memory / bytes, 1);
   const auto threads = static_cast<std::uint64_t>(context.threads);
   const bool spread = context.space == context.host && bytes <= largest_spread_state && threads > 1 &&
                       states >= 2 * threads && request.shots >= threads;
   if (spread) context.threads = 1;
+  const std::uint64_t workers = spread ? threads : 1;
+  const StateFactory make_state = [&] {
+    std::unique_ptr<State> state = opening_state(context);
+    state->apply(region.gates);
+    return state;
+  };
+  follow_rest(all, make_state, context.host, workers, (states / workers - 1) * bytes);
+  return all.take_results();
+}
 
-  for (std::uint64_t done = 0; done < request.shots; done += shots_per_batch) {
-    Shots shots = shots_in_order(request.random, request.first_shot + done,
-                                 std::min(shots_per_batch, request.shots - done));
-    std::erase_if(shots, [&](const Shot& shot) { return all.is_finished[shot.number - request.first_shot]; });
-    if (shots.empty()) continue;
-    if (!spread) {
-      Walker(all, make_state, states - 1).run(std::move(shots));
-      continue;
+Execution follow_growing_trajectories(const Region& region, const OpeningState& opening_state,
+                                      StateContext context, const Request& request,
+                                      const ExecutorSettings& settings) {
+  Ensemble all(region, request, settings, may_truncate(context));
+  const checkpoint::Attachment attachment(settings.checkpoint, all);
+  context.tick = [&all](double /*gates*/) { all.tick(); };
+  const auto open = [&] {
+    std::unique_ptr<State> state = opening_state(context);
+    state->apply(region.gates);
+    state->flush();
+    return state;
+  };
+  std::unique_ptr<State> opening;
+  if (request.shots > 1) {
+    opening = open();
+    const auto threads = static_cast<std::uint64_t>(context.space == context.host ? context.threads : 1);
+    for (std::uint64_t workers = std::min(threads, request.shots); workers > 0; workers /= 2) {
+      if (follow_in_shares(all, *opening, context, workers)) return all.take_results();
     }
-    std::vector<Shots> shares = share_out(std::move(shots), all, threads);
-    context.host->parallel_for(static_cast<std::int64_t>(shares.size()), static_cast<int>(threads),
-                               [&](std::int64_t index) {
-                                 Walker(all, make_state, states / threads - 1).run(std::move(shares[index]));
-                               });
   }
-  return {.shots = std::move(all.rows),
-          .probabilities = Distribution(),
-          .branches = all.paths,
-          .replays = all.replays,
-          .expectations = all.means ? all.means->expectations() : std::vector<Expectation>(),
-          .means = all.means};
+  // One state has all the memory, so each trajectory starts from the beginning.
+  const StateFactory make_state = [&] {
+    return std::make_unique<QueuedState>(opening ? std::move(opening) : open());
+  };
+  follow_rest(all, make_state, context.host, 1, 0);
+  return all.take_results();
 }
 
 }  // namespace psifos

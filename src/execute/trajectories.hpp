@@ -15,4 +15,16 @@ using OpeningState = std::function<std::unique_ptr<State>(const StateContext&)>;
 Execution follow_trajectories(const Region& region, const OpeningState& opening_state, StateContext context,
                               const Request& request, const ExecutorSettings& settings = {});
 
+/// The same on states that grow. They are given the gates between two looks at them in one call, and each
+/// thread has a trajectory of its own for as long as the memory allows. Only this thread calls
+/// `opening_state`.
+Execution follow_growing_trajectories(const Region& region, const OpeningState& opening_state,
+                                      StateContext context, const Request& request,
+                                      const ExecutorSettings& settings = {});
+
+/// Whether a checkpoint of growing trajectories holds what was dropped from them too.
+inline bool may_truncate(const StateContext& context) {
+  return context.tolerance > 0 || context.caps.any();
+}
+
 }  // namespace psifos

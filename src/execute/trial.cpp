@@ -30,7 +30,7 @@ double Trial::growth_to_come() const {
   if (earlier == nullptr) return 1;
   const Milestone& last = milestones_.back();
   const double span = std::max(earlier->gates_left - last.gates_left, 1.0);
-  const double done = std::max(static_cast<double>(region_.gates.size()) - last.gates_left, span + 1);
+  const double done = std::max(all_steps() - last.gates_left, span + 1);
   // A power law through the two points, which grows more slowly than the exponential that is feared.
   const double exponent = std::log(last.bytes / earlier->bytes) / std::log(done / (done - span));
   return std::max(std::pow(1 + last.gates_left / done, exponent), forecast_bytes() / last.bytes);

@@ -54,12 +54,15 @@ class Trial {
   /// Where a step ended.
   struct Milestone {
     Budget budget;
-    double gates_left = 0;
+    double gates_left = 0;  ///< Of `all_steps()`.
     double bytes = 0;
   };
 
   /// `max_bytes` bounds the memory during the trial.
   Trial(Region region, double max_bytes) : region_(std::move(region)), max_bytes_(max_bytes) {}
+
+  /// The gates, or steps of its own, that it has in all.
+  virtual double all_steps() const { return static_cast<double>(region_.gates.size()); }
 
   /// What the engine itself expects the state to grow to; zero if it cannot tell.
   virtual double forecast_bytes() const { return 0; }

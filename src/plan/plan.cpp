@@ -194,7 +194,7 @@ bool Plan::holds_for_any_angles() const {
   });
 }
 
-/// Returns the groups' time; infinite if one has no plan, or one that rests on an unfinished trial. It stops
+/// Returns the groups' time; infinite if one has no plan, or one whose growth nothing bounds. It stops
 /// at a group without a plan and, if they must beat the ceiling, as soon as they cannot.
 double Plan::plan_groups(std::vector<Group>& groups, std::uint64_t memory, double ceiling,
                          bool must_beat_ceiling) {
@@ -210,7 +210,7 @@ double Plan::plan_groups(std::vector<Group>& groups, std::uint64_t memory, doubl
                         : choose(group->part, memory, group->excluded, spaces_, ceiling);
     if (!group->choice.stage) return HUGE_VAL;
     const Stage& stage = group->stage();
-    seconds += stage.trial && !stage.trial->finished() ? HUGE_VAL : group->choice.seconds;
+    seconds += group->choice.sure_seconds;
     if (must_beat_ceiling && seconds >= ceiling) return HUGE_VAL;
     if (bytes_held(stage) + reserve > memory) drop_trial_states(stage);
     memory -= std::min(memory, bytes_held(stage));
@@ -308,7 +308,7 @@ void Plan::refuse(const Group& group) const {
   for (const CandidateReport& candidate : candidates_of(group)) {
     message += fmt::format("\n  {} on {}: {}", title(candidate), candidate.backend, candidate.reason);
   }
-  throw LimitError(message + "\n" + advice(group, spaces_));
+  throw LimitError(message + "\n" + advice(group, groups_, spaces_));
 }
 
 }  // namespace psifos::plan

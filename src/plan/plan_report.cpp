@@ -43,7 +43,8 @@ std::vector<std::size_t> add_regions(const Stage& stage, std::size_t group, cons
         fmt::format("{}; {}", estimate.reason,
                     left_behind ? "on the CPU: this part is too small to gain from a GPU" : stage.why_space);
     region.backend = names_of(piece.space).backend;
-    region.space = stage.predicted.front().host_only ? "Host" : spaces.space_name(piece.space);
+    const bool uses_kernels = !stage.predicted.front().host_only || grows_in_kernels(*stage.engine);
+    region.space = uses_kernels ? spaces.space_name(piece.space) : "Host";
     region.estimated_seconds = share * seconds;
     if (stage.actual_seconds) {
       region.actual_seconds =
@@ -75,6 +76,21 @@ void add_upper_estimates(std::span<const Group> groups, std::uint64_t host_memor
                    static_cast<double>(host_memory - group.host_memory) + stage.upper->host_bytes);
       if (std::ranges::count(report.notes, stage.upper->doubt) == 0)
         report.notes.push_back(stage.upper->doubt);
+    });
+  }
+}
+
+/// Says once for each engine that it would have used the GPU, but for what this node lacks.
+void add_notes_on_libraries(std::span<const Group> groups, const Spaces& spaces,
+                            std::vector<std::string>& notes) {
+  if (spaces.card() == nullptr) return;
+  for (const Group& group : groups) {
+    for_each_stage(group.stage(), [&](const Stage& stage) {
+      if (!grows_in_kernels(*stage.engine)) return;
+      const std::string& lack = quote_on(stage.predicted, SpaceKind::Gpu)->estimate.obstacle;
+      if (lack.empty()) return;
+      std::string note = fmt::format("the {} engine runs on the CPU: {}", stage.engine->name(), lack);
+      if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
     });
   }
 }
@@ -125,6 +141,7 @@ Report Plan::report() const {
   report.calibrated = spaces_.calibration().has_value();
   report.notes = notes_;
   add_note_on_rounding(groups_, report.notes);
+  add_notes_on_libraries(groups_, spaces_, report.notes);
   if (groups_.size() > max_groups_listed) {
     report.notes.push_back(fmt::format("candidates are listed for the {} widest of {} groups",
                                        max_groups_listed, groups_.size()));

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/units.hpp"
 #include "engines/registry.hpp"
+#include "plan/fitting_caps.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::plan {
@@ -91,10 +93,10 @@ Remedies remedies_for(const Group& group, const Spaces& spaces) {
     const Engine& engine = *candidate.engine;
     if (region.demand.probabilities || region.demand.amplitudes)
       remedies.shots_alone = remedies.shots_alone || could_draw_shots(engine, group, spaces);
-    if (engine.refusal(region)) continue;
+    if (engine.refusal(region) || candidate.hopeless == Hopeless::Branches) continue;
     remedies.tolerance = remedies.tolerance || engine.repertoire().truncation;
     // Its state reached the memory limit.
-    if (candidate.quotes.empty() && !candidate.hopeless) remedies.more_memory = true;
+    if (candidate.quotes.empty() && candidate.hopeless == Hopeless::No) remedies.more_memory = true;
     for (const Quote& quote : candidate.quotes) add_for_quote(quote, group, spaces, remedies);
   }
   return remedies;
@@ -102,15 +104,19 @@ Remedies remedies_for(const Group& group, const Spaces& spaces) {
 
 }  // namespace
 
-std::string advice(const Group& group, const Spaces& spaces) {
+std::string advice(const Group& group, std::span<const Group> all, const Spaces& spaces) {
   const Options& options = spaces.options();
   const Remedies remedies = remedies_for(group, spaces);
   std::string text;
-  const auto add_if = [&](bool helps, const char* remedy) {
+  const auto add_if = [&](bool helps, std::string_view remedy) {
     if (helps) text += fmt::format("{}{}", text.empty() ? "" : "; ", remedy);
   };
   add_if(remedies.other_engines, "--engine auto, which tries the other engines");
   add_if(remedies.other_backend, "--backend auto");
+  for (const FittingCap& cap : fitting_caps(group, all, spaces)) {
+    add_if(true, fmt::format("{} {}, for an approximate result within about {}", cap.flag, cap.value,
+                             format_seconds(cap.seconds)));
+  }
   add_if(remedies.more_time, "a higher --time-limit");
   add_if(remedies.tolerance || rounding_would_help(group),
          options.tolerance == 0 ? "--tolerance, for an approximate result" : "a higher --tolerance");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "plan/plan.hpp"
@@ -7,6 +8,7 @@
 namespace psifos::plan {
 
 /// A sentence on what would give a plan to a group that has none. It names only changes that could.
-std::string advice(const Group& group, const Spaces& spaces);
+/// `all` are the job's groups, which share its time.
+std::string advice(const Group& group, std::span<const Group> all, const Spaces& spaces);
 
 }  // namespace psifos::plan

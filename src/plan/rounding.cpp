@@ -134,12 +134,6 @@ std::optional<double> error_allowed_each(const Part& part) {
   return !errors.empty() && total <= part.tolerance ? errors.back() : within_half;
 }
 
-/// Infinite where the time is not known.
-double sure_seconds(const Choice& choice) {
-  if (!choice.stage || (choice.stage->trial && !choice.stage->trial->finished())) return HUGE_VAL;
-  return choice.seconds;
-}
-
 }  // namespace
 
 std::optional<RoundedPart> round_gates(const Part& part) {
@@ -168,11 +162,11 @@ Choice choose_with_rounding(std::shared_ptr<const Part>& part, Rounding& roundin
   // The rounded part goes first, since its time bounds the trials of the exact one.
   const auto rounded_part = std::make_shared<const Part>(std::move(rounded->part));
   Choice quick = choose(rounded_part, host_memory, excluded, spaces, ceiling);
-  const double acceptable = 2 * sure_seconds(quick) + spare_seconds;
+  const double acceptable = 2 * quick.sure_seconds + spare_seconds;
   if (quick.stage) drop_trial_states(*quick.stage);
   Choice exact = choose(part, host_memory, excluded, spaces, std::min(ceiling, acceptable));
   if (!quick.stage) return exact;
-  if (exact.stage && sure_seconds(exact) <= acceptable) {
+  if (exact.stage && exact.sure_seconds <= acceptable) {
     if (acceptable < HUGE_VAL) spare_seconds = std::min(spare_seconds, acceptable - exact.seconds);
     return exact;
   }

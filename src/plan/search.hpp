@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/stage.hpp"
+#include "plan/proposals.hpp"
 
 namespace psifos::plan {
 
@@ -17,13 +17,14 @@ struct Candidate {
   std::string after = {};  ///< See CandidateReport.
   Quotes quotes = {};      ///< Predicted, with the time of what runs before; none if it is refused.
   std::optional<std::string> refusal = {};
-  bool hopeless = false;  ///< It was refused for a growth that no node could hold.
+  Hopeless hopeless = Hopeless::No;
   bool chosen = false;
 };
 
 struct Choice {
   std::optional<Stage> stage;               ///< Unset if nothing fits. Its spaces are yet to be chosen.
   double seconds = 0;                       ///< At the rates that chose it.
+  double sure_seconds = HUGE_VAL;           ///< Infinite if it rests on a state whose growth nothing bounds.
   std::optional<double> runner_up_seconds;  ///< Of the best way that ends in another engine.
   std::vector<Candidate> candidates;
 };

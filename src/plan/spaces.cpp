@@ -31,6 +31,10 @@ std::span<const SpaceKind> spaces_of(const Engine& engine) {
   return std::span(all).first(engine.kernel_family() ? all.size() : 1);
 }
 
+bool grows_in_kernels(const Engine& engine) {
+  return engine.kernel_family() == KernelFamily::Tensors || engine.kernel_family() == KernelFamily::PauliSums;
+}
+
 Spaces::Spaces(const Options& options, machine::Hardware hardware, std::function<void(double)> tick,
                const Warn& warn, double repeats)
     : options_(options),
@@ -147,11 +151,11 @@ std::string Spaces::precision_hint(double bytes, std::uint64_t available) const 
                                                      : "; single precision would not fit either";
 }
 
-std::optional<std::string> Spaces::device_obstacle(double bytes) const {
+std::optional<std::string> Spaces::device_obstacle(double bytes, bool follows_precision) const {
   if (gpu_ && !gpu_->card) return gpu_->problem.message();
   if (bytes <= static_cast<double>(device_memory())) return std::nullopt;
-  if (only_occupied(bytes))
-    return machine::occupied_card(*card(), bytes).message() + precision_hint(bytes, device_memory());
+  const std::string hint = follows_precision ? precision_hint(bytes, device_memory()) : "";
+  if (only_occupied(bytes)) return machine::occupied_card(*card(), bytes).message() + hint;
   const bool by_option = device_memory() == options_.memory_limit;
   return fmt::format(
       "needs {} of device memory, and {} is available ({}){}", format_bytes(bytes),
@@ -159,7 +163,7 @@ std::optional<std::string> Spaces::device_obstacle(double bytes) const {
       by_option ? "--memory-limit"
                 : fmt::format("{} of {} is free on {}", format_bytes(static_cast<double>(card()->free_bytes)),
                               format_bytes(static_cast<double>(card()->total_bytes)), card()->name),
-      precision_hint(bytes, device_memory()));
+      hint);
 }
 
 std::optional<std::string> Spaces::obstacle(const Engine& engine, const Estimate& estimate,
@@ -171,7 +175,7 @@ std::optional<std::string> Spaces::obstacle(const Engine& engine, const Estimate
     return fmt::format("--backend {} rules it out", names_of(*kind).backend);
   if (!estimate.obstacle.empty()) return estimate.obstacle;
   if (placement.state_pool() == Pool::Device) {
-    if (auto found = device_obstacle(estimate.bytes.device)) return found;
+    if (auto found = device_obstacle(estimate.bytes.device, !grows_in_kernels(engine))) return found;
   }
   if (const double bytes = estimate.bytes.host; !(bytes <= static_cast<double>(host_memory))) {
     const bool follows_precision =

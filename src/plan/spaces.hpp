@@ -9,6 +9,7 @@
 #include "machine/hardware.hpp"
 #include "machine/placement.hpp"
 #include "plan/calibration.hpp"
+#include "plan/caps.hpp"
 #include "psifos/options.hpp"
 
 namespace psifos::plan {
@@ -27,6 +28,9 @@ enum class Purpose : std::uint8_t {
 /// The kinds of space that an engine can be placed on, the CPU first.
 std::span<const SpaceKind> spaces_of(const Engine& engine);
 
+/// Whether its state grows, and can do so on any space. Its trial still runs on the host.
+bool grows_in_kernels(const Engine& engine);
+
 /// The execution spaces of one job: their limits, their rates, and what is known of the GPU so far.
 class Spaces {
  public:
@@ -40,6 +44,7 @@ class Spaces {
   Spaces with_tick(std::function<void(double)> tick) const;
 
   const Options& options() const { return options_; }
+  Caps caps() const { return caps_of(options_); }
   std::uint64_t noise_samples() const { return options_.shots.value_or(Pricing().noise_samples); }
 
   /// What estimates are held to. They are the whole job's, and each of its shards has `--time-limit`.
@@ -98,7 +103,7 @@ class Spaces {
                                       bool host_only = false) const;
 
   /// Why so many bytes cannot be had on the GPU, as far as is known.
-  std::optional<std::string> device_obstacle(double bytes) const;
+  std::optional<std::string> device_obstacle(double bytes, bool follows_precision = true) const;
 
   /// Starts the modules that it names. Throws DeviceError.
   StateContext context(const Placement& placement, std::uint64_t host_memory, double tolerance) const;

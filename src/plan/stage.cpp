@@ -12,6 +12,9 @@ void add_hand_over(const Stage& stage, const Pricing& pricing, Estimate& estimat
   const Stage& first = stage.inputs.front();
   if (stage.inputs.size() == 1 && first.part->num_qubits() == stage.part->num_qubits()) {
     estimate.bytes.host += first.predicted.front().estimate.bytes.host;
+    const Quote* on_gpu = quote_on(first.predicted, SpaceKind::Gpu);
+    if (on_gpu != nullptr && pricing.placement.kind == SpaceKind::Gpu && grows_in_kernels(*first.engine))
+      estimate.bytes.device += on_gpu->estimate.bytes.device;
     return;
   }
   double factors = 1;
@@ -24,7 +27,9 @@ void add_hand_over(const Stage& stage, const Pricing& pricing, Estimate& estimat
 
 bool is_host_only(const Stage& stage, Purpose purpose, const Spaces& spaces) {
   const std::optional<KernelFamily> family = stage.engine->kernel_family();
-  if (family != KernelFamily::Shots) return !family;
+  if (!family) return true;
+  const bool may_lack_library = grows_in_kernels(*stage.engine) && spaces.demanded() == SpaceKind::Gpu;
+  if (family != KernelFamily::Shots && !may_lack_library) return false;
   const std::optional<Quote> on_gpu = quote(stage, SpaceKind::Gpu, purpose, spaces);
   return !on_gpu || !on_gpu->estimate.obstacle.empty();
 }

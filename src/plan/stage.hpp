@@ -15,8 +15,8 @@ namespace psifos::plan {
 struct Quote {
   Placement placement;
   Estimate estimate;
-  /// Set on the CPU's quote for work that uses no kernel. An engine with shot kernels says so by an
-  /// Estimate::obstacle for the GPU.
+  /// Set on the CPU's quote for work that runs there whatever `--backend` demands: it uses no kernel, or the
+  /// GPU lacks a library. An engine that has kernels says so by an Estimate::obstacle for the GPU.
   bool host_only = false;
 };
 

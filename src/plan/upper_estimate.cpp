@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/capped_cost.hpp"
+
 namespace psifos::plan {
 
-UpperEstimate upper_for_growth(const Stage& stage, const Stage* successor) {
+UpperEstimate upper_for_growth(const Stage& stage, const Stage* successor, const Spaces& spaces) {
   constexpr double margin = 4;
   const Estimate& estimate = stage.predicted.front().estimate;
   const auto memory = static_cast<double>(stage.host_memory);
@@ -17,6 +19,12 @@ UpperEstimate upper_for_growth(const Stage& stage, const Stage* successor) {
                       .doubt =
                           "a trial stopped early, so the estimated time and memory are lower bounds: the "
                           "state may still grow"};
+  if (const Quotes capped = quotes_at_caps(stage, spaces.caps(), Purpose::Predict, spaces); !capped.empty()) {
+    const Estimate& most = capped.front().estimate;
+    upper.time_factor = std::clamp(most.seconds / estimate.seconds, 1.0, upper.time_factor);
+    upper.host_bytes = std::clamp(most.bytes.host, estimate.bytes.host, upper.host_bytes);
+    upper.doubt += ", as far as its cap allows";
+  }
   if (successor == nullptr) return upper;
   // The state is handed over once it has cost what its successor would have, or a quarter of its memory.
   const Estimate& taking_over = successor->predicted.front().estimate;

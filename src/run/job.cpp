@@ -16,6 +16,7 @@
 #include "result/outcomes.hpp"
 #include "run/fingerprint.hpp"
 #include "run/resumable.hpp"
+#include "run/stage_recovery.hpp"
 #include "run/stage_runner.hpp"
 
 namespace psifos {
@@ -121,10 +122,7 @@ Job::Job(const Job& generic, Binding binding, const Callbacks& callbacks, checkp
 
 double Job::seconds() const {
   double total = 0;
-  for (const plan::Group& group : plan_.groups()) {
-    const auto& trial = group.stage().trial;
-    total += trial && !trial->finished() ? HUGE_VAL : group.choice.seconds;
-  }
+  for (const plan::Group& group : plan_.groups()) total += group.choice.sure_seconds;
   return total;
 }
 
@@ -234,6 +232,12 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
   } catch (const FinalLimitError&) {
     throw;
   } catch (const LimitError& error) {
+    if (any_space && has_more_room_on_host(group, spaces_) &&
+        dynamic_cast<const Overrun*>(&error) == nullptr) {
+      get_ready_to_replan();
+      plan_.replan_without_gpu(group, error.what());
+      return false;
+    }
     const Engine& engine = *group.stage().engine;
     if (!any_engine || !(group.stage().trial || dynamic_cast<const Overrun*>(&error) != nullptr)) throw;
     get_ready_to_replan();

@@ -28,7 +28,7 @@ Succession succession_for(const plan::Stage& stage, plan::Plan& plan, const plan
   const double applying = successor.estimate(region, pricing).value().seconds - adopting->seconds;
 
   // Copies that wait on other branches must leave room for the successor.
-  state_memory -= static_cast<std::uint64_t>(adopting->bytes.host);
+  state_memory -= static_cast<std::uint64_t>(adopting->bytes[stage.placement.state_pool()]);
   auto adopt = [&, placement, noted = false](const AmplitudeSource& source) mutable {
     if (!std::exchange(noted, true)) {
       plan.add_note(fmt::format("a state of the {} engine outgrew its trial, and was handed over to {}",
@@ -50,6 +50,12 @@ Succession succession_for(const plan::Stage& stage, plan::Plan& plan, const plan
       .operations_per_gate = applying / seconds_per_operation / static_cast<double>(part.num_gates() + 1)};
 }
 
+bool has_more_room_on_host(const plan::Group& group, const plan::Spaces& spaces) {
+  const plan::Stage& stage = group.stage();
+  return stage.placement.kind == SpaceKind::Gpu && plan::grows_in_kernels(*stage.engine) &&
+         spaces.device_memory() < stage.host_memory;
+}
+
 std::unique_ptr<State> load_state(const plan::Stage& stage, const Succession& succession,
                                   std::string_view kind, checkpoint::Reader& in, const plan::Spaces& spaces) {
   const bool has_succession = kind.starts_with(GrowingState::kind_prefix);
@@ -62,8 +68,10 @@ std::unique_ptr<State> load_state(const plan::Stage& stage, const Succession& su
     in.fail("its state is of an engine that does not suit");
 
   const bool in_kernels = engine->kernel_family() == KernelFamily::Amplitudes;
-  const Placement placement =
-      in_kernels ? spaces.placement(spaces.demanded().value_or(stage.placement.kind)) : Placement();
+  Placement placement;
+  if (in_kernels) placement = spaces.placement(spaces.demanded().value_or(stage.placement.kind));
+  // Only the plan knows whether the GPU has what a growing engine needs.
+  if (engine == planned && plan::grows_in_kernels(*engine)) placement = stage.placement;
   if (engine != planned && in_kernels) {
     const auto estimate =
         engine->estimate(region, spaces.pricing(placement, plan::Purpose::Predict, stage.host_memory, 0));

@@ -14,6 +14,9 @@ namespace psifos {
 Succession succession_for(const plan::Stage& stage, plan::Plan& plan, const plan::Spaces& spaces,
                           std::uint64_t& state_memory);
 
+/// Whether the group's state grows on a card that holds less than the host does.
+bool has_more_room_on_host(const plan::Group& group, const plan::Spaces& spaces);
+
 /// A checkpoint's state of this Saveable::kind. It need not be of the stage's engine, since another node may
 /// plan otherwise.
 std::unique_ptr<State> load_state(const plan::Stage& stage, const Succession& succession,

@@ -1,5 +1,5 @@
 psifos_test(noise
-  SOURCES file_test.cpp methods_test.cpp
+  SOURCES file_test.cpp methods_test.cpp wide_test.cpp
   LINK psifos_qasm psifos_request psifos_test_support)
 add_dependencies(test_noise psifos_modules psifos)
 

@@ -1,4 +1,4 @@
-// The three ways of simulating noise, against a plain density matrix.
+// The ways of simulating noise, against a plain density matrix.
 
 #include <cmath>
 
@@ -242,6 +242,62 @@ INSTANTIATE_TEST_SUITE_P(Spaces, DenseNoise,
                            return std::get<0>(test.param) + "_" + std::get<1>(test.param);
                          });
 
+class GrowingNoise : public Noise,
+                     public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
+ protected:
+  void SetUp() override {
+    options.engine = std::get<0>(GetParam());
+    if (std::get<1>(GetParam()) != "cuda") return;
+    PSIFOS_NEED_GPU();
+    options.backend = Backend::Cuda;
+  }
+};
+
+TEST_P(GrowingNoise, TrajectoriesAgreeWithTheReference) {
+  options.shots = options.backend == Backend::Cuda ? 100 : 1000;
+  for (std::uint32_t seed = 400; seed < 416; ++seed) {
+    SCOPED_TRACE(seed);
+    const NoisyCircuit noisy = random_dynamic(seed, false);
+    EXPECT_TRUE(counts_agree(counts_in(simulate(noisy)), noisy.reference().probabilities()));
+  }
+  RandomCircuits random(6);
+  for (std::uint32_t round = 0; round < 6; ++round)
+    check_expectations(unmeasured(random, 3 + round % 2, false), random, ErrorKind::StandardError, 1e-11);
+}
+
+TEST_P(GrowingNoise, EachTrajectoryIsTheOneThatAStateVectorTakes) {
+  options.shots = 50;
+  RandomCircuits random(7);
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const NoisyCircuit noisy = unmeasured(random, 4 + round % 4, false);
+    const Observable observable = random_observables(random, noisy.circuit.num_qubits).front();
+    options.engine = "trajectory";
+    const Expectation expected = expectation(noisy, observable);
+    options.engine = std::get<0>(GetParam());
+    const Expectation found = expectation(noisy, observable);
+    EXPECT_NEAR(found.value, expected.value, 1e-9) << round;
+    EXPECT_NEAR(found.error, expected.error, 1e-9) << round;
+  }
+}
+
+TEST_P(GrowingNoise, LongCircuitsKeepTheirNormInRange) {
+  std::string body = "qreg q[3]; creg c[3]; h q[1]; cx q[1],q[2];";
+  for (int turn = 0; turn < 4000; ++turn) body += "cx q[0],q[1]; id q[0];";
+  NoisyCircuit noisy{qasm(body + "measure q->c;")};
+  noisy.model->gates = {{"", {"id"}, {}, noise::amplitude_damping(0.5)}};
+  options.shots = 2;
+  Counts counts = counts_in(simulate(noisy));
+  EXPECT_EQ(counts["000"] + counts["110"], 2U);
+  EXPECT_NEAR(expectation(noisy, {{1, {{1, Axis::X}, {2, Axis::X}}}}).value, 1, 1e-9);
+}
+
+INSTANTIATE_TEST_SUITE_P(Engines, GrowingNoise,
+                         ::testing::Values(std::tuple("sparse", "cpu"), std::tuple("mps", "cpu"),
+                                           std::tuple("mps", "cuda")),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + std::get<1>(test.param);
+                         });
+
 TEST_F(Noise, FramesAndTableausAgreeWithTheReference) {
   options.engine = "stabilizer";
   options.shots = 5000;
@@ -394,11 +450,18 @@ TEST_F(Noise, EachWayWinsWhereItShould) {
     return engines_in(simulate(depolarized(chain(width, gate), 0.05)));
   };
   EXPECT_THAT(planned(6, "ry(0.4)", 100000), ElementsAre("density"));
-  EXPECT_THAT(planned(14, "ry(0.4)", 100), ElementsAre("trajectory"));
+  EXPECT_THAT(planned(18, "ry(0.4)", 100), ElementsAre("mps"));
+  std::string tangled = "qreg q[14];";
+  for (int step = 1; step < 7; ++step) {
+    tangled += "ry(0.4) q;";
+    for (int qubit = 0; qubit < 14; ++qubit)
+      tangled += "cx q[" + std::to_string(qubit) + "],q[" + std::to_string((qubit + step) % 14) + "];";
+  }
+  EXPECT_THAT(engines_in(simulate(depolarized(tangled, 0.05))), ElementsAre("trajectory"));
   EXPECT_THAT(planned(300, "h", 1000), ElementsAre("stabilizer"));
   options.probabilities = true;
   EXPECT_THAT(planned(9, "h", 10), ElementsAre("density"));
-  options.engine = "mps";
+  options.engine = "cut";
   EXPECT_THAT([&] { planned(3, "h", 10); }, fails_with<LimitError>("noise channels"));
 }
 

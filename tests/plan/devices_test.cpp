@@ -9,15 +9,20 @@
 #include "machine/node_json.hpp"
 #include "plan/jobs.hpp"
 #include "plan/spaces.hpp"
+#include "plan/stand_in_engine.hpp"
 #include "result/shard_record.hpp"
 
 namespace psifos::test {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::Each;
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 
 constexpr std::uint64_t mebibyte = 1 << 20;
 
@@ -262,6 +267,119 @@ TEST_F(Devices, ExplainPlansForADescribedNodeAndSaysWhatToAskFor) {
   EXPECT_THAT([&] { explain(volume_circuit(33, 4), options); },
               fails_with<LimitError>("128 GiB", "single would fit"));
   EXPECT_THAT([&] { run(large, options); }, fails_with<InputError>("--machine"));
+}
+
+class GrowingOnDevices : public Devices {
+ protected:
+  GrowingOnDevices() {
+    options.engine = StandInEngine::registered().name();
+    StandInEngine::registered().script = &script;
+  }
+  ~GrowingOnDevices() override { StandInEngine::registered().script = nullptr; }
+
+  static auto only_moves_to(SpaceKind space) {
+    return AllOf(Not(IsEmpty()), Each(Field(&StandInEngine::Move::space, space)));
+  }
+
+  /// Of an expectation, which does not follow where a trial stopped as shots do.
+  void expect_right_value(const Circuit& circuit, const Result& result) const {
+    Options dense = options;
+    dense.engine = "dense";
+    dense.backend = Backend::Cpu;
+    dense.memory_limit.reset();
+    EXPECT_NEAR(result.only_row().expectations.at(0).value,
+                run(circuit, dense).only_row().expectations.at(0).value, 1e-10);
+  }
+
+  /// Rates by which a small state repays starting the GPU.
+  static void start_gpu_quickly() {
+    plan::Calibration rates{.host = plan::built_in_host_rates(1), .cards = {}, .engine_factors = {}};
+    rates.cards["Stand-in"] = plan::built_in_gpu_rates();
+    rates.cards["Stand-in"].double_precision.start_seconds = 1e-4;
+    plan::save_calibration(plan::calibration_key(machine::host(), machine::host().threads), rates);
+  }
+
+  StandInEngine::Script script;
+  const Circuit deep = volume_circuit(12, 12);
+};
+
+TEST_F(GrowingOnDevices, ATrialRunsOnTheHostAndSoonMovesToTheCard) {
+  options.observables = {"Z0 X5"};
+  options.backend = Backend::Cpu;
+  run_here(deep);
+  ASSERT_THAT(script.moves, only_moves_to(SpaceKind::Cpu));
+  const double whole_operations = std::exchange(script.moves, {}).front().operations;
+
+  options.backend = Backend::Cuda;
+  const Result result = run_here(deep);
+  EXPECT_EQ(result.plan.regions[0].space, "Cuda");
+  EXPECT_GT(result.plan.device_bytes, 0);
+  EXPECT_THAT(script.made_on, Each(SpaceKind::Cpu));
+  ASSERT_THAT(script.moves, only_moves_to(SpaceKind::Gpu));
+  EXPECT_LT(script.moves.front().operations, whole_operations / 10);
+  expect_right_value(deep, result);
+}
+
+TEST_F(GrowingOnDevices, AMissingLibraryLeavesTheStateOnTheCpuWithANote) {
+  script.gpu_lacks = "cuBLAS is not installed";
+  options.backend = Backend::Cuda;
+  const Result result = run_here(deep);
+  EXPECT_EQ(result.plan.regions[0].backend, "cpu");
+  EXPECT_NE(result.plan.regions[0].space, "Host");
+  EXPECT_THAT(result.plan.notes, Contains("the stand-in engine runs on the CPU: cuBLAS is not installed"));
+  EXPECT_THAT(script.moves, only_moves_to(SpaceKind::Cpu));
+  EXPECT_EQ(counts_in(result), counts_on_cpu(deep));
+}
+
+TEST_F(GrowingOnDevices, ASmallStateNeverLooksAtTheGpu) {
+  EXPECT_EQ(run_here(deep).plan.regions[0].backend, "cpu");
+  EXPECT_EQ(probes, 0);
+}
+
+TEST_F(GrowingOnDevices, ACardThatFailsOrFillsUpGivesWayToTheCpu) {
+  start_gpu_quickly();
+  options.time_limit = 1e6;  // So that those rates decide.
+  options.observables = {"Z0 X5"};
+  const auto expect_replanned = [&](const char* cause) {
+    const Result result = run_here(deep);
+    EXPECT_EQ(result.plan.regions[0].backend, "cpu");
+    EXPECT_THAT(std::exchange(warnings, {}),
+                ElementsAre(AllOf(HasSubstr("planned again"), HasSubstr(cause))));
+    expect_right_value(deep, result);
+  };
+  set_memory(140 * mebibyte, 140 * mebibyte);
+  script.before_moving_to_gpu = [] { throw LimitError("the state has outgrown its memory"); };
+  expect_replanned("outgrown");
+  script.before_moving_to_gpu = [] { throw DeviceAllocationError("the memory was taken meanwhile"); };
+  expect_replanned("taken meanwhile");
+  options.backend = Backend::Cuda;
+  EXPECT_THAT([&] { run_here(deep); }, fails_with<DeviceError>("taken meanwhile"));
+}
+
+TEST_F(GrowingOnDevices, SinglePrecisionChangesNothing) {
+  options.backend = Backend::Cuda;
+  options.precision = Precision::Single;
+  EXPECT_EQ(StandInEngine::registered().branching_in(Precision::Single), Branching::Merging);
+  options.precision = Precision::Double;
+  set_memory(128 * mebibyte + 1, 128 * mebibyte + 1);
+  EXPECT_THAT([&] { run_here(deep); }, ::testing::ThrowsMessage<LimitError>(
+                                           AllOf(HasSubstr("device memory"), Not(HasSubstr("single")))));
+}
+
+TEST_F(GrowingOnDevices, TrajectoriesFollowTheirStateToTheCard) {
+  const Circuit circuit = volume_circuit(4, 3);
+  options.noise_path = folder.write(
+      "noise.json", R"({"gates": [{"on": ["measure"], "channel": "amplitude_damping", "p": 0.1}]})");
+  Circuit measured = circuit;
+  for (Qubit qubit = 0; qubit < 4; ++qubit) measured.operations.emplace_back(Measure{qubit, qubit});
+  options.backend = Backend::Cuda;
+  options.threads = 1;
+  const Result result = run_here(measured);
+  EXPECT_THAT(script.moves, only_moves_to(SpaceKind::Gpu));
+  options.engine = "density";
+  options.backend = Backend::Cpu;
+  options.probabilities = true;
+  EXPECT_TRUE(counts_agree(counts_in(result), probabilities_in(run(measured, options))));
 }
 
 }  // namespace

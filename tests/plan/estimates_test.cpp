@@ -103,11 +103,12 @@ TEST_F(Estimates, ADeepCircuitOnAWideGridIsRefused) {
 }
 
 TEST_F(Estimates, NoAdviceIsGivenThatCannotHelp) {
-  options.noise_path =
-      folder.write("noise.json", R"({"gates": [{"on": ["cx"], "channel": "amplitude_damping", "p": 0.02}]})");
-  options.time_limit = 100;
-  EXPECT_THAT([&] { plan_of("qubit[60] q; ry(2) q; for int i in [0:58] cx q[i], q[i + 1];"); },
-              fails_with<LimitError>("No option or larger node would change this."));
+  // Neither a cap nor a tolerance makes the branches fewer.
+  options.observables = {"Z399"};
+  const std::string chain =
+      "qubit[400] q; bit[400] c; ry(2) q;"
+      "for int i in [0:398] { cx q[i], q[i + 1]; c[i] = measure q[i]; rx(0.3 * int(c[i])) q[i + 1]; }";
+  EXPECT_THAT([&] { plan_of(chain); }, fails_with<LimitError>("No option or larger node would change this."));
 }
 
 }  // namespace

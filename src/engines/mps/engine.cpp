@@ -137,7 +137,9 @@ double demand_operations(const Region& region, const MpsState& state, std::span<
 class MpsEngine final : public GrowingEngine {
  public:
   std::string_view name() const override { return "mps"; }
-  Repertoire repertoire() const override { return {.truncation = true, .compact_regions = true}; }
+  Repertoire repertoire() const override {
+    return {.noise_channels = true, .truncation = true, .compact_regions = true};
+  }
 
   Estimate estimate_from(const State& grown, const Region& region, const Pricing& pricing) const override {
     const auto& state = dynamic_cast<const MpsState&>(grown);

@@ -19,6 +19,7 @@ class Meter {
   explicit Meter(StateContext context) : context_(std::move(context)) {}
 
   const StateContext& context() const { return context_; }
+  void set_context(StateContext context) { context_ = std::move(context); }
   double operations() const { return operations_; }
   bool truncating() const { return context_.tolerance > 0; }
 

@@ -37,6 +37,7 @@ class MpsState final : public State, public Saveable {
   void amplitudes(const AmplitudeSink& sink) override;
   std::vector<double> expectations(std::span<const PauliString> strings) override;
   std::unique_ptr<State> clone() override { return std::make_unique<MpsState>(*this); }
+  void move_to(const StateContext& context) override { chain_.meter().set_context(context); }
   std::uint64_t bytes() const override { return static_cast<std::uint64_t>(chain_.bytes()); }
 
   /// A measurement can magnify the error of one branch, though not that of all branches together. So once

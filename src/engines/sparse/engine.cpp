@@ -37,7 +37,7 @@ double operations_for(std::span<const Gate> gates, const Table& table) {
 class SparseEngine final : public GrowingEngine {
  public:
   std::string_view name() const override { return "sparse"; }
-  Repertoire repertoire() const override { return {.compact_regions = true}; }
+  Repertoire repertoire() const override { return {.noise_channels = true, .compact_regions = true}; }
 
   std::optional<std::string> obstacle(const Region& region) const override {
     return region.demand.amplitudes ? obstacle_to_amplitudes(region.num_qubits) : std::nullopt;
@@ -60,6 +60,14 @@ class SparseEngine final : public GrowingEngine {
     const auto rotated = static_cast<double>(std::ranges::count_if(
         region.measurements, [&](const Measure& measure) { return state.is_rotated(measure.qubit); }));
     if (region.demand.shots > 0) {
+      // A trial of a static circuit has taken these rotations in. After a rehearsal they are still to come.
+      const auto hidden =
+          static_cast<double>(std::ranges::count_if(region.measurements, [&](const Measure& measure) {
+            return state.is_rotated(measure.qubit) && !table.constant(measure.qubit);
+          }));
+      const double growth = std::exp2(std::min<double>(hidden, region.num_qubits - std::log2(size)));
+      operations += region.paths * (growth - 1) * table.branch_cost(1).operations;
+      if (hidden > 0) bytes = std::max(bytes, growth * table.branch_cost(0).bytes);
       operations +=
           region.paths * (500 + 2 * size) + static_cast<double>(region.demand.shots) *
                                                 (50 + 8 * std::log2(size) + 1.3 * measured + 22 * rotated);

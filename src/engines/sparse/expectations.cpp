@@ -18,6 +18,9 @@ constexpr std::ptrdiff_t most_rotated_factors = 4;
 /// Bounds the memory of the strings that rotated factors make.
 constexpr std::size_t strings_at_once = 2048;
 
+/// Of the norm, in powers of two, before it is brought back to about 1.
+constexpr int largest_exponent = 8;
+
 /// Some bits of a key, by word.
 using Mask = std::vector<std::pair<std::size_t, std::uint64_t>>;
 
@@ -176,6 +179,12 @@ std::vector<double> SparseState::expectations(std::span<const PauliString> strin
     }
     const ObservableSet set(sums);
     for (const double value : set.sum(reader.expectations(set.strings()))) values.push_back(value / norm);
+  }
+  // Trajectories ask before their Kraus operators can take the norm out of range. A power of two rounds
+  // nothing.
+  if (const int exponent = std::ilogb(norm) / 2; std::abs(exponent) > largest_exponent) {
+    const double factor = std::ldexp(1.0, -exponent);
+    table_.enqueue({{0, 1}, {factor, factor}}, {0}, {});
   }
   return values;
 }

@@ -42,7 +42,9 @@ class SparseState final : public State, public Saveable {
   std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override;
   Matrix reduced_density_matrix(std::span<const Qubit> qubits) override;
   std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override;
+  void flush() override { table_.settle(); }
   std::unique_ptr<State> clone() override;
+  void move_to(const StateContext& context) override { table_.set_context(context); }
   std::uint64_t bytes() const override;
 
   /// Zero, unless so much residue was dropped that it is no longer rounding.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "checkpoint/stream.hpp"
@@ -34,6 +35,7 @@ class Table {
   Table(std::uint32_t num_qubits, StateContext context);
 
   const StateContext& context() const { return context_; }
+  void set_context(StateContext context) { context_ = std::move(context); }
   std::size_t size() const { return real_.size(); }
   double entry_bytes() const { return static_cast<double>(sizeof(Complex) + 8 * planes_.size()); }
   double bytes() const { return static_cast<double>(size()) * entry_bytes(); }

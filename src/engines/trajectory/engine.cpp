@@ -1,42 +1,17 @@
 #include "engines/trajectory/engine.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "circuit/nesting.hpp"
 #include "engines/dense/estimate.hpp"
 #include "engines/dense/initial.hpp"
-#include "execute/unraveling.hpp"
+#include "execute/trajectory_costs.hpp"
 
 namespace psifos::trajectory {
 namespace {
 
-constexpr double seconds_to_draw_noise = 3e-7;
 /// Multiply-adds for each amplitude that a matrix adds where there would be none without noise.
 constexpr double operations_per_matrix = 6;
-
-/// What one shot expects of a region's channels.
-struct NoiseLoad {
-  double events = 0;
-  double queries = 0;
-  double matrices = 0;
-};
-
-NoiseLoad load_of(const Region& region) {
-  Unravelings unravelings;
-  NoiseLoad load;
-  for_each_with_turns(region.dynamic, [&](const Operation& operation, double turns) {
-    const auto* channel = std::get_if<Channel>(&operation);
-    if (channel == nullptr) return;
-    const Unraveling& unraveling = unravelings.of(*channel);
-    load.events += turns * unraveling.hazard();
-    load.queries += turns * unraveling.chance_of_query();
-    if (!unraveling.usually_idle()) load.matrices += turns;
-  });
-  return load;
-}
 
 class TrajectoryEngine final : public StateEngine {
  public:
@@ -64,7 +39,7 @@ class TrajectoryEngine final : public StateEngine {
     ideal.paths = std::min(region.paths, static_cast<double>(samples));
     Estimate estimate = dense::estimate(ideal, pricing);
 
-    const NoiseLoad load = load_of(region);
+    const NoiseLoad load(region);
     Region one = ideal;
     one.gates = {};
     one.demand.shots = 1;
@@ -77,13 +52,10 @@ class TrajectoryEngine final : public StateEngine {
     one.collapses = 0;
     const double fixed_seconds = dense::estimate(one, pricing).seconds;
 
-    // A shot has a state of its own from its first event on, and events are taken to be evenly spread.
-    const double leaving = -std::expm1(-load.events);
-    const double share_alone = load.events > 0 ? 1 - leaving / load.events : 0;
-    estimate.seconds += static_cast<double>(samples) * (seconds_to_draw_noise + leaving * fixed_seconds +
-                                                        share_alone * (whole_seconds - fixed_seconds));
-    estimate.reason += fmt::format(", and {} shots of which about {:.0f} leave the path without errors",
-                                   samples, static_cast<double>(samples) * leaving);
+    estimate.seconds +=
+        static_cast<double>(samples) * (seconds_to_draw_noise + load.leaving() * fixed_seconds +
+                                        load.share_alone() * (whole_seconds - fixed_seconds));
+    estimate.reason += load.reason(samples);
     estimate.samples_noise = true;
     return estimate;
   }
