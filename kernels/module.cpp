@@ -8,8 +8,8 @@
 
 #include "amplitudes/space_amplitudes.hpp"
 #include "call_queue.hpp"
-#include "kernels/paulis.hpp"
 #include "launcher.hpp"
+#include "paulis/table.hpp"
 #include "shots/load.hpp"
 #include "tools.hpp"
 
@@ -97,8 +97,8 @@ class KokkosModule final : public Module {
     return std::visit([&](const auto* each) { return load_shots(*each, resources); }, program);
   }
 
-  std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& /*shape*/) override {
-    throw std::logic_error("this module has no kernels for Pauli sums");
+  std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) override {
+    return make_table(launcher(), shape);
   }
 
   Tensors& tensors() override {

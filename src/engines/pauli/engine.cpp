@@ -1,5 +1,7 @@
 #include "engines/pauli/engine.hpp"
 
+#include <fmt/core.h>
+
 #include "circuit/nesting.hpp"
 #include "engines/pauli/bits_as_qubits.hpp"
 #include "engines/pauli/propagator.hpp"
@@ -27,42 +29,65 @@ class WithoutFeedback {
   std::optional<Deferred> deferred_;
 };
 
+std::unique_ptr<Propagator> begin_propagation(const Region& region, const StateContext& context) {
+  return std::make_unique<Propagator>(WithoutFeedback(region).region(), context);
+}
+
 /// Propagation goes backwards, so it leaves no state and no list of gates for another engine to go on from.
 class PropagationTrial final : public Trial {
  public:
   PropagationTrial(const Region& region, const StateContext& context, double max_bytes)
-      : Trial(region, max_bytes), propagator(WithoutFeedback(region).region(), context) {}
+      : Trial(region, max_bytes),
+        propagator_(begin_propagation(region, context)),
+        outlook_(propagator_->outlook()),
+        is_capped_(context.caps.cutoff > 0 || context.caps.max_terms > 0) {}
 
-  bool finished() const override { return propagator.steps_left() == 0; }
+  bool finished() const override { return outlook_.steps_left == 0; }
   std::span<const Gate> gates_left() const override { return region_.gates; }
   double operations() const override { return operations_; }
-  std::uint64_t bytes() const override { return propagator.bytes(); }
-
-  Estimate estimate(const Region& /*region*/, const Pricing& /*pricing*/) const override {
-    return propagator.estimate();
+  std::uint64_t bytes() const override {
+    return sizeof(Propagator) + (propagator_ ? static_cast<std::uint64_t>(outlook_.bytes) : 0);
   }
 
-  Propagator propagator;
+  Estimate estimate(const Region& /*region*/, const Pricing& pricing) const override {
+    Estimate estimate = price(outlook_.effort_left, outlook_.peak_bytes, outlook_.bytes, pricing);
+    estimate.reason = fmt::format("{} Pauli string{} {}", outlook_.peak_size,
+                                  outlook_.peak_size == 1 ? "" : "s", finished() ? "at the most" : "so far");
+    return estimate;
+  }
+
+  /// Its work so far. What is unfinished can be had only once, so that its table goes with the run.
+  std::shared_ptr<Propagator> take() { return finished() ? propagator_ : std::move(propagator_); }
 
  private:
   void work(const Budget& budget) override {
-    propagator.advance(budget);
-    operations_ = propagator.operations();
-    milestones_.push_back({budget, propagator.steps_left(), static_cast<double>(propagator.bytes())});
+    propagator_->advance(budget);
+    operations_ = propagator_->operations();
+    outlook_ = propagator_->outlook();
+    // Under a cap the sum levels off, at a size that its early growth does not tell.
+    if (!is_capped_) milestones_.push_back({budget, outlook_.steps_left, static_cast<double>(bytes())});
   }
 
+  std::shared_ptr<Propagator> propagator_;
+  Outlook outlook_;
+  bool is_capped_;
   double operations_ = 0;
 };
 
 Execution propagate(const RowRun& run) {
   const Region& region = run.region;
-  std::optional<Propagator> fresh;
-  Propagator& propagator = region.trial != nullptr
-                               ? dynamic_cast<PropagationTrial&>(*region.trial).propagator
-                               : fresh.emplace(WithoutFeedback(region).region(), run.context);
+  std::shared_ptr<Propagator> propagator =
+      region.trial != nullptr ? dynamic_cast<PropagationTrial&>(*region.trial).take() : nullptr;
+  if (propagator) {
+    propagator->move_to(run.context);
+  } else {
+    propagator = begin_propagation(region, run.context);
+  }
   run.supervision.begin(static_cast<double>(region.gates.size() + region.dynamic_gates.size()), 0);
-  const checkpoint::Attachment attachment(run.supervision.settings.checkpoint / "propagation", propagator);
-  return {.shots = {}, .probabilities = Distribution(), .expectations = propagator.finish()};
+  const checkpoint::Attachment attachment(run.supervision.settings.checkpoint / "propagation", *propagator);
+  Execution execution{.shots = {}, .probabilities = Distribution(), .expectations = propagator->finish()};
+  execution.truncation = propagator->truncation();
+  return execution;
 }
 
 class PauliEngine final : public Engine {
@@ -72,6 +97,8 @@ class PauliEngine final : public Engine {
   Repertoire repertoire() const override {
     return {.outputs = {Output::Expectations}, .noise_channels = true, .truncation = true};
   }
+
+  std::optional<KernelFamily> kernel_family() const override { return KernelFamily::PauliSums; }
 
   std::optional<std::string> obstacle(const Region& region) const override {
     if (!region.demand.observables) return "it gives expectations alone, and no --observable is asked for";

@@ -1,10 +1,7 @@
 #include "engines/pauli/propagator.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 #include <utility>
 
 #include "base/scoped_value.hpp"
@@ -15,14 +12,18 @@ namespace {
 constexpr double operations_between_reports = 1e7;
 constexpr double operations_to_list_gate = 700;
 constexpr double operations_to_skip_step = 5;
-constexpr double operations_to_begin_step = 600;
-constexpr double usual_operations_per_term = 12;
+constexpr double operations_to_truncate = 4000;
+constexpr double operations_to_rank_term = 5;
+
+/// Until steps have been taken, each is thought to change this share of the terms.
+constexpr double usual_share_touched = 0.5;
+constexpr double recent_steps = 256;
 
 /// A small sum costs next to nothing, so none of the tolerance is spent on it.
 constexpr std::size_t fewest_terms_to_truncate = 64;
 
-/// Every step reads the whole sum. In a wide region, terms that begin far apart meet few of the same gates
-/// and seldom merge, so they go separately.
+/// In a wide region, terms that begin far apart meet few of the same gates and seldom merge, so they go
+/// separately, in smaller sums.
 constexpr std::uint32_t widest_in_one_batch = 32;
 constexpr std::uint32_t first_qubits_per_batch = 2;
 
@@ -47,61 +48,84 @@ std::vector<Propagator::Batch> Propagator::batches_of(const ObservableSet& obser
   return batches;
 }
 
-Propagator::Propagator(const Region& region, const StateContext& context)
-    : context_(context),
+Propagator::Propagator(const Region& region, StateContext context)
+    : context_(std::move(context)),
+      num_qubits_(region.num_qubits),
       observables_(region.demand.observables),
-      batches_(batches_of(*observables_, region.num_qubits)),
+      batches_(batches_of(*observables_, num_qubits_)),
       steps_(backward_steps(region, transfers_)),
       gates_(static_cast<double>(region.gates.size() + region.dynamic_gates.size())),
-      sum_(region.num_qubits, context),
+      sum_(std::in_place, num_qubits_, context_),
+      queue_(num_qubits_),
       results_(observables_->size()),
-      own_operations_(operations_to_list_gate * gates_),
-      finished_operations_(own_operations_) {
+      dropped_squares_(observables_->size()),
+      spent_{.host = operations_to_list_gate * gates_},
+      recent_(effort_of_steps(1, 1, 0, usual_share_touched, false)) {
   transfers_ = {};  // It may point into the region.
   all_steps_ = steps_at_report_ = steps_left();
   begin_batch();
 }
 
-double Propagator::steps_left() const {
-  return static_cast<double>(batches_.size() - next_batch_) * static_cast<double>(steps_.size() + 1) -
-         static_cast<double>(next_step_);
+void Propagator::move_to(const StateContext& context) {
+  context_ = context;
+  if (sum_) sum_->follow_context();
 }
 
-std::uint64_t Propagator::bytes() const {
-  return static_cast<std::uint64_t>(sum_.bytes()) + sizeof(*this);
+double Propagator::steps_left() const {
+  return static_cast<double>(batches_.size() - next_batch_) * static_cast<double>(steps_.size() + 1) -
+         static_cast<double>(queue_.position());
 }
 
 void Propagator::begin_batch() {
-  next_step_ = step_at_truncation_ = size_at_truncation_ = 0;
+  step_at_truncation_ = size_at_truncation_ = 0;
   allowance_ = dropped_ = 0;
-  if (next_batch_ == batches_.size()) return;
-  for (const ObservableSet::Term& term : batches_[next_batch_].terms) {
-    const PauliString& string = observables_->strings()[term.string];
-    sum_.add(term.coefficient, string);
-    if (!string.empty()) allowance_ += context_.tolerance * std::abs(term.coefficient);
+  if (next_batch_ == batches_.size()) {
+    // A plan may hold thousands of finished propagations.
+    sum_.reset();
+    queue_ = StepQueue(0);
+    transfers_ = {};
+    steps_ = std::vector<Step>();
+    return;
   }
+  const Batch& batch = batches_[next_batch_];
+  std::vector<PauliTerm> terms;
+  StepQueue::Codes codes(num_qubits_, identity_only);
+  for (const auto& [coefficient, index] : batch.terms) {
+    const PauliString& string = observables_->strings()[index];
+    if (string.empty()) {
+      results_[batch.observable].value += coefficient;
+      continue;
+    }
+    allowance_ += context_.tolerance * std::abs(coefficient);
+    if (std::abs(coefficient) < context_.caps.cutoff) {
+      dropped_ += std::abs(coefficient);
+      dropped_squares_[batch.observable] += coefficient * coefficient;
+      continue;
+    }
+    terms.push_back({coefficient, string});
+    for (const auto& [qubit, axis] : string) codes[qubit] |= 1U << pattern_of(axis, 0);
+    spent_.host += 60 + 5 * static_cast<double>(string.size());
+  }
+  sum_->add(terms);
+  queue_.restart(0, std::move(codes));
+  peak_size_ = std::max(peak_size_, sum_->size());
 }
 
 void Propagator::finish_batch() {
   Expectation& result = results_[batches_[next_batch_++].observable];
-  result.value += sum_.take_constant();
+  result.value += sum_->take_constant();
   result.error += dropped_;
   if (dropped_ > 0) result.error_kind = ErrorKind::Bound;
-  finished_operations_ = operations();
-  if (next_batch_ < batches_.size()) return;
-  // A plan may hold thousands of finished propagations.
-  transfers_ = {};
-  steps_ = std::vector<Step>();
+  spent_on_finished_ = spent_;
+  spent_on_finished_.host -= operations_to_list_gate * gates_;
 }
 
 void Propagator::advance(const Budget& budget) {
   // A step may well double the sum.
-  while (next_batch_ < batches_.size() && operations() <= budget.operations &&
-         2 * sum_.bytes() <= budget.bytes) {
-    peak_size_ = std::max(peak_size_, sum_.size());
-    peak_bytes_ = std::max(peak_bytes_, sum_.bytes());
-    if (next_step_ < steps_.size()) {
-      take_step();
+  while (sum_ && operations() <= budget.operations && 2 * sum_->bytes() <= budget.bytes) {
+    if (queue_.position() < steps_.size() && sum_->size() > 0) {
+      truncate();
+      take_steps();
     } else {
       finish_batch();
       begin_batch();
@@ -110,63 +134,110 @@ void Propagator::advance(const Budget& budget) {
   }
 }
 
-void Propagator::take_step() {
-  const Step& step = steps_[next_step_++];
-  const bool busy = sum_.size() > 0 && sum_.touches(step.qubits);
-  busy_share_ = std::lerp(busy_share_, busy ? 1.0 : 0.0, 1.0 / 256);
-  own_operations_ += busy ? operations_to_begin_step : operations_to_skip_step;
-  if (!busy) return;
-  std::visit(
-      [&](const auto& action) {
-        if constexpr (std::is_same_v<decltype(action), const TransferMatrix&>) {
-          PauliTransfer transfer(action);
-          sum_.apply(step.qubits, transfer);
-        } else {
-          sum_.apply(step.qubits, *transfers_.of(action));
-        }
-      },
-      step.action);
-  if (allowance_ > 0) truncate();
+void Propagator::take_steps() {
+  const std::size_t first = queue_.position();
+  const auto size = static_cast<double>(sum_->size());
+  const Effort before = spent_;
+  if (!queue_.refill(steps_, transfers_)) {
+    take_wide_step();
+  } else if (!queue_.waiting().empty()) {
+    const std::uint64_t most_terms = std::min(most_for_tolerance(), most_for_cap());
+    for (const kernels::PauliTally& tally : sum_->apply(queue_.waiting(), queue_.weights(), most_terms)) {
+      count(tally, effort_of_steps(static_cast<double>(tally.steps), size, sum_->bytes(),
+                                   static_cast<double>(tally.touched), queue_.waiting().front().order == 1));
+      queue_.pop(tally.steps);
+    }
+  }
+  // Only here does every space stop to tell the size.
+  if (queue_.waiting().empty())
+    size_at_truncation_ = std::min<std::size_t>(size_at_truncation_, sum_->size());
+
+  const auto passed = static_cast<double>(queue_.position() - first);
+  spent_.host += operations_to_skip_step * passed;
+  const Effort added{spent_.host - before.host, spent_.calls - before.calls,
+                     (spent_.table - before.table) / std::max(size, 1.0)};
+  recent_ = recent_ * (recent_steps / (recent_steps + passed));
+  recent_ += added * (1 / (recent_steps + passed));
+}
+
+void Propagator::take_wide_step() {
+  // It reads every term several times, to find the patterns and then their numbers.
+  constexpr double times_narrow = 3;
+  const Step& step = steps_[queue_.position()];
+  const auto* gate = std::get_if<Gate>(&step.action);
+  const kernels::PauliTally tally = sum_->apply(
+      step.qubits, *(gate != nullptr ? transfers_.of(*gate) : transfers_.of(std::get<Channel>(step.action))));
+  count(tally,
+        effort_of_steps(1, 0, sum_->bytes(), static_cast<double>(tally.touched), false) * times_narrow);
+  queue_.pass(step);
+}
+
+void Propagator::count(const kernels::PauliTally& tally, const Effort& effort) {
+  spent_ += effort;
+  peak_size_ = std::max(peak_size_, tally.size);
+  dropped_ += tally.dropped;
+  dropped_squares_[batches_[next_batch_].observable] += tally.dropped_squares;
+}
+
+std::uint64_t Propagator::most_for_tolerance() const {
+  if (allowance_ == 0) return UINT64_MAX;
+  return std::max(fewest_terms_to_truncate, size_at_truncation_ + size_at_truncation_ / 4) - 1;
+}
+
+std::uint64_t Propagator::most_for_cap() const {
+  return context_.caps.max_terms > 0 ? context_.caps.max_terms : UINT64_MAX;
 }
 
 void Propagator::truncate() {
-  size_at_truncation_ = std::min(size_at_truncation_, sum_.size());
-  if (sum_.size() < std::max(fewest_terms_to_truncate, size_at_truncation_ + size_at_truncation_ / 4)) return;
+  const Effort effort{.host = operations_to_truncate,
+                      .calls = 4,
+                      .table = operations_to_rank_term * static_cast<double>(sum_->size())};
+  if (sum_->size() > most_for_cap()) count(sum_->keep_largest(most_for_cap()), effort);
+  if (sum_->size() <= most_for_tolerance()) return;
   // A term that is dropped early has no descendants, so the allowance is spent faster than the steps go by.
-  const auto steps = static_cast<double>(next_step_ - step_at_truncation_);
+  const auto steps = static_cast<double>(queue_.position() - step_at_truncation_);
   const double share = std::min(0.5, 2 * steps / static_cast<double>(steps_.size() - step_at_truncation_));
-  dropped_ += sum_.truncate(share * (allowance_ - dropped_));
-  size_at_truncation_ = sum_.size();
-  step_at_truncation_ = next_step_;
+  if (share > 0 && dropped_ < allowance_) count(sum_->drop_within(share * (allowance_ - dropped_)), effort);
+  size_at_truncation_ = sum_->size();
+  step_at_truncation_ = queue_.position();
 }
 
 void Propagator::report_progress() {
   advanced_ = true;
-  const ScopedValue paused(paused_, next_batch_ < batches_.size());
+  const ScopedValue paused(paused_, sum_.has_value());
   next_report_ = operations() + operations_between_reports;
   context_.tick(gates_ * (std::exchange(steps_at_report_, steps_left()) - steps_left()) /
                 std::max(all_steps_, 1.0));
 }
 
-Estimate Propagator::estimate() const {
-  const auto waiting = static_cast<double>(batches_.size() - next_batch_);
-  const double step = operations_to_skip_step +
-                      busy_share_ * (operations_to_begin_step + usual_operations_per_term * sum_.slowdown() *
-                                                                    static_cast<double>(sum_.size()));
-  const double in_hand = waiting == 0 ? 0 : step * static_cast<double>(steps_.size() - next_step_);
-  const double each = next_batch_ == 0 ? operations() - finished_operations_ + in_hand
-                                       : finished_operations_ / static_cast<double>(next_batch_);
-  const std::size_t strings = std::max(peak_size_, sum_.size());
-  return {.seconds = (in_hand + std::max(waiting - 1, 0.0) * each) * seconds_per_operation,
-          .bytes = {.host = std::max(peak_bytes_, sum_.bytes())},
-          .reason = fmt::format("{} Pauli string{} {}", strings, strings == 1 ? "" : "s",
-                                waiting == 0 ? "at the most" : "so far")};
+Outlook Propagator::outlook() const {
+  Outlook outlook{.steps_left = steps_left(),
+                  .peak_size = peak_size_,
+                  .peak_bytes = static_cast<double>(peak_size_ * kernels::bytes_for_term(num_qubits_))};
+  if (!sum_) return outlook;
+  outlook.bytes = sum_->bytes();
+  const Effort step{recent_.host, recent_.calls, recent_.table * static_cast<double>(sum_->size())};
+  outlook.effort_left = step * static_cast<double>(steps_.size() - queue_.position());
+  Effort each = spent_on_finished_ * (1 / std::max(static_cast<double>(next_batch_), 1.0));
+  if (next_batch_ == 0) {
+    each = spent_;
+    each.host -= operations_to_list_gate * gates_;
+    each += outlook.effort_left;
+  }
+  outlook.effort_left += each * static_cast<double>(batches_.size() - next_batch_ - 1);
+  return outlook;
 }
 
 std::vector<Expectation> Propagator::finish() {
   advanced_ = false;
   advance({HUGE_VAL, HUGE_VAL});
   return results_;
+}
+
+Truncation Propagator::truncation() const {
+  double most_squares = 0;
+  for (const double squares : dropped_squares_) most_squares = std::max(most_squares, squares);
+  return {.terms = std::min(peak_size_, most_for_cap()), .dropped_norm = std::sqrt(most_squares)};
 }
 
 }  // namespace psifos::pauli

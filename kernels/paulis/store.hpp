@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdio>
+#include <memory>
+
+#include "../buffer.hpp"
+#include "upkeep_kernels.hpp"
+
+namespace psifos::kernels::paulis {
+
+/// The memory of a table, which it keeps within the limit.
+class Store {
+ public:
+  Store(Launcher<Space>& launcher, const PauliTableShape& shape)
+      : launcher_(launcher), limits_(shape.limits), term_bytes_(bytes_for_term(shape.num_qubits)) {
+    terms_.string_words = static_cast<std::uint32_t>(words_in_string(shape.num_qubits));
+    terms_.string_bits = 2 * shape.num_qubits;
+  }
+
+  void set_limits(PauliLimits limits) { limits_ = std::move(limits); }
+
+  template <class Kernel>
+  void run(std::uint64_t items, const Kernel& kernel, double times = 1) {
+    launch(launcher_, limits_.threads, limits_.poll, items, kernel, times);
+  }
+
+  const Terms& terms() const { return terms_; }
+  std::uint64_t capacity() const { return capacity_; }
+  std::uint64_t most_capacity() const { return std::min(limits_.memory / term_bytes_, most_places); }
+
+  /// Makes room for `needed` terms, and for `wanted` if the limit allows. It keeps the first `extent`, and
+  /// the listing.
+  void grow(std::uint64_t extent, std::uint64_t needed, std::uint64_t wanted) {
+    if (needed > most_capacity()) refuse(needed);
+    const std::uint64_t capacity = std::clamp(wanted, needed, most_capacity());
+    // The columns are made again later, which leaves their memory for the copies.
+    columns_.reset();
+    forget_columns();
+    const std::uint64_t words = terms_.string_words;
+    move(strings_, terms_.strings, extent * words, capacity * words);
+    move(coefficients_, terms_.coefficients, extent, capacity);
+    move(hashes_, terms_.hashes, extent, capacity);
+    capacity_ = capacity;
+  }
+
+  void forget_columns() { terms_.indexed_words = 0; }
+
+  /// Brings the columns up to date, but for a last word that is not full.
+  void index(std::uint64_t extent) {
+    constexpr std::uint64_t fewest_words = 2;
+    const std::uint64_t words = extent / 64;
+    if (words < fewest_words || words == terms_.indexed_words) return;
+    if (!columns_) {
+      // An odd number of cache lines apart, the columns do not compete for the same few of a cache.
+      terms_.column_stride = (capacity_ / 512 + 1) / 2 * 16 + 8;
+      columns_ = std::make_unique<Buffer<Space>>(launcher_, "psifos::pauli::columns");
+      terms_.columns =
+          columns_->reserve<std::uint64_t>((terms_.string_bits + 1) * terms_.column_stride).data();
+    }
+    const std::uint64_t new_words = words - terms_.indexed_words;
+    run(new_words * terms_.string_words, IndexKernel{terms_, new_words});
+    terms_.indexed_words = words;
+  }
+
+  /// Room to list every term. The one before may be lost.
+  Listing listing(std::uint32_t slots_for_entry = Listing::usual_slots) {
+    const std::uint64_t slots = Listing::usual_slots * capacity_;
+    return {entries_.reserve<Entry>(capacity_).data(), slots_.reserve<std::uint32_t>(slots).data(), slots,
+            slots_for_entry};
+  }
+
+ private:
+  using Array = std::unique_ptr<Buffer<Space>>;
+
+  static constexpr std::uint64_t most_places = UINT32_MAX - 4096;
+
+  template <class T>
+  void move(Array& array, T*& data, std::uint64_t kept, std::uint64_t count) {
+    Array larger = std::make_unique<Buffer<Space>>(launcher_, "psifos::pauli::terms");
+    T* const to = larger->reserve<T>(count).data();
+    if (kept > 0) run(kept, CopyKernel<T>{data, to, kept});
+    array = std::move(larger);
+    data = to;
+  }
+
+  [[noreturn]] void refuse(std::uint64_t needed) const {
+    if (needed > most_places) throw LimitError("the sum of Pauli strings has more than 2^32 terms");
+    char text[128];
+    std::snprintf(
+        text, sizeof(text), "the sum of Pauli strings needs %.4g MiB, but the memory limit is %.4g MiB",
+        static_cast<double>(needed * term_bytes_) / 0x1p20, static_cast<double>(limits_.memory) / 0x1p20);
+    throw LimitError(text);
+  }
+
+  Launcher<Space>& launcher_;
+  PauliLimits limits_;
+  std::uint64_t term_bytes_;
+  std::uint64_t capacity_ = 0;
+  Terms terms_{};
+  Array strings_;
+  Array coefficients_;
+  Array hashes_;
+  Array columns_;
+  Buffer<Space> entries_{launcher_, "psifos::pauli::listing"};
+  Buffer<Space> slots_{launcher_, "psifos::pauli::listing"};
+};
+
+}  // namespace psifos::kernels::paulis

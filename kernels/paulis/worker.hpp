@@ -1,0 +1,187 @@
+#pragma once
+
+#include "../launcher.hpp"
+
+namespace psifos::kernels::paulis {
+
+constexpr bool on_gpu = is_gpu<Space>;
+
+/// A host thread takes many items at once, so that it can fetch their memory ahead. A GPU's takes one.
+constexpr std::uint32_t batch_of(std::uint32_t on_host) {
+  return on_gpu ? 1 : on_host;
+}
+
+KOKKOS_FORCEINLINE_FUNCTION unsigned count_bits(std::uint64_t word) {
+#ifdef __CUDA_ARCH__
+  return __popcll(word);
+#else
+  return __builtin_popcountll(word);
+#endif
+}
+
+/// An atomic operation would otherwise wait while another core gives the line up.
+KOKKOS_FORCEINLINE_FUNCTION void prefetch_to_write([[maybe_unused]] const void* address) {
+#if defined(__CUDA_ARCH__)
+#elif defined(__x86_64__)
+  asm volatile("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+/// One of those that run a kernel. Its operations are atomic only if others run beside it.
+struct Worker {
+  std::uint64_t number;
+  std::uint64_t workers;
+  std::uint32_t batch;
+  bool shared;
+
+  /// Calls body(first, end) for its share of `count` items. A GPU's workers are launched before the host
+  /// knows the count, so each may take several.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void for_batches(std::uint64_t count, const Body& body) const {
+    if constexpr (on_gpu) {
+      for (std::uint64_t item = number; item < count; item += workers) body(item, item + 1);
+    } else {
+      const std::uint64_t first = number * batch;
+      if (first < count) body(first, first + batch < count ? first + batch : count);
+    }
+  }
+
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each(std::uint64_t count, const Body& body) const {
+    for_batches(count, [&](std::uint64_t first, std::uint64_t end) PSIFOS_INLINED {
+      for (std::uint64_t item = first; item < end; ++item) body(item);
+    });
+  }
+
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION T fetch_add(T* counter, T amount) const {
+    if (on_gpu || shared) return Kokkos::atomic_fetch_add(counter, amount);
+    return (*counter += amount) - amount;
+  }
+
+  /// Takes `amount` numbers from a counter, and returns the first. On a GPU the amount is at most `Most`, and
+  /// the threads of a warp go to the counter together.
+  template <unsigned Most>
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t claim(std::uint64_t* counter, std::uint64_t amount) const {
+#ifdef __CUDA_ARCH__
+    const unsigned active = __activemask();
+    const unsigned below = active & ((1U << number % warp) - 1);
+    unsigned before = 0;
+    unsigned total = 0;
+    for (unsigned bit = 1; bit <= Most; bit *= 2) {
+      const unsigned votes = __ballot_sync(active, amount & bit);
+      before += bit * __popc(votes & below);
+      total += bit * __popc(votes);
+    }
+    const std::uint64_t first = below == 0 ? fetch_add<std::uint64_t>(counter, total) : 0;
+    return __shfl_sync(active, first, __ffs(active) - 1) + before;
+#else
+    return fetch_add(counter, amount);
+#endif
+  }
+
+  /// Adds each amount to `*total_for(index)`. Every worker must call it, and only once.
+  template <unsigned Count, class TotalFor>
+  KOKKOS_FORCEINLINE_FUNCTION void add_up(const std::uint64_t (&amounts)[Count],
+                                          const TotalFor& total_for) const {
+#ifdef __CUDA_ARCH__
+    constexpr unsigned all = ~0U;
+    std::uint64_t own = 0;
+    PSIFOS_UNROLL
+    for (unsigned index = 0; index < Count; ++index) {
+      std::uint64_t sum = amounts[index];
+      if (!__any_sync(all, sum != 0)) continue;
+      for (unsigned apart = 1; apart < warp; apart *= 2) sum += __shfl_xor_sync(all, sum, apart);
+      if (number % warp == index) own = sum;
+    }
+    if (own != 0) fetch_add(total_for(number % warp), own);
+#else
+    for (unsigned index = 0; index < Count; ++index) {
+      if (amounts[index] != 0) fetch_add(total_for(index), amounts[index]);
+    }
+#endif
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void flip(std::uint64_t* word, std::uint64_t bits) const {
+    if (!on_gpu && !shared) {
+      *word ^= bits;
+    } else if (bits != 0) {
+      Kokkos::atomic_fetch_xor(word, bits);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t exchange(std::uint32_t* word, std::uint32_t value) const {
+    if (on_gpu || shared) return Kokkos::atomic_exchange(word, value);
+    const std::uint32_t old = *word;
+    *word = value;
+    return old;
+  }
+
+  /// Writes a word that is zero, and returns what it held.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t fill_if_empty(std::uint32_t* word, std::uint32_t value) const {
+    if (on_gpu) return Kokkos::atomic_compare_exchange(word, 0U, value);
+    const std::uint32_t old = *static_cast<volatile std::uint32_t*>(word);
+    if (old != 0) return old;
+    if (shared) return Kokkos::atomic_compare_exchange(word, 0U, value);
+    *word = value;
+    return 0;
+  }
+
+  /// For memory that no other host thread has in its batch.
+  KOKKOS_FORCEINLINE_FUNCTION Worker undisturbed() const {
+    return {number, workers, batch, false};
+  }
+
+  static constexpr unsigned warp = 32;
+};
+
+template <class Kernel>
+struct WorkerLaunch {
+  Kernel kernel;
+  std::uint64_t workers;
+  bool shared;
+
+  KOKKOS_INLINE_FUNCTION void operator()(std::int64_t number) const {
+    kernel(Worker{static_cast<std::uint64_t>(number), workers, Kernel::batch, shared});
+  }
+};
+
+/// Runs kernel(worker) on enough workers for `items`, of which each takes a core about `Kernel::nanoseconds`,
+/// `times` over.
+///
+/// A GPU's kernels are only queued, since waiting for each would take longer than most of them run. For them
+/// `items` may be a guess, and the launcher looks for failures when their results are read.
+template <class Kernel>
+void launch(Launcher<Space>& launcher, int threads, const Poll& poll, std::uint64_t items,
+            const Kernel& kernel, [[maybe_unused]] double times) {
+  if constexpr (on_gpu) {
+    constexpr std::uint64_t whole_blocks = 1024;
+    constexpr std::uint64_t enough = 1 << 18;
+    const std::uint64_t workers = std::min((items / whole_blocks + 1) * whole_blocks, enough);
+    using Policy = Kokkos::RangePolicy<Space, Kokkos::IndexType<std::int64_t>>;
+    launcher.watch().throw_if_lost();
+    try {
+      Kokkos::parallel_for(Kernel::label, Policy(launcher.space(), 0, static_cast<std::int64_t>(workers)),
+                           WorkerLaunch<Kernel>{kernel, workers, true});
+    } catch (const std::runtime_error& error) {
+      launcher.watch().lose(Kernel::label, error.what());
+    }
+    launcher.watch().launched(Kernel::label);
+  } else {
+    constexpr double worth_a_thread = 4e4;
+    constexpr double worth_a_poll = 1e6;
+    constexpr double cost_of_nanosecond = 8;
+    const double nanoseconds = static_cast<double>(items) * times * Kernel::nanoseconds;
+    const auto sharing = static_cast<int>(std::clamp<double>(nanoseconds / worth_a_thread, 1, threads));
+    const std::uint64_t workers = (items + Kernel::batch - 1) / Kernel::batch;
+    const Poll none;
+    launcher.for_items({Kernel::label, static_cast<std::int64_t>(workers),
+                        cost_of_nanosecond * times * Kernel::nanoseconds * Kernel::batch, sharing},
+                       WorkerLaunch<Kernel>{kernel, workers, sharing > 1},
+                       nanoseconds > worth_a_poll ? poll : none);
+  }
+}
+
+}  // namespace psifos::kernels::paulis
