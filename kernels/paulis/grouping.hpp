@@ -94,7 +94,7 @@ template <class Sources>
 class Groups {
  public:
   struct Search {
-    std::uint64_t slot;
+    std::uint32_t slot;
     std::uint32_t tag;
   };
 
@@ -103,38 +103,37 @@ class Groups {
       : site_(sources.site(terms)),
         listing_(listing),
         sources_(sources),
-        slots_(listing.slots_for(listed)),
+        slots_(static_cast<std::uint32_t>(listing.slots_for(listed))),
         numbers_(~0U >> leading_zeros(static_cast<std::uint32_t>(listed))) {}
 
-  KOKKOS_FORCEINLINE_FUNCTION Search search_for(std::uint32_t term, std::uint32_t source) const {
-    const std::uint32_t hash =
-        site_.terms().hashes[term] ^ site_.hash(sources_.pattern(source)) ^ sources_.block(source);
-    const std::uint64_t mixed = hash * std::uint64_t{0x9e3779b97f4a7c15};
-    return {high_product(mixed, slots_), static_cast<std::uint32_t>(mixed) * (numbers_ + 1)};
+  /// What turns the hash of a string with this source into that of its group.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t salt(std::uint32_t source) const {
+    return site_.hash(sources_.pattern(source)) ^ sources_.block(source) * 0x85ebca6b;
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void pass(Search& search) const {
-    search.slot = search.slot + 1 == slots_ ? 0 : search.slot + 1;
+  KOKKOS_FORCEINLINE_FUNCTION Search search_for(std::uint32_t term, std::uint32_t salt) const {
+    const std::uint32_t hash = site_.terms().hashes[term] ^ salt;
+    const std::uint64_t mixed = hash * 0x9e3779b1U;
+    return {static_cast<std::uint32_t>(mixed * slots_ >> 32), hash * (numbers_ + 1)};
   }
 
-  /// One more than the number of the next leader with this tag, or zero if `visit(slot)` finds a slot empty.
-  template <class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t candidate(Search& search, const Visit& visit) const {
-    for (;; pass(search)) {
-      const std::uint32_t held = visit(listing_.slots + search.slot);
-      if (held == 0 || (held & ~numbers_) == search.tag) return held & numbers_;
-    }
+  KOKKOS_FORCEINLINE_FUNCTION Search after(Search search) const {
+    return {search.slot + 1 == slots_ ? 0 : search.slot + 1, search.tag};
   }
 
-  /// Goes on from a candidate to the true leader.
-  template <class Visit>
-  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t leader(Search search, std::uint32_t found, std::uint32_t term,
-                                                   std::uint32_t source, const Visit& visit) const {
-    while (found != 0 && !leads(listing_.entries[found - 1], term, source)) {
-      pass(search);
-      found = candidate(search, visit);
-    }
-    return found;
+  /// One more than the number of the leader that a slot holds, if it has the tag; otherwise zero.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint32_t candidate(std::uint32_t held, Search search) const {
+    return held & numbers_ & (0 - std::uint32_t{(held ^ search.tag) <= numbers_});
+  }
+
+  /// Two strings agree off the step's qubits if they differ in no more bits than their patterns.
+  KOKKOS_FORCEINLINE_FUNCTION bool leads(const Entry& leader, std::uint32_t term, std::uint32_t source) const {
+    const Terms& terms = site_.terms();
+    unsigned bits = 0;
+    for (std::uint32_t word = 0; word < terms.string_words; ++word)
+      bits += count_bits(terms.string(leader.term)[word] ^ terms.string(term)[word]);
+    return bits == count_bits(sources_.pattern(leader.source) ^ sources_.pattern(source)) &&
+           sources_.block(leader.source) == sources_.block(source);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void join(const Worker& worker, std::uint32_t entry,
@@ -144,21 +143,10 @@ class Groups {
   }
 
  private:
-  /// Two strings agree off the step's qubits if they differ in no more bits than their patterns.
-  KOKKOS_FORCEINLINE_FUNCTION bool leads(const Entry& leader, std::uint32_t term,
-                                         std::uint32_t source) const {
-    const Terms& terms = site_.terms();
-    unsigned bits = 0;
-    for (std::uint32_t word = 0; word < terms.string_words; ++word)
-      bits += count_bits(terms.string(leader.term)[word] ^ terms.string(term)[word]);
-    return bits == count_bits(sources_.pattern(leader.source) ^ sources_.pattern(source)) &&
-           sources_.block(leader.source) == sources_.block(source);
-  }
-
   decltype(std::declval<Sources>().site(Terms())) site_;
   Listing listing_;
   Sources sources_;
-  std::uint64_t slots_;
+  std::uint32_t slots_;
   std::uint32_t numbers_;  ///< Masks the leader's number in a slot.
 };
 
@@ -179,52 +167,60 @@ struct GroupKernel {
     if (listed == 0) return;
     const Groups<Sources> groups(terms, listing, sources, listed);
     worker.for_batches(listed, [&](std::uint64_t first, std::uint64_t end)
-                                   PSIFOS_INLINED { group(worker, groups, first, end); });
+                                   PSIFOS_INLINED { group(worker, groups, static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)); });
   }
 
  private:
-  struct Seeker {
-    typename Groups<Sources>::Search search;
-    std::uint32_t entry;
-    std::uint32_t found;
-  };
-
-  /// Each loop asks for the memory that the next one needs.
+  /// Each loop asks for the memory that a later one needs.
   KOKKOS_FORCEINLINE_FUNCTION void group(const Worker& worker, const Groups<Sources>& groups,
-                                         std::uint64_t first, std::uint64_t end) const {
+                                         std::uint32_t first, std::uint32_t count) const {
     Entry* const entries = listing.entries;
-    const auto take_for = [&](const Seeker& seeker) PSIFOS_INLINED {
-      return [&worker, value = seeker.search.tag | (seeker.entry + 1)](std::uint32_t* slot)
-                 PSIFOS_INLINED { return worker.fill_if_empty(slot, value); };
-    };
-    Seeker seekers[batch];
-    std::uint32_t count = 0;
-    for (auto entry = static_cast<std::uint32_t>(first); entry < end; ++entry) {
-      if (!sources.merges(entries[entry].source)) continue;
-      Seeker& seeker = seekers[on_gpu ? 0 : count];
-      seeker = {groups.search_for(entries[entry].term, entries[entry].source), entry, 0};
-      prefetch_to_write(listing.slots + seeker.search.slot);
-      ++count;
+    std::uint32_t* const slots = listing.slots;
+    constexpr bool has_salts = !on_gpu && std::is_same_v<Sources, NarrowSources>;
+    std::uint32_t salts[has_salts ? 16 : 1];
+    for (std::uint32_t source = 0; has_salts && source < 16; ++source) salts[source] = groups.salt(source);
+
+    constexpr std::uint32_t ahead = on_gpu ? 0 : 24;
+    typename Groups<Sources>::Search searches[batch + ahead];
+    std::uint32_t found[batch];
+    auto seeking = Subset<batch>::of(count, [&](std::uint32_t item) PSIFOS_INLINED {
+      const Entry& entry = entries[first + item];
+      const bool merges = sources.merges(entry.source);
+      searches[item] =
+          groups.search_for(entry.term, has_salts ? salts[entry.source] : merges ? groups.salt(entry.source) : 0);
+      return merges;
+    });
+    for (std::uint32_t item = 0; item < ahead; ++item) {
+      searches[count + item] = {};
+      prefetch_to_write(slots + searches[item].slot);
     }
 
-    std::uint32_t matches = 0;
-    for (std::uint32_t index = 0; index < count && index < batch; ++index) {
-      Seeker seeker = seekers[index];
-      seeker.found = groups.candidate(seeker.search, take_for(seeker));
-      if (seeker.found == 0) continue;
-      prefetch_to_write(entries + seeker.found - 1);
-      prefetch(terms.string(entries[seeker.entry].term));
-      seekers[on_gpu ? 0 : matches] = seeker;
-      ++matches;
-    }
-    for (std::uint32_t index = 0; index < matches && !on_gpu; ++index)
-      prefetch(terms.string(entries[seekers[index].found - 1].term));
-    for (std::uint32_t index = 0; index < matches && index < batch; ++index) {
-      const Seeker& seeker = seekers[index];
-      const Entry& own = entries[seeker.entry];
-      const std::uint32_t found =
-          groups.leader(seeker.search, seeker.found, own.term, own.source, take_for(seeker));
-      if (found != 0) groups.join(worker, seeker.entry, found - 1);
+    while (!seeking.empty()) {
+      Subset<batch> matches;
+      while (!seeking.empty()) {
+        const auto displaced = seeking.where([&](std::uint32_t item) PSIFOS_INLINED {
+          prefetch_to_write(slots + searches[item + ahead].slot);
+          const auto search = searches[item];
+          const std::uint32_t held = worker.fill_if_empty(slots + search.slot, search.tag | (first + item + 1));
+          found[item] = groups.candidate(held, search);
+          prefetch_to_write(entries + found[item] - 1);
+          return held != 0;
+        });
+        seeking = displaced.where([&](std::uint32_t item) PSIFOS_INLINED {
+          searches[item] = groups.after(searches[item]);
+          prefetch(terms.string(entries[first + item].term));
+          return found[item] == 0;
+        });
+        matches = matches ^ displaced ^ seeking;
+      }
+      if (!on_gpu)
+        matches.for_each([&](std::uint32_t item) { prefetch(terms.string(entries[found[item] - 1].term)); });
+      seeking = matches.where([&](std::uint32_t item) PSIFOS_INLINED {
+        const Entry& entry = entries[first + item];
+        if (!groups.leads(entries[found[item] - 1], entry.term, entry.source)) return true;
+        groups.join(worker, first + item, found[item] - 1);
+        return false;
+      });
     }
   }
 };
@@ -250,7 +246,7 @@ struct JoinKernel {
     const std::uint64_t extent = record->extent;
     const NarrowSite site = sources.site(terms);
     const Groups<NarrowSources> groups(terms, listing, sources, listed);
-    const auto look = [](const std::uint32_t* slot) PSIFOS_INLINED { return *slot; };
+    const std::uint32_t salt = groups.salt(0);
     worker.for_each(Part::count(extent), [&](std::uint64_t item) PSIFOS_INLINED {
       const std::uint64_t mask = site.planes(Part{item}, extent).matching(1);
       const auto term_at = [&](std::uint64_t rest) PSIFOS_INLINED {
@@ -258,18 +254,20 @@ struct JoinKernel {
       };
       std::uint64_t hopeful = 0;
       for (std::uint64_t rest = mask; rest != 0; rest &= rest - 1) {
-        const bool is_taken = listing.slots[groups.search_for(term_at(rest), 0).slot] != 0;
+        const bool is_taken = listing.slots[groups.search_for(term_at(rest), salt).slot] != 0;
         hopeful |= std::uint64_t{is_taken} << lowest_bit(rest);
       }
       for (; hopeful != 0; hopeful &= hopeful - 1) {
         const std::uint32_t term = term_at(hopeful);
-        auto search = groups.search_for(term, 0);
-        const std::uint32_t candidate = groups.candidate(search, look);
-        const std::uint32_t found = groups.leader(search, candidate, term, 0, look);
-        if (found == 0) continue;
-        const auto entry = static_cast<std::uint32_t>(listed + worker.claim<1>(&record->joined, 1));
-        listing.entries[entry] = {term, entry, 0};
-        groups.join(worker, entry, found - 1);
+        for (auto search = groups.search_for(term, salt); listing.slots[search.slot] != 0;
+             search = groups.after(search)) {
+          const std::uint32_t found = groups.candidate(listing.slots[search.slot], search);
+          if (found == 0 || !groups.leads(listing.entries[found - 1], term, 0)) continue;
+          const auto entry = static_cast<std::uint32_t>(listed + worker.claim<1>(&record->joined, 1));
+          listing.entries[entry] = {term, entry, 0};
+          groups.join(worker, entry, found - 1);
+          break;
+        }
       }
     });
   }

@@ -16,7 +16,9 @@ struct Counts {
 /// What one step did. Its sums are integers, which no order of adding changes.
 struct Record {
   enum Sum : unsigned { SizesHigh, SizesLow, SquaresHigh, SquaresLow, Relabelled, Growth, Sums };
-  static constexpr unsigned limb_bits = 26;
+  /// What is dropped is counted in 2^-44 of a unit, and rounded up. Its upper and lower bits are added apart.
+  static constexpr unsigned fraction_bits = 44;
+  static constexpr unsigned low_bits = 32;
 
   std::uint64_t began;
   std::uint64_t extent;  ///< As it began.
@@ -30,7 +32,7 @@ struct Account {
   Counts* counts;
   Record* record;
   double cutoff = 0;
-  double inverse_unit = 1;  ///< No coefficient that is dropped is larger than the unit.
+  double inverse_unit = 1;  ///< No coefficient that is dropped is larger than a unit.
   std::uint64_t most_terms = UINT64_MAX;
   std::uint64_t most_extent = UINT64_MAX;
 
@@ -44,30 +46,46 @@ struct Account {
   }
 };
 
+/// Compilers would make a branch of the conditional operator.
+KOKKOS_FORCEINLINE_FUNCTION double zero_unless(bool holds, double value) {
+  return same_bits<double>(same_bits<std::uint64_t>(value) & (0 - std::uint64_t{holds}));
+}
+
+/// The images of one group that are under the cutoff.
+struct Loss {
+  double sizes = 0;
+  double squares = 0;
+
+  /// Whether an image stays, which is a sum of products whose sizes add up to `scale`. It has no branch, since
+  /// no processor could foresee one.
+  KOKKOS_FORCEINLINE_FUNCTION bool keeps(double coefficient, double scale, double cutoff) {
+    constexpr double rounding = 4e-15;
+    const double size = fabs(coefficient);
+    const bool is_real = size > rounding * scale;
+    const bool is_small = size < cutoff;
+    const double lost = zero_unless(is_real & is_small, size);
+    sizes += lost;
+    squares += lost * lost;
+    return is_real & !is_small;
+  }
+};
+
 /// One worker's part of a step's record.
 class Ledger {
  public:
   KOKKOS_FORCEINLINE_FUNCTION Ledger(const Worker& worker, const Account& account)
       : worker_(worker), account_(account) {}
 
-  /// Whether a coefficient stays, which is a sum of products whose sizes add up to `scale`.
-  KOKKOS_FORCEINLINE_FUNCTION bool keeps(double coefficient, double scale, double cutoff) {
-    constexpr double rounding = 4e-15;
-    const double size = fabs(coefficient);
-    const bool is_real = size > rounding * scale;
-    if (cutoff == 0) return is_real;
-    const bool is_small = size < cutoff;
-    drop(size, is_real & is_small);
-    return is_real & !is_small;
+  KOKKOS_FORCEINLINE_FUNCTION void drop(const Loss& loss) {
+    constexpr double one = std::uint64_t{1} << Record::fraction_bits;
+    const double inverse = account_.inverse_unit;
+    const std::int64_t up = loss.sizes > 0 ? 1 : 0;
+    sums_[Record::SizesLow] += static_cast<std::int64_t>(loss.sizes * (inverse * one)) + up;
+    sums_[Record::SquaresLow] += static_cast<std::int64_t>(loss.squares * (inverse * inverse * one)) + up;
   }
 
-  /// It has no branch, since no processor could foresee `dropped`.
-  KOKKOS_FORCEINLINE_FUNCTION void drop(double size, bool dropped) {
-    constexpr double one = std::uint64_t{1} << 2 * Record::limb_bits;
-    const double share = same_bits<double>(same_bits<std::uint64_t>(size) & (0 - std::uint64_t{dropped})) *
-                         account_.inverse_unit;
-    add(Record::SizesHigh, static_cast<std::int64_t>(share * one) + (dropped ? 1 : 0));
-    add(Record::SquaresHigh, static_cast<std::int64_t>(share * share * one));
+  KOKKOS_FORCEINLINE_FUNCTION void drop(double coefficient) {
+    drop(Loss{fabs(coefficient), coefficient * coefficient});
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void remove(const Worker& worker, const Terms& terms, std::uint64_t term) {
@@ -80,6 +98,8 @@ class Ledger {
   KOKKOS_FORCEINLINE_FUNCTION void count(Record::Sum sum, std::uint64_t terms) { sums_[sum] += terms; }
 
   KOKKOS_FORCEINLINE_FUNCTION void close() {
+    split(Record::SizesHigh);
+    split(Record::SquaresHigh);
     sums_[Record::Sums] = sums_[Record::Growth];
     worker_.add_up(sums_, [&](unsigned sum) {
       return sum == Record::Sums ? &account_.counts->size : account_.record->sums + sum;
@@ -87,9 +107,9 @@ class Ledger {
   }
 
  private:
-  KOKKOS_FORCEINLINE_FUNCTION void add(Record::Sum high, std::uint64_t amount) {
-    sums_[high] += amount >> Record::limb_bits;
-    sums_[high + 1] += amount & ((std::uint64_t{1} << Record::limb_bits) - 1);
+  KOKKOS_FORCEINLINE_FUNCTION void split(Record::Sum high) {
+    sums_[high] = sums_[high + 1] >> Record::low_bits;
+    sums_[high + 1] -= sums_[high] << Record::low_bits;
   }
 
   Worker worker_;

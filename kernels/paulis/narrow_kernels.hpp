@@ -41,7 +41,7 @@ struct RelabelKernel {
             terms.coefficients[term] = coefficient;
             site.toggle(worker, term, pattern ^ step->images[block]);
             if (coefficient != 0 && fabs(coefficient) >= cutoff) continue;
-            ledger.drop(fabs(coefficient), coefficient != 0);
+            ledger.drop(coefficient);
             ledger.remove(worker, terms, term);
           }
         }
@@ -95,7 +95,7 @@ struct MixKernel {
   }
 
  private:
-  static constexpr std::uint32_t few = batch_of(128);
+  static constexpr std::uint32_t few = batch_of(256);
 
   struct Mixer {
     const Worker& worker;
@@ -109,83 +109,107 @@ struct MixKernel {
     std::uint64_t places;
     double cutoff;
 
-    /// The host sorts out the terms that are alone, which spares it branches that it cannot foresee.
+    /// Each loop asks for the memory that a later one needs.
     KOKKOS_FORCEINLINE_FUNCTION void mix_some(std::uint32_t first, std::uint32_t count) const {
-      if constexpr (on_gpu) {
-        if ((entries[first].source & Entry::follows) == 0) mix<false>(first);
-      } else {
-        const double* const coefficients = site.terms().coefficients;
-        std::uint32_t alone[few];
-        std::uint32_t leaders[few];
-        std::uint32_t num_alone = 0;
-        std::uint32_t num_leaders = 0;
-        for (std::uint32_t index = first; index < first + count; ++index) {
-          const Entry& entry = entries[index];
-          alone[num_alone] = leaders[num_leaders] = index;
-          const bool leads = (entry.source & Entry::follows) == 0;
-          num_alone += leads & (entry.next == index);
-          num_leaders += leads & (entry.next != index);
-          prefetch_to_write(coefficients + entry.term);
-          prefetch(entries + (leads ? entry.next : index));
-        }
-        for (std::uint32_t index = 0; index < num_leaders; ++index)
-          prefetch_to_write(coefficients + entries[entries[leaders[index]].next].term);
-        for (std::uint32_t index = 0; index < num_alone; ++index) mix<true>(alone[index]);
-        for (std::uint32_t index = 0; index < num_leaders; ++index) mix<false>(leaders[index]);
+      const double* const coefficients = site.terms().coefficients;
+      const auto leaders = Subset<few>::of(count, [&](std::uint32_t item) PSIFOS_INLINED {
+        prefetch_to_write(coefficients + entries[first + item].term);
+        return (entries[first + item].source & Entry::follows) == 0;
+      });
+      const auto alone = leaders.where([&](std::uint32_t item) PSIFOS_INLINED {
+        prefetch(entries + entries[first + item].next);
+        return entries[first + item].next == first + item;
+      });
+      const auto followed = leaders ^ alone;
+      if (!on_gpu) {
+        followed.for_each(
+            [&](std::uint32_t item) { prefetch_to_write(coefficients + entries[entries[first + item].next].term); });
       }
+      const auto branching =
+          alone.where([&](std::uint32_t item) PSIFOS_INLINED { return !decays(entries[first + item]); });
+      const auto mix_all = [&](const Subset<few>& some) PSIFOS_INLINED {
+        some.for_each([&](std::uint32_t item) PSIFOS_INLINED { mix(first + item); });
+      };
+      // A GPU's threads should stay together, and a host thread should meet like cases in a row.
+      if (on_gpu) return mix_all(branching ^ followed);
+      mix_all(branching);
+      mix_all(followed);
     }
 
-    template <bool Alone>
+    /// Deals with a term that is alone, if it only shrinks.
+    KOKKOS_FORCEINLINE_FUNCTION bool decays(const Entry& entry) const {
+      const NarrowStep::Decay& decay = step.decays[entry.source];
+      double& coefficient = site.terms().coefficients[entry.term];
+      const double lost = fabs(coefficient) * decay.others;
+      if (!(lost < cutoff && fabs(coefficient * decay.own) >= cutoff)) return false;
+      ledger.drop(Loss{lost, coefficient * coefficient * decay.other_squares});
+      coefficient *= decay.own;
+      return true;
+    }
+
     KOKKOS_FORCEINLINE_FUNCTION void mix(std::uint32_t leader) const {
       double* const coefficients = site.terms().coefficients;
       const unsigned block = nibble(blocks, entries[leader].source);
+      constexpr bool is_small = Order <= 4;
       std::uint32_t members[Order];
-      unsigned present = 0;
-      std::uint32_t index = leader;
-      do {
-        const unsigned place = nibble(places, entries[index].source & 15);
-        members[Alone ? 0 : place] = entries[index].term;
-        present |= 1U << place;
-        index = entries[index].next;
-      } while (!Alone && index != leader);
-      const auto member = [&](unsigned place) PSIFOS_INLINED { return members[Alone ? 0 : place]; };
+      for (unsigned place = 0; place < Order; ++place) members[place] = entries[leader].term;
+      unsigned present = 1U << nibble(places, entries[leader].source);
+      for (std::uint32_t index = entries[leader].next; index != leader; index = entries[index].next) {
+        const unsigned own = nibble(places, entries[index].source & 15);
+        present |= 1U << own;
+        if (!is_small) members[own] = entries[index].term;
+        for (unsigned place = 0; is_small && place < Order; ++place)
+          members[place] ^= (members[place] ^ entries[index].term) & (0 - std::uint32_t{place == own});
+      }
 
       double sums[Order] = {};
       double scales[Order] = {};
-      unsigned rest = present;
-      do {
-        const unsigned place = lowest_bit(rest);
-        const double coefficient = coefficients[member(place)];
+      for (unsigned place = 0; place < Order; ++place) {
+        if (!is_small && (present >> place & 1) == 0) continue;
+        const double before = zero_unless(present >> place & 1, coefficients[members[place]]);
         for (unsigned image = 0; image < Order; ++image) {
-          const double product = coefficient * weights[(block * Order + place) * Order + image];
+          const double product = before * weights[(block * Order + place) * Order + image];
           sums[image] += product;
           scales[image] += fabs(product);
         }
-      } while (!Alone && (rest &= rest - 1) != 0);
+      }
+      const std::uint64_t sources = step.sources[block];
+      const std::uint64_t images = step.images[block];
+      if (Order == 2 && present == 3 && sources == images &&
+          (Loss().keeps(sums[0], scales[0], cutoff) & Loss().keeps(sums[1], scales[1], cutoff))) {
+        coefficients[members[0]] = sums[0];
+        coefficients[members[1]] = sums[1];
+        return;
+      }
+
+      Loss loss;
       unsigned kept = 0;
       for (unsigned image = 0; image < Order; ++image)
-        kept |= unsigned{ledger.keeps(sums[image], scales[image], cutoff)} << image;
+        kept |= unsigned{loss.keeps(sums[image], scales[image], cutoff)} << image;
+      ledger.drop(loss);
+      for (unsigned rest = present; rest != 0; rest &= rest - 1)
+        coefficients[members[lowest_bit(rest)]] = sums[lowest_bit(rest)];
+      if (kept == present && sources == images) return;
 
       const auto put = [&](unsigned image, unsigned place) PSIFOS_INLINED {
-        coefficients[member(place)] = sums[image];
-        const unsigned change = nibble(step.sources[block], place) ^ nibble(step.images[block], image);
-        if (change != 0) site.toggle(worker, member(place), change);
+        coefficients[members[place]] = sums[image];
+        const unsigned change = nibble(sources, place) ^ nibble(images, image);
+        if (change != 0) site.toggle(worker, members[place], change);
       };
-      for (rest = kept & present; rest != 0; rest &= rest - 1) put(lowest_bit(rest), lowest_bit(rest));
-      if (kept == present) return;
+      for (unsigned rest = kept & present; rest != 0; rest &= rest - 1) put(lowest_bit(rest), lowest_bit(rest));
       unsigned vacant = present & ~kept;
-      for (rest = kept & ~present; rest != 0; rest &= rest - 1) {
+      for (unsigned rest = kept & ~present; rest != 0; rest &= rest - 1) {
         const unsigned image = lowest_bit(rest);
         if (vacant != 0) {
           put(image, lowest_bit(vacant));
           vacant &= vacant - 1;
         } else {
-          appender.add(entries[leader].term, nibble(step.images[block], image), sums[image]);
+          appender.add(entries[leader].term, nibble(images, image), sums[image]);
           ledger.count(Record::Growth, 1);
         }
       }
       for (; vacant != 0; vacant &= vacant - 1)
-        ledger.remove(worker, site.terms(), member(lowest_bit(vacant)));
+        ledger.remove(worker, site.terms(), members[lowest_bit(vacant)]);
     }
   };
 };

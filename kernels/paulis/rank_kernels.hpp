@@ -57,7 +57,7 @@ struct DropKernel {
     Ledger ledger(worker, account);
     worker.for_each(account.counts->extent, [&](std::uint64_t term) PSIFOS_INLINED {
       if ((rank_at(terms, term) > highest) | (terms.coefficients[term] == 0)) return;
-      ledger.drop(fabs(terms.coefficients[term]), true);
+      ledger.drop(terms.coefficients[term]);
       ledger.remove(worker.undisturbed(), terms, term);
     });
     ledger.close();

@@ -65,7 +65,7 @@ class Store {
   /// Room to list every term. The one before may be lost.
   Listing listing(std::uint32_t slots_for_entry = Listing::usual_slots) {
     const std::uint64_t slots = Listing::usual_slots * capacity_;
-    return {entries_.reserve<Entry>(capacity_).data(), slots_.reserve<std::uint32_t>(slots).data(), slots,
+    return {entries_.reserve<Entry>(capacity_).data(), slots_.reserve<std::uint32_t>(slots).data(), std::min<std::uint64_t>(slots, UINT32_MAX),
             slots_for_entry};
   }
 

@@ -188,7 +188,7 @@ class SpaceTable final : public PauliTable {
 
   /// A power of two, so that dividing by it is exact.
   static double unit_above(double largest) {
-    return std::ldexp(1.0, std::ilogb(std::clamp(largest, DBL_MIN, DBL_MAX / 2)) + 1);
+    return std::ldexp(1.0, std::ilogb(std::clamp(largest, 0x1p-400, 0x1p1000)) + 1);
   }
 
   Account account_for(std::size_t record, double cutoff, double largest_dropped) const {
@@ -206,12 +206,11 @@ class SpaceTable final : public PauliTable {
     if (largest_dropped == 0) return tally;
     const double unit = unit_above(largest_dropped);
     const auto sum = [&](Record::Sum high) {
-      constexpr double limb = 1.0 / (1 << Record::limb_bits);
-      return (static_cast<double>(record.sums[high]) + static_cast<double>(record.sums[high + 1]) * limb) *
-             limb;
+      const auto total = (static_cast<__uint128_t>(record.sums[high]) << Record::low_bits) + record.sums[high + 1];
+      return static_cast<double>(total) / (std::uint64_t{1} << Record::fraction_bits);
     };
     tally.dropped = sum(Record::SizesHigh) * unit;
-    tally.dropped_squares = sum(Record::SquaresHigh) * unit * unit;
+    tally.dropped_squares = std::min(sum(Record::SquaresHigh) * unit * unit, tally.dropped * tally.dropped);
     return tally;
   }
 

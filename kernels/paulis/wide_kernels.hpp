@@ -71,7 +71,7 @@ struct FindSourceKernel {
 /// As MixKernel, for blocks of any size.
 struct WideMixKernel {
   static constexpr const char* label = "psifos::pauli::mix_wide";
-  static constexpr std::uint32_t batch = batch_of(64);
+  static constexpr std::uint32_t batch = batch_of(4);
   static constexpr double nanoseconds = 10;  ///< For each image.
 
   Terms terms;
@@ -92,6 +92,7 @@ struct WideMixKernel {
       const WideStep::Block& block = step.blocks[source_of(leader).block];
       const std::uint32_t first = sort_ring(leader);
       std::uint32_t vacant = first;
+      Loss loss;
       for (std::uint32_t image = 0; image < block.images; ++image) {
         double sum = 0;
         double scale = 0;
@@ -100,7 +101,7 @@ struct WideMixKernel {
           sum += product;
           scale += fabs(product);
         }
-        if (!ledger.keeps(sum, scale, account.cutoff)) continue;
+        if (!loss.keeps(sum, scale, account.cutoff)) continue;
         const std::uint64_t pattern = step.images[block.first_image + image];
         if (vacant == none) {
           appender.add(entries[leader].term, pattern, sum);
@@ -111,6 +112,7 @@ struct WideMixKernel {
           vacant = entries[vacant].next;
         }
       }
+      ledger.drop(loss);
       for (; vacant != none; vacant = entries[vacant].next)
         ledger.remove(worker, terms, entries[vacant].term);
     });

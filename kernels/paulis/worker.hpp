@@ -29,6 +29,57 @@ KOKKOS_FORCEINLINE_FUNCTION void prefetch_to_write([[maybe_unused]] const void* 
 #endif
 }
 
+/// Some of a batch's items. Noting them as bits takes no branch that a processor might fail to foresee, and no
+/// store whose address it would have to wait for.
+template <std::uint32_t Batch>
+struct Subset {
+  static constexpr std::uint32_t num_words = (Batch + 63) / 64;
+
+  std::uint64_t words[num_words] = {};
+
+  /// Those of the first `count` for which `test(item)` holds.
+  template <class Test>
+  KOKKOS_FORCEINLINE_FUNCTION static Subset of(std::uint32_t count, const Test& test) {
+    Subset subset;
+    for (std::uint32_t word = 0; word < num_words; ++word) {
+      std::uint64_t bits = 0;
+      for (std::uint32_t item = 64 * word; item < 64 * (word + 1) && item < (Batch == 1 ? 1 : count); ++item)
+        bits |= std::uint64_t{test(item)} << item % 64;
+      subset.words[word] = bits;
+    }
+    return subset;
+  }
+
+  template <class Test>
+  KOKKOS_FORCEINLINE_FUNCTION Subset where(const Test& test) const {
+    Subset subset;
+    for (std::uint32_t word = 0; word < num_words; ++word) {
+      std::uint64_t bits = 0;
+      for (std::uint64_t rest = words[word]; rest != 0; rest &= rest - 1)
+        bits |= rest & (0 - rest) & (0 - std::uint64_t{test(Batch == 1 ? 0 : 64 * word + lowest_bit(rest))});
+      subset.words[word] = bits;
+    }
+    return subset;
+  }
+
+  template <class Visit>
+  KOKKOS_FORCEINLINE_FUNCTION void for_each(const Visit& visit) const {
+    where([&](std::uint32_t item) PSIFOS_INLINED { return visit(item), false; });
+  }
+
+  /// Takes out those that are in the other, and takes in those that are not.
+  KOKKOS_FORCEINLINE_FUNCTION Subset operator^(Subset other) const {
+    for (std::uint32_t word = 0; word < num_words; ++word) other.words[word] ^= words[word];
+    return other;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool empty() const {
+    std::uint64_t any = 0;
+    for (std::uint32_t word = 0; word < num_words; ++word) any |= words[word];
+    return any == 0;
+  }
+};
+
 /// One of those that run a kernel. Its operations are atomic only if others run beside it.
 struct Worker {
   std::uint64_t number;
@@ -121,12 +172,10 @@ struct Worker {
 
   /// Writes a word that is zero, and returns what it held.
   KOKKOS_FORCEINLINE_FUNCTION std::uint32_t fill_if_empty(std::uint32_t* word, std::uint32_t value) const {
-    if (on_gpu) return Kokkos::atomic_compare_exchange(word, 0U, value);
-    const std::uint32_t old = *static_cast<volatile std::uint32_t*>(word);
-    if (old != 0) return old;
-    if (shared) return Kokkos::atomic_compare_exchange(word, 0U, value);
-    *word = value;
-    return 0;
+    if (on_gpu || shared) return Kokkos::atomic_compare_exchange(word, 0U, value);
+    const std::uint32_t old = *word;
+    *word = old | (value & (0 - std::uint32_t{old == 0}));
+    return old;
   }
 
   /// For memory that no other host thread has in its batch.

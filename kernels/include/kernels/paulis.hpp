@@ -30,6 +30,13 @@ PSIFOS_ON_ANY_SPACE unsigned nibble(std::uint64_t table, unsigned index) {
 
 /// A step on two qubits, or on one, which is then named twice and has four patterns.
 struct NarrowStep {
+  /// What is left of a string if the cutoff drops all its other images, as it does for most.
+  struct Decay {
+    double own = 0;     ///< The weight of the image that is the source itself.
+    double others = 0;  ///< The sizes of the other weights, added up.
+    double other_squares = 0;
+  };
+
   std::uint32_t qubits[2] = {};
   std::uint32_t moved = 0;    ///< A bit for each pattern that it changes; never the identity's.
   std::uint32_t merging = 0;  ///< A bit for each pattern whose block has other sources.
@@ -41,6 +48,7 @@ struct NarrowStep {
   /// relabelled.
   std::uint32_t order = 1;
   std::uint32_t first_weight = 0;  ///< Its weights follow by block, source and image.
+  Decay decays[16] = {};  ///< By pattern.
   bool applies_cutoff = true;
 };
 

@@ -25,7 +25,7 @@ std::size_t fusable(std::span<const Step> steps) {
   const auto in_pair = [&](Qubit qubit) { return qubit == pair.front() || qubit == pair.back(); };
   std::size_t count = 1;
   for (std::size_t next = 1; pair.size() == 2 && next < std::min(steps.size(), most_steps_fused); ++next) {
-    if (!std::ranges::all_of(steps[next].qubits, in_pair)) break;
+    if (steps[next].is_idle || !std::ranges::all_of(steps[next].qubits, in_pair)) break;
     if (steps[next].qubits.size() == 2) count = next + 1;
   }
   return count;
@@ -153,7 +153,7 @@ bool StepQueue::refill(std::span<const Step> steps, TransferCache& transfers) {
   const std::size_t stop = std::min((first / steps_in_queue + 1) * steps_in_queue, steps.size());
   while (end_ < stop) {
     const std::vector<Qubit>& qubits = steps[end_].qubits;
-    if (std::ranges::all_of(qubits, [&](Qubit qubit) { return codes_[qubit] == identity_only; })) {
+    if (steps[end_].is_idle || std::ranges::all_of(qubits, [&](Qubit qubit) { return codes_[qubit] == identity_only; })) {
       ++end_;
       continue;
     }
@@ -220,7 +220,13 @@ void StepQueue::push(std::array<Qubit, 2> qubits, const Product& product) {
       step.sources[number] |= source << 4 * place;
       double* const row = &weights_[step.first_weight + (number * step.order + place) * step.order];
       for_each_set_bit(product.rows[source].images, [&](unsigned image) {
-        row[place_in(block.images, image)] = product.rows[source].weights[image];
+        const double weight = row[place_in(block.images, image)] = product.rows[source].weights[image];
+        kernels::NarrowStep::Decay& decay = step.decays[source];
+        if (image == source) {
+          decay.own = weight;
+        } else {
+          decay = {decay.own, decay.others + std::abs(weight), decay.other_squares + weight * weight};
+        }
       });
     });
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "circuit/gate_traits.hpp"
 
@@ -38,6 +39,58 @@ std::optional<std::string> obstacle(const Operation& operation) {
   return std::nullopt;
 }
 
+TransferMatrix product_of(const TransferMatrix& later, const TransferMatrix& earlier) {
+  TransferMatrix product{};
+  for (std::size_t row = 0; row < 4; ++row) {
+    for (std::size_t between = 0; between < 4; ++between) {
+      for (std::size_t column = 0; column < 4; ++column)
+        product[row][column] += later[row][between] * earlier[between][column];
+    }
+  }
+  return product;
+}
+
+/// Follows the qubits from their start for as long as each has a state of its own.
+class Opening {
+ public:
+  explicit Opening(std::uint32_t num_qubits) : starts_(num_qubits, reset_to_zero) {}
+
+  /// Makes a step on such a qubit include its start, or marks a wider one as idle. Neither changes the state
+  /// after any step, so a propagation can go on from wherever one without them stopped.
+  void simplify(Step& step) {
+    if (auto* matrix = std::get_if<TransferMatrix>(&step.action)) {
+      std::optional<TransferMatrix>& start = starts_[step.qubits.front()];
+      if (start) start = *matrix = product_of(*matrix, *start);
+      return;
+    }
+    const auto* gate = std::get_if<Gate>(&step.action);
+    step.is_idle = gate != nullptr && is_idle(*gate);
+    if (step.is_idle) return;
+    for (const Qubit qubit : step.qubits) starts_[qubit].reset();
+  }
+
+ private:
+  static constexpr double rounding = 1e-15;
+
+  bool is_zero(Qubit qubit) const {
+    if (!starts_[qubit]) return false;
+    const TransferMatrix& start = *starts_[qubit];
+    return std::abs(start[1][0]) + std::abs(start[2][0]) + std::abs(start[3][0] - 1) <= rounding;
+  }
+
+  bool is_idle(const Gate& gate) const {
+    const auto fails = [&](Control control) { return control.value && is_zero(control.qubit); };
+    if (std::ranges::any_of(gate.controls, fails)) return true;
+    if (!std::ranges::all_of(qubits_of(gate), [&](Qubit qubit) { return is_zero(qubit); })) return false;
+    const Matrix matrix = target_matrix(gate);
+    double change = std::abs(std::abs(matrix(0, 0)) - 1);
+    for (std::size_t row = 1; row < matrix.size(); ++row) change += std::abs(matrix(row, 0));
+    return change <= rounding;
+  }
+
+  std::vector<std::optional<TransferMatrix>> starts_;
+};
+
 class StepList {
  public:
   StepList(std::uint32_t num_qubits, TransferCache& transfers)
@@ -60,19 +113,13 @@ class StepList {
   }
 
   void add_matrix(const TransferMatrix& later, Qubit qubit) {
-    TransferMatrix product{};
-    for (std::size_t row = 0; row < 4; ++row) {
-      for (std::size_t between = 0; between < 4; ++between) {
-        for (std::size_t column = 0; column < 4; ++column) {
-          product[row][column] += later[row][between] * pending_[qubit][between][column];
-        }
-      }
-    }
-    pending_[qubit] = product;
+    pending_[qubit] = product_of(later, pending_[qubit]);
   }
 
   std::vector<Step> backwards() && {
     for (Qubit qubit = 0; qubit < pending_.size(); ++qubit) flush(qubit);
+    Opening opening(static_cast<std::uint32_t>(pending_.size()));
+    for (Step& step : steps_) opening.simplify(step);
     std::ranges::reverse(steps_);
     return std::move(steps_);
   }
