@@ -127,7 +127,8 @@ class Groups {
   }
 
   /// Two strings agree off the step's qubits if they differ in no more bits than their patterns.
-  KOKKOS_FORCEINLINE_FUNCTION bool leads(const Entry& leader, std::uint32_t term, std::uint32_t source) const {
+  KOKKOS_FORCEINLINE_FUNCTION bool leads(const Entry& leader, std::uint32_t term,
+                                         std::uint32_t source) const {
     const Terms& terms = site_.terms();
     unsigned bits = 0;
     for (std::uint32_t word = 0; word < terms.string_words; ++word)
@@ -166,8 +167,9 @@ struct GroupKernel {
     const std::uint64_t listed = record->listed;
     if (listed == 0) return;
     const Groups<Sources> groups(terms, listing, sources, listed);
-    worker.for_batches(listed, [&](std::uint64_t first, std::uint64_t end)
-                                   PSIFOS_INLINED { group(worker, groups, static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first)); });
+    worker.for_batches(listed, [&](std::uint64_t first, std::uint64_t end) PSIFOS_INLINED {
+      group(worker, groups, static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(end - first));
+    });
   }
 
  private:
@@ -186,35 +188,38 @@ struct GroupKernel {
     auto seeking = Subset<batch>::of(count, [&](std::uint32_t item) PSIFOS_INLINED {
       const Entry& entry = entries[first + item];
       const bool merges = sources.merges(entry.source);
-      searches[item] =
-          groups.search_for(entry.term, has_salts ? salts[entry.source] : merges ? groups.salt(entry.source) : 0);
+      searches[item] = groups.search_for(entry.term, has_salts ? salts[entry.source]
+                                                     : merges  ? groups.salt(entry.source)
+                                                               : 0);
       return merges;
     });
     for (std::uint32_t item = 0; item < ahead; ++item) {
-      searches[count + item] = {};
-      prefetch_to_write(slots + searches[item].slot);
+      searches[count + item] = searches[0];
+      worker.fetch_to_write(slots + searches[item].slot);
     }
 
     while (!seeking.empty()) {
       Subset<batch> matches;
       while (!seeking.empty()) {
         const auto displaced = seeking.where([&](std::uint32_t item) PSIFOS_INLINED {
-          prefetch_to_write(slots + searches[item + ahead].slot);
+          worker.fetch_to_write(slots + searches[item + ahead].slot);
           const auto search = searches[item];
-          const std::uint32_t held = worker.fill_if_empty(slots + search.slot, search.tag | (first + item + 1));
+          const std::uint32_t held =
+              worker.fill_if_empty(slots + search.slot, search.tag | (first + item + 1));
           found[item] = groups.candidate(held, search);
-          prefetch_to_write(entries + found[item] - 1);
           return held != 0;
         });
         seeking = displaced.where([&](std::uint32_t item) PSIFOS_INLINED {
           searches[item] = groups.after(searches[item]);
-          prefetch(terms.string(entries[first + item].term));
+          worker.fetch_to_write(entries + (found[item] != 0 ? found[item] - 1 : first));
           return found[item] == 0;
         });
         matches = matches ^ displaced ^ seeking;
       }
-      if (!on_gpu)
-        matches.for_each([&](std::uint32_t item) { prefetch(terms.string(entries[found[item] - 1].term)); });
+      matches.for_each([&](std::uint32_t item) PSIFOS_INLINED {
+        fetch_soon(terms.string(entries[first + item].term));
+        fetch_soon(terms.string(entries[found[item] - 1].term));
+      });
       seeking = matches.where([&](std::uint32_t item) PSIFOS_INLINED {
         const Entry& entry = entries[first + item];
         if (!groups.leads(entries[found[item] - 1], entry.term, entry.source)) return true;

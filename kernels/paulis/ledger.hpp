@@ -56,7 +56,7 @@ struct Loss {
   double sizes = 0;
   double squares = 0;
 
-  /// Whether an image stays, which is a sum of products whose sizes add up to `scale`. It has no branch, since
+  /// Whether an image stays, of terms whose coefficients add up to `scale` in size. It has no branch, since
   /// no processor could foresee one.
   KOKKOS_FORCEINLINE_FUNCTION bool keeps(double coefficient, double scale, double cutoff) {
     constexpr double rounding = 4e-15;
@@ -126,8 +126,8 @@ class Appender {
 
   /// The new string is that of `source`, with another pattern.
   KOKKOS_FORCEINLINE_FUNCTION void add(std::uint32_t source, std::uint64_t pattern, double coefficient) {
-    prefetch(site_.terms().string(source));
-    prefetch(site_.terms().hashes + source);
+    fetch_soon(site_.terms().string(source));
+    fetch_soon(site_.terms().hashes + source);
     waiting_[on_gpu ? 0 : count_] = {pattern, coefficient, source};
     if (++count_ == most || on_gpu) flush();
   }

@@ -113,20 +113,26 @@ struct MixKernel {
     KOKKOS_FORCEINLINE_FUNCTION void mix_some(std::uint32_t first, std::uint32_t count) const {
       const double* const coefficients = site.terms().coefficients;
       const auto leaders = Subset<few>::of(count, [&](std::uint32_t item) PSIFOS_INLINED {
-        prefetch_to_write(coefficients + entries[first + item].term);
+        worker.fetch_to_write(coefficients + entries[first + item].term);
         return (entries[first + item].source & Entry::follows) == 0;
       });
       const auto alone = leaders.where([&](std::uint32_t item) PSIFOS_INLINED {
-        prefetch(entries + entries[first + item].next);
+        fetch_soon(entries + entries[first + item].next);
         return entries[first + item].next == first + item;
       });
       const auto followed = leaders ^ alone;
-      if (!on_gpu) {
-        followed.for_each(
-            [&](std::uint32_t item) { prefetch_to_write(coefficients + entries[entries[first + item].next].term); });
-      }
+      followed.for_each([&](std::uint32_t item) PSIFOS_INLINED {
+        const Entry& second = entries[entries[first + item].next];
+        worker.fetch_to_write(coefficients + second.term);
+        if (Order > 2) fetch_soon(entries + second.next);
+      });
       const auto branching =
           alone.where([&](std::uint32_t item) PSIFOS_INLINED { return !decays(entries[first + item]); });
+      if (Order > 2) {
+        followed.for_each([&](std::uint32_t item) PSIFOS_INLINED {
+          worker.fetch_to_write(coefficients + entries[entries[entries[first + item].next].next].term);
+        });
+      }
       const auto mix_all = [&](const Subset<few>& some) PSIFOS_INLINED {
         some.for_each([&](std::uint32_t item) PSIFOS_INLINED { mix(first + item); });
       };
@@ -163,20 +169,18 @@ struct MixKernel {
       }
 
       double sums[Order] = {};
-      double scales[Order] = {};
+      double scale = 0;
       for (unsigned place = 0; place < Order; ++place) {
         if (!is_small && (present >> place & 1) == 0) continue;
         const double before = zero_unless(present >> place & 1, coefficients[members[place]]);
-        for (unsigned image = 0; image < Order; ++image) {
-          const double product = before * weights[(block * Order + place) * Order + image];
-          sums[image] += product;
-          scales[image] += fabs(product);
-        }
+        scale += fabs(before);
+        const double* const row = weights + std::size_t{block * Order + place} * Order;
+        for (unsigned image = 0; image < Order; ++image) sums[image] += before * row[image];
       }
       const std::uint64_t sources = step.sources[block];
       const std::uint64_t images = step.images[block];
       if (Order == 2 && present == 3 && sources == images &&
-          (Loss().keeps(sums[0], scales[0], cutoff) & Loss().keeps(sums[1], scales[1], cutoff))) {
+          (Loss().keeps(sums[0], scale, cutoff) & Loss().keeps(sums[1], scale, cutoff))) {
         coefficients[members[0]] = sums[0];
         coefficients[members[1]] = sums[1];
         return;
@@ -185,7 +189,7 @@ struct MixKernel {
       Loss loss;
       unsigned kept = 0;
       for (unsigned image = 0; image < Order; ++image)
-        kept |= unsigned{loss.keeps(sums[image], scales[image], cutoff)} << image;
+        kept |= unsigned{loss.keeps(sums[image], scale, cutoff)} << image;
       ledger.drop(loss);
       for (unsigned rest = present; rest != 0; rest &= rest - 1)
         coefficients[members[lowest_bit(rest)]] = sums[lowest_bit(rest)];
@@ -196,7 +200,8 @@ struct MixKernel {
         const unsigned change = nibble(sources, place) ^ nibble(images, image);
         if (change != 0) site.toggle(worker, members[place], change);
       };
-      for (unsigned rest = kept & present; rest != 0; rest &= rest - 1) put(lowest_bit(rest), lowest_bit(rest));
+      for (unsigned rest = kept & present; rest != 0; rest &= rest - 1)
+        put(lowest_bit(rest), lowest_bit(rest));
       unsigned vacant = present & ~kept;
       for (unsigned rest = kept & ~present; rest != 0; rest &= rest - 1) {
         const unsigned image = lowest_bit(rest);

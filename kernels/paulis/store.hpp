@@ -1,12 +1,43 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstdio>
 #include <memory>
+#include <optional>
 
 #include "../buffer.hpp"
 #include "upkeep_kernels.hpp"
 
 namespace psifos::kernels::paulis {
+
+/// Uninitialised values on the space.
+template <class T>
+class Array {
+ public:
+  Array(Launcher<Space>& launcher, const char* label, std::uint64_t count)
+      : buffer_(launcher, label), data_(buffer_.reserve<T>(count).data()), count_(count) {}
+  Array(const Array&) = delete;
+  Array& operator=(const Array&) = delete;
+
+  /// The C library would keep the pages of the arrays that a table has outgrown, and never have a use for
+  /// them.
+  ~Array() {
+    constexpr std::uintptr_t page = 1 << 16;
+    const auto first = (reinterpret_cast<std::uintptr_t>(data_) + page - 1) / page * page;
+    const auto end = reinterpret_cast<std::uintptr_t>(data_ + count_) / page * page;
+    if (!on_gpu && end > first + 4 * page)
+      madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+  }
+
+  T* data() const { return data_; }
+  std::uint64_t size() const { return count_; }
+
+ private:
+  Buffer<Space> buffer_;
+  T* data_;
+  std::uint64_t count_;
+};
 
 /// The memory of a table, which it keeps within the limit.
 class Store {
@@ -53,9 +84,8 @@ class Store {
     if (!columns_) {
       // An odd number of cache lines apart, the columns do not compete for the same few of a cache.
       terms_.column_stride = (capacity_ / 512 + 1) / 2 * 16 + 8;
-      columns_ = std::make_unique<Buffer<Space>>(launcher_, "psifos::pauli::columns");
-      terms_.columns =
-          columns_->reserve<std::uint64_t>((terms_.string_bits + 1) * terms_.column_stride).data();
+      columns_.emplace(launcher_, "psifos::pauli::columns", (terms_.string_bits + 1) * terms_.column_stride);
+      terms_.columns = columns_->data();
     }
     const std::uint64_t new_words = words - terms_.indexed_words;
     run(new_words * terms_.string_words, IndexKernel{terms_, new_words});
@@ -64,20 +94,22 @@ class Store {
 
   /// Room to list every term. The one before may be lost.
   Listing listing(std::uint32_t slots_for_entry = Listing::usual_slots) {
-    const std::uint64_t slots = Listing::usual_slots * capacity_;
-    return {entries_.reserve<Entry>(capacity_).data(), slots_.reserve<std::uint32_t>(slots).data(), std::min<std::uint64_t>(slots, UINT32_MAX),
+    if (!entries_ || entries_->size() < capacity_) {
+      slots_.reset();
+      entries_.emplace(launcher_, "psifos::pauli::listing", capacity_);
+      slots_.emplace(launcher_, "psifos::pauli::listing", Listing::usual_slots * capacity_);
+    }
+    return {entries_->data(), slots_->data(), std::min<std::uint64_t>(slots_->size(), UINT32_MAX),
             slots_for_entry};
   }
 
  private:
-  using Array = std::unique_ptr<Buffer<Space>>;
-
   static constexpr std::uint64_t most_places = UINT32_MAX - 4096;
 
   template <class T>
-  void move(Array& array, T*& data, std::uint64_t kept, std::uint64_t count) {
-    Array larger = std::make_unique<Buffer<Space>>(launcher_, "psifos::pauli::terms");
-    T* const to = larger->reserve<T>(count).data();
+  void move(std::unique_ptr<Array<T>>& array, T*& data, std::uint64_t kept, std::uint64_t count) {
+    auto larger = std::make_unique<Array<T>>(launcher_, "psifos::pauli::terms", count);
+    T* const to = larger->data();
     if (kept > 0) run(kept, CopyKernel<T>{data, to, kept});
     array = std::move(larger);
     data = to;
@@ -97,12 +129,12 @@ class Store {
   std::uint64_t term_bytes_;
   std::uint64_t capacity_ = 0;
   Terms terms_{};
-  Array strings_;
-  Array coefficients_;
-  Array hashes_;
-  Array columns_;
-  Buffer<Space> entries_{launcher_, "psifos::pauli::listing"};
-  Buffer<Space> slots_{launcher_, "psifos::pauli::listing"};
+  std::unique_ptr<Array<std::uint64_t>> strings_;
+  std::unique_ptr<Array<double>> coefficients_;
+  std::unique_ptr<Array<std::uint32_t>> hashes_;
+  std::optional<Array<std::uint64_t>> columns_;
+  std::optional<Array<Entry>> entries_;
+  std::optional<Array<std::uint32_t>> slots_;
 };
 
 }  // namespace psifos::kernels::paulis

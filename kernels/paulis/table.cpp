@@ -206,7 +206,8 @@ class SpaceTable final : public PauliTable {
     if (largest_dropped == 0) return tally;
     const double unit = unit_above(largest_dropped);
     const auto sum = [&](Record::Sum high) {
-      const auto total = (static_cast<__uint128_t>(record.sums[high]) << Record::low_bits) + record.sums[high + 1];
+      const auto total =
+          (static_cast<__uint128_t>(record.sums[high]) << Record::low_bits) + record.sums[high + 1];
       return static_cast<double>(total) / (std::uint64_t{1} << Record::fraction_bits);
     };
     tally.dropped = sum(Record::SizesHigh) * unit;

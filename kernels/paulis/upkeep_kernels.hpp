@@ -12,10 +12,12 @@ struct IndexKernel {
   static constexpr std::uint32_t batch = batch_of(64);
   static constexpr double nanoseconds = 300;
 
-  Terms terms;
+  Terms table;
   std::uint64_t new_words;
 
   KOKKOS_INLINE_FUNCTION void operator()(const Worker& worker) const {
+    // The compiler cannot tell that no column overlaps this kernel's own members.
+    const Terms terms = table;
     worker.for_each(new_words * terms.string_words, [&](std::uint64_t item) PSIFOS_INLINED {
       const std::uint64_t word = terms.indexed_words + item / terms.string_words;
       const auto part = static_cast<std::uint32_t>(item % terms.string_words);
@@ -28,7 +30,7 @@ struct IndexKernel {
       if (part != 0) return;
       std::uint64_t present = 0;
       for (unsigned row = 0; row < 64; ++row)
-        present |= std::uint64_t{terms.coefficients[64 * word + row] != 0} << row;
+        present |= std::uint64_t{same_bits<std::uint64_t>(terms.coefficients[64 * word + row]) != 0} << row;
       terms.present()[word] = present;
     });
   }

@@ -92,15 +92,14 @@ struct WideMixKernel {
       const WideStep::Block& block = step.blocks[source_of(leader).block];
       const std::uint32_t first = sort_ring(leader);
       std::uint32_t vacant = first;
+      double scale = 0;
+      for (std::uint32_t member = first; member != none; member = entries[member].next)
+        scale += fabs(before[member]);
       Loss loss;
       for (std::uint32_t image = 0; image < block.images; ++image) {
         double sum = 0;
-        double scale = 0;
-        for (std::uint32_t member = first; member != none; member = entries[member].next) {
-          const double product = before[member] * step.weights[source_of(member).first_weight + image];
-          sum += product;
-          scale += fabs(product);
-        }
+        for (std::uint32_t member = first; member != none; member = entries[member].next)
+          sum += before[member] * step.weights[source_of(member).first_weight + image];
         if (!loss.keeps(sum, scale, account.cutoff)) continue;
         const std::uint64_t pattern = step.images[block.first_image + image];
         if (vacant == none) {

@@ -19,18 +19,17 @@ KOKKOS_FORCEINLINE_FUNCTION unsigned count_bits(std::uint64_t word) {
 #endif
 }
 
-/// An atomic operation would otherwise wait while another core gives the line up.
-KOKKOS_FORCEINLINE_FUNCTION void prefetch_to_write([[maybe_unused]] const void* address) {
-#if defined(__CUDA_ARCH__)
-#elif defined(__x86_64__)
-  asm volatile("prefetchw (%0)" : : "r"(address));
+/// GCC drops a loop that has nothing but its built-in prefetches.
+KOKKOS_FORCEINLINE_FUNCTION void fetch_soon([[maybe_unused]] const void* address) {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+  asm volatile("prefetcht1 (%0)" : : "r"(address));
 #else
-  __builtin_prefetch(address, 1);
+  prefetch(address);
 #endif
 }
 
-/// Some of a batch's items. Noting them as bits takes no branch that a processor might fail to foresee, and no
-/// store whose address it would have to wait for.
+/// Some of a batch's items. Noting them as bits takes no branch that a processor might fail to foresee, and
+/// no store whose address it would have to wait for.
 template <std::uint32_t Batch>
 struct Subset {
   static constexpr std::uint32_t num_words = (Batch + 63) / 64;
@@ -153,6 +152,17 @@ struct Worker {
       if (amounts[index] != 0) fetch_add(total_for(index), amounts[index]);
     }
 #endif
+  }
+
+  /// An atomic operation would otherwise wait while another core gives the line up.
+  KOKKOS_FORCEINLINE_FUNCTION void fetch_to_write(const void* address) const {
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+    if (shared) {
+      asm volatile("prefetchw (%0)" : : "r"(address));
+      return;
+    }
+#endif
+    fetch_soon(address);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void flip(std::uint64_t* word, std::uint64_t bits) const {

@@ -48,7 +48,7 @@ struct NarrowStep {
   /// relabelled.
   std::uint32_t order = 1;
   std::uint32_t first_weight = 0;  ///< Its weights follow by block, source and image.
-  Decay decays[16] = {};  ///< By pattern.
+  Decay decays[16] = {};           ///< By pattern.
   bool applies_cutoff = true;
 };
 

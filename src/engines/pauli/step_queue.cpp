@@ -153,7 +153,8 @@ bool StepQueue::refill(std::span<const Step> steps, TransferCache& transfers) {
   const std::size_t stop = std::min((first / steps_in_queue + 1) * steps_in_queue, steps.size());
   while (end_ < stop) {
     const std::vector<Qubit>& qubits = steps[end_].qubits;
-    if (steps[end_].is_idle || std::ranges::all_of(qubits, [&](Qubit qubit) { return codes_[qubit] == identity_only; })) {
+    if (steps[end_].is_idle ||
+        std::ranges::all_of(qubits, [&](Qubit qubit) { return codes_[qubit] == identity_only; })) {
       ++end_;
       continue;
     }

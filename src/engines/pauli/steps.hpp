@@ -21,8 +21,8 @@ std::optional<std::string> obstacle_to_steps(const Region& region);
 
 /// A region from its end to its start. What a qubit does between two wider operations is one matrix, and its
 /// first matrix includes its start in |0>: so a qubit leaves the strings as soon as nothing earlier joins it
-/// to another, and at the end only the identity is left. A gate that only meets qubits in |0>, and leaves them
-/// so, joins none.
+/// to another, and at the end only the identity is left. A gate that only meets qubits in |0>, and leaves
+/// them so, joins none.
 std::vector<Step> backward_steps(const Region& region, TransferCache& transfers);
 
 }  // namespace psifos::pauli
