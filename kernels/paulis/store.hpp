@@ -22,18 +22,30 @@ class Array {
 
   /// The C library would keep the pages of the arrays that a table has outgrown, and never have a use for
   /// them.
-  ~Array() {
+  ~Array() { advise(MADV_DONTNEED); }
+
+  /// For an array whose unused part is scattered, and would take memory in huge pages.
+  void use_small_pages() {
+#ifdef MADV_NOHUGEPAGE
+    advise(MADV_NOHUGEPAGE);
+#endif
+  }
+
+  T* data() const {
+    return data_;
+  }
+  std::uint64_t size() const {
+    return count_;
+  }
+
+ private:
+  void advise(int advice) {
     constexpr std::uintptr_t page = 1 << 16;
     const auto first = (reinterpret_cast<std::uintptr_t>(data_) + page - 1) / page * page;
     const auto end = reinterpret_cast<std::uintptr_t>(data_ + count_) / page * page;
-    if (!on_gpu && end > first + 4 * page)
-      madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+    if (!on_gpu && end > first + 4 * page) madvise(reinterpret_cast<void*>(first), end - first, advice);
   }
 
-  T* data() const { return data_; }
-  std::uint64_t size() const { return count_; }
-
- private:
   Buffer<Space> buffer_;
   T* data_;
   std::uint64_t count_;
@@ -85,6 +97,7 @@ class Store {
       // An odd number of cache lines apart, the columns do not compete for the same few of a cache.
       terms_.column_stride = (capacity_ / 512 + 1) / 2 * 16 + 8;
       columns_.emplace(launcher_, "psifos::pauli::columns", (terms_.string_bits + 1) * terms_.column_stride);
+      columns_->use_small_pages();
       terms_.columns = columns_->data();
     }
     const std::uint64_t new_words = words - terms_.indexed_words;

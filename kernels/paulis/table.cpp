@@ -233,8 +233,8 @@ class SpaceTable final : public PauliTable {
 
   void tidy() {
     const std::uint64_t gaps = extent() - size();
-    const bool is_tight = store_.capacity() == store_.most_capacity();
-    if (gaps > 8 + extent() / (is_tight ? 32 : 4)) fill_gaps();
+    const bool is_nearly_full = room() < extent() / 8;
+    if (gaps > 8 + extent() / (is_nearly_full ? 16 : 4)) fill_gaps();
   }
 
   void fill_gaps() {
