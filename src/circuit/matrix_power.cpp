@@ -20,14 +20,6 @@ Matrix identity(std::size_t size) {
   return result;
 }
 
-Matrix adjoint(const Matrix& matrix) {
-  Matrix result(matrix.size());
-  for (std::size_t i = 0; i < matrix.size(); ++i) {
-    for (std::size_t j = 0; j < matrix.size(); ++j) result(i, j) = std::conj(matrix(j, i));
-  }
-  return result;
-}
-
 Matrix product(const Matrix& left, const Matrix& right) {
   Matrix result(left.size());
   for (std::size_t i = 0; i < left.size(); ++i) {
@@ -72,6 +64,14 @@ Matrix spectral_power(const Matrix& matrix, double power) {
 }
 
 }  // namespace
+
+Matrix adjoint(const Matrix& matrix) {
+  Matrix result(matrix.size());
+  for (std::size_t i = 0; i < matrix.size(); ++i) {
+    for (std::size_t j = 0; j < matrix.size(); ++j) result(i, j) = std::conj(matrix(j, i));
+  }
+  return result;
+}
 
 bool is_unitary(const Matrix& matrix, double tolerance) {
   for (std::size_t a = 0; a < matrix.size(); ++a) {

@@ -4,6 +4,8 @@
 
 namespace psifos {
 
+Matrix adjoint(const Matrix& matrix);
+
 /// Whether no entry of U U^dagger is further than `tolerance` from the identity's.
 bool is_unitary(const Matrix& matrix, double tolerance);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "circuit/channels.hpp"
+#include "circuit/matrix_power.hpp"
 
 namespace psifos::near_clifford::tableaus {
 namespace {
@@ -34,15 +35,6 @@ std::optional<RowSpace> row_space_of(const Matrix& matrix) {
   return space;
 }
 
-Matrix adjoint_of(const Matrix& matrix) {
-  Matrix adjoint(matrix.size());
-  for (std::size_t row = 0; row < matrix.size(); ++row) {
-    for (std::size_t column = 0; column < matrix.size(); ++column)
-      adjoint(row, column) = std::conj(matrix(column, row));
-  }
-  return adjoint;
-}
-
 /// The X or Z that anticommutes with a factor, and so leads out of the space of its check.
 struct WayOut {
   explicit WayOut(const RowSpace& space) {
@@ -63,7 +55,7 @@ std::optional<Projection> as_projection(Matrix matrix, std::span<const Qubit> ta
   if (!kept) return std::nullopt;
   // Each turn copies the map to as large a space beside its own, until it acts on all.
   for (std::optional<RowSpace> from = kept; !from->checks.empty();) {
-    const std::optional<RowSpace> to = row_space_of(adjoint_of(matrix));
+    const std::optional<RowSpace> to = row_space_of(adjoint(matrix));
     if (!to || to->checks.size() != from->checks.size()) return std::nullopt;
     const WayOut before(*from);
     const WayOut after(*to);
