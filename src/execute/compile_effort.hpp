@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/memory_limit_error.hpp"
 #include "base/units.hpp"
 #include "execute/sampler.hpp"
 #include "psifos/errors.hpp"
@@ -36,9 +37,9 @@ class Effort {
 
   void require_room_for(double bytes, std::string_view what) const {
     if (has_room_for(bytes)) return;
-    throw LimitError(fmt::format("{} needs {}, but the memory limit is {}", what,
-                                 format_bytes(bytes_ + bytes),
-                                 format_bytes(static_cast<double>(request_.memory_limit))));
+    throw MemoryLimitError(fmt::format("{} needs {}, but the memory limit is {}", what,
+                                       format_bytes(bytes_ + bytes),
+                                       format_bytes(static_cast<double>(request_.memory_limit))));
   }
 
   void hold(double bytes, std::string_view what) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/final_limit_error.hpp"
+#include "base/memory_limit_error.hpp"
 #include "circuit/record/census.hpp"
 #include "engines/near_clifford/faults/compile.hpp"
 #include "engines/near_clifford/tableaus/compile.hpp"
@@ -29,6 +30,7 @@ std::unique_ptr<Sampler> cheapest_sampler(const record::Circuit& circuit, Sample
 
   std::unique_ptr<Sampler> cheapest;
   std::string reasons;
+  bool lacked_memory = false;
   for (const auto compile : compilers) {
     std::string reason = "its shots would take longer than another way's";
     try {
@@ -40,13 +42,17 @@ std::unique_ptr<Sampler> cheapest_sampler(const record::Circuit& circuit, Sample
       }
     } catch (const FinalLimitError&) {
       throw;
+    } catch (const MemoryLimitError& error) {
+      reason = error.what();
+      lacked_memory = true;
     } catch (const LimitError& error) {
       reason = error.what();
     }
     if (reasons != reason) reasons += (reasons.empty() ? "" : "; and ") + reason;
   }
-  if (!cheapest) throw LimitError(reasons);
-  return cheapest;
+  if (cheapest) return cheapest;
+  if (lacked_memory) throw MemoryLimitError(reasons);
+  throw LimitError(reasons);
 }
 
 }  // namespace psifos::near_clifford

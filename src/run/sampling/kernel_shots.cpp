@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/final_limit_error.hpp"
+#include "base/memory_limit_error.hpp"
 #include "base/random.hpp"
 #include "base/units.hpp"
 #include "circuit/record/census.hpp"
@@ -66,12 +67,12 @@ void KernelShots::consider(const Engine& engine, const CircuitForms& forms, cons
                                                        .tick = [&] { watch.tick(); }});
   } catch (const FinalLimitError&) {
     throw;
+  } catch (const MemoryLimitError& error) {
+    const std::string rationed = fmt::format("it needs over {}, and another sampler will do",
+                                             format_bytes(static_cast<double>(memory)));
+    candidates_.push_back({&engine, is_rationed ? rationed : error.what()});
   } catch (const LimitError& error) {
-    std::string reason = error.what();
-    if (is_rationed && reason.find("memory limit") != std::string::npos)
-      reason = fmt::format("it needs over {}, and another sampler will do",
-                           format_bytes(static_cast<double>(memory)));
-    candidates_.push_back({&engine, std::move(reason)});
+    candidates_.push_back({&engine, error.what()});
   }
   if (!sampler) return;
   Candidate& candidate = candidates_.emplace_back(Candidate{&engine});

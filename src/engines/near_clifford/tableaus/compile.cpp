@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/memory_limit_error.hpp"
 #include "engines/near_clifford/tableaus/dry_run.hpp"
 #include "engines/near_clifford/tableaus/encoder.hpp"
 #include "engines/near_clifford/tableaus/host_frame.hpp"
@@ -91,8 +92,8 @@ class TableauSampler final : public Sampler {
 void require_room(double bytes, const SamplerRequest& request, const std::string& what) {
   const auto limit = static_cast<double>(request.memory_limit);
   if (bytes <= limit) return;
-  throw LimitError(fmt::format("{} needs {:.4g} MiB, but the memory limit is {:.4g} MiB", what,
-                               bytes / 0x1p20, limit / 0x1p20));
+  throw MemoryLimitError(fmt::format("{} needs {:.4g} MiB, but the memory limit is {:.4g} MiB", what,
+                                     bytes / 0x1p20, limit / 0x1p20));
 }
 
 }  // namespace
