@@ -178,6 +178,20 @@ def test_post_selection_is_a_filter_of_the_same_shots(chosen):
     assert_same((tally.detector_counts, tally.observable_counts), (events[kept].sum(0), flips[kept].sum(0)))
 
 
+@pytest.mark.parametrize("chosen", ["all", range(24), np.ones(24, bool)], ids=str)
+def test_the_first_compilation_knows_of_post_selection(chosen, monkeypatch):
+    """Otherwise the first call would compile again."""
+    compile_native, discards = _core.sampling.Sampler, []
+
+    def watched(*arguments):
+        discards.append(compile_native(*arguments).tally(1000, print)[0])
+        return compile_native(*arguments)
+
+    monkeypatch.setattr(_core.sampling, "Sampler", watched)
+    sampler = qec.compile_detector_sampler(CODE, seed=2, postselect=chosen)
+    assert discards == [sampler.tally(1000).discards] and discards[0] > 0
+
+
 def test_the_plan_and_the_sizes():
     sampler = qec.compile_detector_sampler(CODE, engine="near-clifford", backend="cpu")
     assert sampler.plan["regions"][0]["engine"] == "near-clifford" and "near-clifford" in str(sampler.plan)
@@ -197,6 +211,9 @@ def test_the_plan_and_the_sizes():
         (lambda s: s.postselect([11]), "11"),
         (lambda s: s.postselect([-1]), "-1"),
         (lambda s: s.postselect([True]), "a boolean for each of the 11"),
+        (lambda _: qec.compile_detector_sampler(CERTAIN, postselect=[True]), "a boolean for each of the 11"),
+        (lambda _: qec.compile_detector_sampler(CERTAIN, postselect=[0.5]), "a boolean for each detector"),
+        (lambda _: qec.compile_detector_sampler(CERTAIN, postselect=[11]), "detector 11"),
         (lambda s: s.postselect([0, 1, 1] + [0] * 8), "distinct"),
         (lambda s: s.postselect(np.array([3, 1], np.uint8)), "uint8"),
         (lambda s: s.sample_write(1, filepath="unwritten", format="csv"), "^format is 'csv'"),

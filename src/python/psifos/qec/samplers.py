@@ -58,16 +58,38 @@ def _count(name: str, given: int) -> int:
     return operator.index(given)
 
 
+def _detector_list(detectors: Detectors, count: int | None) -> str:
+    """In the words of --postselect. `count` is the circuit's number of detectors, if that is known."""
+    if isinstance(detectors, str | None):
+        return detectors or ""
+    given = np.asarray(sorted(detectors) if isinstance(detectors, Set) else detectors)
+    if given.dtype == np.bool_ and given.ndim == 1 and count in (None, len(given)):
+        given = np.flatnonzero(given)
+    # sinter's packed masks, and masks of 0 and 1, would otherwise pass for the numbers of detectors.
+    is_mask = given.dtype == np.uint8 or len(np.unique(given)) < given.size
+    if given.ndim != 1 or (given.size and (given.dtype.kind not in "iu" or is_mask)):
+        each = "detector" if count is None else f"of the {count}"
+        raise InputError(
+            f"postselect is {given!r:.60}, but must be 'all', distinct numbers of detectors "
+            f"(not as uint8), or a boolean for each {each}"
+        )
+    return ",".join(map(str, given.tolist()))
+
+
 class _Sampler:
     """Each call goes on from the shots of the last, so how they are cut into calls does not change them."""
 
-    def __init__(self, circuit: Sampled, detects: bool, keywords: dict[str, Any]) -> None:
+    def __init__(
+        self, circuit: Sampled, detects: bool, keywords: dict[str, Any], postselect: str = ""
+    ) -> None:
         if unknown := keywords.keys() - SamplerOptions.__annotations__.keys():
             raise InputError(
                 f"a sampler has no option '{min(unknown)}'; use {', '.join(SamplerOptions.__annotations__)}"
             )
         noise = None if isinstance(keywords.get("noise"), str | os.PathLike) else keywords.pop("noise", None)
         options = native_options(keywords)
+        if postselect:
+            options.set("postselect", postselect.encode())
         began = time.monotonic()
         source, model = load(circuit, noise, options, read_source)
         if isinstance(source, _core.Circuit):
@@ -174,7 +196,8 @@ class CompiledDetectorSampler(_Sampler):
     def __init__(
         self, circuit: Sampled, *, postselect: Detectors = None, **options: Unpack[SamplerOptions]
     ) -> None:
-        super().__init__(circuit, True, dict(options))
+        # What is discarded bears on how it compiles. A mask's length can be checked only afterwards.
+        super().__init__(circuit, True, dict(options), _detector_list(postselect, None))
         self.postselect(postselect)
 
     def postselect(self, detectors: Detectors) -> None:
@@ -182,23 +205,9 @@ class CompiledDetectorSampler(_Sampler):
 
         They are "all", their numbers, or a boolean for each detector. None keeps every shot.
         """
-        if isinstance(detectors, Set):
-            detectors = sorted(detectors)
-        words = detectors if isinstance(detectors, str | None) else self._numbers(np.asarray(detectors))
+        words = _detector_list(detectors, self.num_detectors)
         with self._turn:
-            self._native.postselect(words or "")
-
-    def _numbers(self, given: NDArray[Any]) -> str:
-        if given.dtype == np.bool_ and given.shape == (self.num_detectors,):
-            given = np.flatnonzero(given)
-        # sinter's packed masks, and masks of 0 and 1, would otherwise pass for the numbers of detectors.
-        is_mask = given.dtype == np.uint8 or len(np.unique(given)) < given.size
-        if given.ndim != 1 or (given.size and (given.dtype.kind not in "iu" or is_mask)):
-            raise InputError(
-                f"postselect is {given!r:.60}, but must be 'all', distinct numbers of detectors "
-                f"(not as uint8), or a boolean for each of the {self.num_detectors}"
-            )
-        return ",".join(map(str, given.tolist()))
+            self._native.postselect(words)
 
     @overload
     def sample(
