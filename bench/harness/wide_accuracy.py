@@ -12,7 +12,6 @@ from .task import Row
 
 # Our caps move on a ladder, with this many rungs to a factor of two in the cutoff, and in the bond.
 CUTOFF_RUNGS, BOND_RUNGS = 4, 8
-# Pauli propagation's errors are taken against a run on this rung.
 FINEST_RUNG = 8
 # Errors that are within this factor count as equal.
 SLACK = 1.1
@@ -20,18 +19,14 @@ SLACK = 1.1
 TARGET_FIDELITY = 0.99
 
 
-def matching_rung(error_at: Callable[[int], float], theirs: float, lowest: int) -> int | None:
-    """The coarsest rung, from 0 up or down to `lowest`, on which our error is no more than theirs."""
+def matching_rung(error_at: Callable[[int], float], theirs: float) -> int | None:
+    """The first on which our error is no more than theirs. None is coarser: an error can be small by luck."""
+    return next((rung for rung in range(FINEST_RUNG + 1) if error_at(rung) <= SLACK * theirs), None)
 
-    def matches(rung: int) -> bool:
-        return error_at(rung) <= SLACK * theirs
 
-    if not matches(0):
-        return next((rung for rung in range(1, FINEST_RUNG + 1) if matches(rung)), None)
-    rung = 0
-    while rung > lowest and matches(rung - 1):
-        rung -= 1
-    return rung
+def distance(answer: Row, reference: float) -> float:
+    """The floor is how far the reference itself may be off."""
+    return max(abs(float(answer["value"]) - reference), 1e-4)
 
 
 def lost_weight(answer: Row) -> float:
@@ -39,10 +34,10 @@ def lost_weight(answer: Row) -> float:
     return max(-math.log(answer["fidelity"]), 1e-6)
 
 
-def values_differ(ours: Row, theirs: Row, spread: float = 0) -> str | None:
-    """`spread` is how far a cutoff may have moved them. Correct MPS programs were 0.025 (1 - F) apart."""
+def values_differ(ours: Row, theirs: Row) -> str | None:
+    """Truncation moves a local value far less than its bound: correct programs were 0.025 (1 - F) apart."""
     lost = 1 - min(side.get("fidelity", 1) for side in (ours, theirs))
-    if abs(ours["value"] - theirs["value"]) <= 1e-3 + 0.05 * lost + spread:
+    if abs(ours["value"] - theirs["value"]) <= 1e-3 + 0.05 * lost:
         return None
     return f"the value is {ours['value']:.6f} for us and {theirs['value']:.6f} for them"
 

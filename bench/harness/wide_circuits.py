@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .circuits import Operation
 from .task import Row
@@ -55,16 +55,25 @@ class Model:
         return "\n".join(lines) + "\n"
 
 
-def tilted_ising(side: int = 10, steps: int = 21) -> Model:
+def tilted_ising(rows: int = 10, columns: int = 10, steps: int = 21, periodic: bool = False) -> Model:
     """A square lattice in a field along X and Z, with a pair of neighbours near its centre observed."""
-    width = side * side
-    pairs = [[a, a + 1] for a in range(width) if (a + 1) % side] + [
-        [a, a + side] for a in range(width - side)
-    ]
+    width = rows * columns
+    pairs = [[a, a + 1] for a in range(width) if (a + 1) % columns]
+    pairs += [[a, a + columns] for a in range(width - columns)]
+    if periodic:
+        pairs += [[a, a + columns - 1] for a in range(0, width, columns)]
+        pairs += [[a, a + width - columns] for a in range(columns)]
     step = [Operation("rzz", pair, [0.075]) for pair in pairs]
     step += [Operation(name, [qubit], [0.05]) for name in ("rz", "rx") for qubit in range(width)]
-    centre = side * (side // 2) + side // 2
+    centre = columns * (rows // 2) + columns // 2
     return Model(width, [], step, steps, [centre - 1, centre])
+
+
+def near_observed(model: Model) -> Model:
+    """Four steps on the observed qubits and their neighbours, with angles that make every sign matter."""
+    near = {q for gate in model.step if set(gate.qubits) & set(model.observed) for q in gate.qubits}
+    kept = (gate for gate in model.step if set(gate.qubits) <= near)
+    return replace(model, step=[gate._replace(angles=[5 * gate.angles[0]]) for gate in kept], steps=4)
 
 
 def exchange_layer(sites: int, first: int, angle: float) -> Iterator[Operation]:

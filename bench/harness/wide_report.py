@@ -33,8 +33,8 @@ def title(row: Row) -> str:
 def accuracy_text(side: Row, row: Row) -> str:
     if "fidelity" in side and row["kind"] != "noisy":
         return f"fidelity {side['fidelity']:.4g}"
-    if "value" in side and row.get("reference"):
-        return f"{abs(side['value'] - row['reference']['value']):.4f} off"
+    if "value" in side and "reference" in row:
+        return f"{abs(side['value'] - row['reference']):.4f} off"
     return ""
 
 
@@ -58,8 +58,8 @@ def row_lines(row: Row) -> Iterator[list[str]]:
         program = " ".join(filter(None, [name, entry.get("version")]))
         program += f" ({entry['setting']})" if entry.get("setting") else ""
         yield ["", program, marked(ratio(row, name)), *side_cells(entry, row, on_gpu)]
-    if finest := row.get("reference"):
-        yield ["", f"Psifos, cutoff {power(finest['cutoff'])}", "", "", f"{finest['value']:.5f}", "", "", ""]
+    if same := row.get("at_their_caps"):
+        yield ["", "Psifos, at the peer's cap", "", *side_cells(same, row, on_gpu)]
 
 
 def wide_table(rows: Sequence[Row]) -> str:
