@@ -11,6 +11,7 @@
 #include "launcher.hpp"
 #include "paulis/table.hpp"
 #include "shots/load.hpp"
+#include "tensors/load.hpp"
 #include "tools.hpp"
 
 namespace psifos::kernels {
@@ -25,7 +26,7 @@ class KokkosModule final : public Module {
   ~KokkosModule() override {
     const std::scoped_lock lock(guests().mutex);
     std::erase(guests().modules, this);
-    launcher_.reset();
+    release_launcher();
   }
 
   const ModuleInfo& info() const override {
@@ -67,7 +68,7 @@ class KokkosModule final : public Module {
     if (borrows_tool_) Kokkos::Tools::Experimental::pause_tools();
     if (is_gpu<Space>) launcher_->watch().wait(launcher_->space());
     if (launcher_->watch().lost()) return;
-    launcher_.reset();
+    release_launcher();
     if (owns_kokkos_) Kokkos::finalize();
     owns_kokkos_ = false;
   }
@@ -102,7 +103,9 @@ class KokkosModule final : public Module {
   }
 
   Tensors& tensors() override {
-    throw std::logic_error("this module has no kernels for tensors");
+    const std::scoped_lock lock(mutex_);
+    if (!tensors_) tensors_ = make_tensors(launcher());
+    return *tensors_;
   }
 
   std::unique_ptr<Module> on_instance(const void* instance) const override {
@@ -163,7 +166,7 @@ class KokkosModule final : public Module {
   /// Kokkos aborts if an execution space instance outlives it.
   static void stop_guests() {
     const std::scoped_lock lock(guests().mutex);
-    for (KokkosModule* module : guests().modules) module->launcher_.reset();
+    for (KokkosModule* module : guests().modules) module->release_launcher();
     guests().modules.clear();
   }
 
@@ -172,6 +175,11 @@ class KokkosModule final : public Module {
     if (!std::exchange(guests().hooked, true)) Kokkos::push_finalize_hook(stop_guests);
     guests().modules.push_back(this);
     launcher_.emplace(space);
+  }
+
+  void release_launcher() {
+    tensors_.reset();
+    launcher_.reset();
   }
 
   Launcher<Space>& launcher() {
@@ -222,6 +230,7 @@ class KokkosModule final : public Module {
 
   std::mutex mutex_;
   std::optional<Launcher<Space>> launcher_;
+  std::unique_ptr<Tensors> tensors_;
   bool owns_kokkos_ = false;
   bool borrows_tool_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "cli/doctor_circuits.hpp"
@@ -67,7 +68,8 @@ void inspect_lapack(Json& entry) {
   if (const auto problem = linalg::lapack::why_missing()) throw machine::ProblemError(*problem);
   entry["library"] = linalg::lapack::library_path();
   // MKL and FlexiBLAS load more at their first call, and end the process if they cannot.
-  linalg::lapack::singular_basis(linalg::identity(2));
+  std::array<Complex, 4> room{1};
+  linalg::lapack::solver().factor_lq({room.data(), 1, 1, 1}, machine::LqFactor::Basis);
 }
 
 void check_host(Json& entry) {

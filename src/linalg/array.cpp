@@ -6,12 +6,6 @@
 #include "linalg/lapack.hpp"
 
 namespace psifos::linalg {
-namespace {
-
-/// Smaller products take plain loops, so that a job with small bonds never pays for loading BLAS.
-constexpr double largest_plain_product = 16384;
-
-}  // namespace
 
 Array identity(std::size_t size) {
   Array result(size, size);
@@ -34,7 +28,11 @@ Array transposed(const Array& array) {
 Array contract(std::span<const Complex> left, std::span<const Complex> right, std::size_t inner) {
   Array result(left.size() / inner, right.size() / inner);
   if (static_cast<double>(result.size() * inner) > largest_plain_product) {
-    lapack::multiply(left, right, result);
+    // BLAS only reads the factors.
+    lapack::solver().multiply(
+        {.left = {const_cast<Complex*>(left.data()), result.rows, inner, inner},
+         .right = {const_cast<Complex*>(right.data()), inner, result.columns, result.columns},
+         .result = {result.entries.data(), result.rows, result.columns, result.columns}});
     return result;
   }
   for (std::size_t i = 0; i < result.rows; ++i) {

@@ -8,7 +8,7 @@
 
 namespace psifos::linalg {
 
-/// A row-major matrix of any shape. A tensor is one whose indices are grouped into rows and columns.
+/// A row-major matrix of any shape on the host, for gates and other small work. See Tensor for the large.
 struct Array {
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -36,6 +36,9 @@ struct Array {
 };
 
 constexpr double bytes_per_entry = sizeof(Complex);
+
+/// Smaller products take plain loops, so that a job with small bonds never pays for loading BLAS.
+constexpr double largest_plain_product = 16384;
 
 /// A product without the checks for infinities that make the built-in one slow in a loop.
 inline Complex times(Complex a, Complex b) {

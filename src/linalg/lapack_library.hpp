@@ -12,7 +12,7 @@
 namespace psifos::linalg::lapack {
 
 /// A library counts in 32 or in 64 bits, under the same symbols. On a little-endian machine this serves both:
-/// one of 32 bits reads and writes its lower half. Only arrays of integers differ.
+/// one of 32 bits reads and writes its lower half. No array of integers is read here.
 using Integer = std::int64_t;
 using In = const Integer*;
 using Length = std::size_t;  // Fortran passes the length of each string after the other arguments.
@@ -20,6 +20,11 @@ using Length = std::size_t;  // Fortran passes the length of each string after t
 struct Routines {
   void (*zgemm)(const char*, const char*, In, In, In, const Complex*, const Complex*, In, const Complex*, In,
                 const Complex*, Complex*, In, Length, Length) = nullptr;
+  void (*zherk)(const char*, const char*, In, In, const double*, const Complex*, In, const double*, Complex*,
+                In, Length, Length) = nullptr;
+  void (*zheevd)(const char*, const char*, In, Complex*, In, double*, Complex*, In, double*, In, Integer*, In,
+                 Integer*, Length, Length) = nullptr;
+  void (*zgeqrf)(In, In, Complex*, In, Complex*, Complex*, In, Integer*) = nullptr;
   void (*zgeqp3)(In, In, Complex*, In, Integer*, Complex*, Complex*, In, double*, Integer*) = nullptr;
   void (*zungqr)(In, In, In, Complex*, In, const Complex*, Complex*, In, Integer*) = nullptr;
   void (*zgesdd)(const char*, In, In, Complex*, In, double*, Complex*, In, Complex*, In, Complex*, In,

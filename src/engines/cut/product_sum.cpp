@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "engines/mps/meter.hpp"
+#include "engines/mps/costs.hpp"
 #include "execute/amplitude_limit.hpp"
 #include "execute/host_loops.hpp"
 

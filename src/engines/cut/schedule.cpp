@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "engines/mps/split.hpp"
+#include "engines/cut/row_factors.hpp"
 
 namespace psifos::cut {
 namespace {
@@ -49,13 +49,12 @@ void expand(std::span<const Wire> wires, const Array& matrix, const Partition& p
       regrouped(out % low * low + in % low, out / low * high + in / low) = moved(out, in);
     }
   }
-  const mps::Split factors = mps::split(std::move(regrouped), mps::Side::Right);
-  const Array firsts = linalg::transposed(factors.left);
-  for (std::size_t k = 0; k < firsts.rows; ++k) {
+  const RowFactors factors = factor_rows(linalg::transposed(regrouped));
+  for (std::size_t k = 0; k < factors.rank; ++k) {
     Product longer = prefix;
-    longer.push_back(matrix_gate(std::span(grouped.begin(), middle), firsts.row(k)));
+    longer.push_back(matrix_gate(std::span(grouped.begin(), middle), factors.basis.row(k)));
     Array remainder(high, high);
-    std::ranges::copy(factors.right.row(k), remainder.entries.begin());
+    std::ranges::copy(factors.weights.row(k), remainder.entries.begin());
     expand(rest, remainder, partition, longer, sum);
   }
 }

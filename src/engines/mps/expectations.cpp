@@ -2,80 +2,72 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <utility>
 
 namespace psifos::mps {
 namespace {
 
-/// Applies a Pauli matrix to the qubit of a tensor.
-void apply_axis(Array& tensor, Axis axis) {
-  for (std::size_t row = 0; row < tensor.rows; row += 2) {
-    if (axis != Axis::Z) std::ranges::swap_ranges(tensor.row(row), tensor.row(row + 1));
-    if (axis == Axis::Y) linalg::scale(tensor.row(row), {0, -1});
-    if (axis != Axis::X) linalg::scale(tensor.row(row + 1), axis == Axis::Y ? Complex(0, 1) : Complex(-1));
-  }
+const Array& matrix_of(Axis axis) {
+  static const std::array matrices{Array(target_matrix({.kind = GateKind::X})),
+                                   Array(target_matrix({.kind = GateKind::Y})),
+                                   Array(target_matrix({.kind = GateKind::Z}))};
+  return matrices[axis == Axis::X ? 0 : axis == Axis::Y ? 1 : 2];
 }
 
-double loose_expectation(const Array& amplitudes, Axis axis) {
-  Array image = amplitudes;
-  apply_axis(image, axis);
-  return linalg::inner_product(amplitudes.entries, image.entries).real() /
-         linalg::squared_norm(amplitudes.entries);
+double loose_expectation(const QubitState& state, Axis axis) {
+  const Array image = linalg::contract(matrix_of(axis).entries, state, 2);
+  return linalg::inner_product(state, image.entries).real() / linalg::squared_norm(state);
 }
 
 double step_cost(double left, double right) {
-  return 200 + 6 * left * right + 2 * linalg::contraction_cost(left * right * (left + right));
+  return 800 + 6 * left * right + 2 * linalg::contraction_cost(left * right * (left + right));
 }
 
-/// The contraction of bra, string and ket over the sites from the centre on, kept after each of them.
+/// The contraction of bra, string and ket over the sites from a string's first on, kept after each of them.
 class Environments {
  public:
   explicit Environments(Chain& chain) : chain_(chain) {}
 
-  /// A factor's `qubit` is a site here, and none lies before `first`. Strings must come in order of `first`.
-  double expectation(const PauliString& string, std::size_t first) {
-    if (levels_.empty() || first != chain_.centre()) {
-      levels_.clear();
-      chain_.move_centre(first);
-    }
+  /// A factor's `qubit` is a site here.
+  double expectation(const PauliString& string) {
+    if (std::exchange(first_, string.front().qubit) != string.front().qubit) levels_.clear();
     auto factor = string.begin();
     for (std::size_t level = 0; factor != string.end(); ++level) {
-      const auto axis = factor->qubit == first + level ? std::optional((factor++)->axis) : std::nullopt;
+      const auto axis = factor->qubit == first_ + level ? std::optional((factor++)->axis) : std::nullopt;
       if (level < levels_.size() && levels_[level].axis != axis) levels_.resize(level);
       if (level == levels_.size()) extend(axis);
     }
-    const Array& last = levels_[string.back().qubit - first].overlaps;
     double trace = 0;
-    for (std::size_t i = 0; i < last.rows; ++i) trace += last(i, i).real();
+    for (const Complex entry : chain_.algebra().diagonal(levels_[string.back().qubit - first_].overlaps))
+      trace += entry.real();
     return trace;
   }
 
  private:
   struct Level {
     std::optional<Axis> axis;
-    Array overlaps;  ///< The bra's bond in the rows, and the ket's in the columns.
+    Tensor overlaps;  ///< The bra's bond in the rows, and the ket's in the columns.
     double entries_so_far = 0;
   };
 
   void extend(std::optional<Axis> axis) {
-    const Array& tensor = chain_.tensor(chain_.wires()[chain_.centre() + levels_.size()]);
-    const auto bond = static_cast<double>(tensor.columns);
+    const linalg::Algebra& algebra = chain_.algebra();
+    const Tensor& tensor = chain_.at(first_ + levels_.size());
+    const double bond = real(tensor.columns);
     const double held = (levels_.empty() ? 0 : levels_.back().entries_so_far) + bond * bond;
-    chain_.meter().charge(
-        step_cost(static_cast<double>(left_bond(tensor)), bond),
-        chain_.bytes() + (held + 2 * static_cast<double>(tensor.size())) * linalg::bytes_per_entry);
-    Array ket = levels_.empty()
-                    ? tensor
-                    : linalg::contract(levels_.back().overlaps.entries, tensor.entries, left_bond(tensor));
-    ket.reshape(tensor.rows);
-    if (axis) apply_axis(ket, *axis);
-    Array bra = transposed(tensor);
-    for (Complex& entry : bra.entries) entry = std::conj(entry);
-    levels_.push_back({axis, linalg::contract(bra.entries, ket.entries, tensor.rows), held});
+    chain_.meter().charge(step_cost(real(left_bond(tensor)), bond),
+                          chain_.bytes() + (held + 2 * real(tensor.size())) * linalg::bytes_per_entry);
+    const Tensor bra = levels_.empty() ? chain_.weighted(first_, tensor) : tensor;
+    Tensor ket = levels_.empty()
+                     ? bra
+                     : algebra.product(levels_.back().overlaps, tensor.with_rows(left_bond(tensor)))
+                           .with_rows(tensor.rows);
+    if (axis) ket = algebra.transformed(matrix_of(*axis), ket);
+    levels_.push_back({axis, algebra.product(bra, ket, linalg::Adjoint::Left), held});
   }
 
   Chain& chain_;
+  std::size_t first_ = 0;
   std::vector<Level> levels_;
 };
 
@@ -90,7 +82,7 @@ std::vector<double> expectations(Chain& chain, std::span<const Wire> wire_of,
     for (const auto& [qubit, axis] : strings[index]) {
       const Wire wire = wire_of[qubit];
       if (chain.is_loose(wire)) {
-        values[index] *= loose_expectation(chain.tensor(wire), axis);
+        values[index] *= loose_expectation(chain.loose_state(wire), axis);
       } else {
         linked.push_back({static_cast<Qubit>(chain.site_of(wire)), axis});
       }
@@ -99,17 +91,11 @@ std::vector<double> expectations(Chain& chain, std::span<const Wire> wire_of,
     if (!linked.empty() && values[index] != 0) on_sites.emplace_back(std::move(linked), index);
   }
   std::ranges::sort(on_sites);
+  if (on_sites.empty()) return values;
+  chain.settle();
+  for (const auto& [string, index] : on_sites) chain.expose(string.back().qubit);
   Environments environments(chain);
-  // A merge of branches asks about a few qubits, and again after a checkpoint. The answers round alike only
-  // if the centre stays where the first asking left it.
-  constexpr std::size_t few_sites = 3;
-  std::set<std::size_t> sites;
-  for (const auto& [string, index] : on_sites) {
-    for (const PauliFactor& factor : string) sites.insert(factor.qubit);
-  }
-  for (const auto& [string, index] : on_sites)
-    values[index] *=
-        environments.expectation(string, sites.size() <= few_sites ? *sites.begin() : string.front().qubit);
+  for (const auto& [string, index] : on_sites) values[index] *= environments.expectation(string);
   return values;
 }
 

@@ -9,8 +9,8 @@
 
 namespace psifos::mps {
 
-/// Contracts each string from its first site to its last, in one journey of the centre along the chain.
-/// Strings that begin alike share that part of the work.
+/// Contracts each string from its first site to its last. Strings that begin alike share that part of the
+/// work.
 std::vector<double> expectations(Chain& chain, std::span<const Wire> wire_of,
                                  std::span<const PauliString> strings);
 

@@ -54,6 +54,16 @@ Array controlled_matrix(const Gate& gate) {
   return result;
 }
 
+/// Entries that cancel must be exact zeros, or a state's sectors would mix.
+void clear_rounding_noise(Array& matrix) {
+  constexpr double noise = 4e-15;
+  const double floor =
+      noise * noise * linalg::squared_norm(matrix.entries) / static_cast<double>(matrix.rows);
+  for (Complex& entry : matrix.entries) {
+    if (entry.real() * entry.real() + entry.imag() * entry.imag() < floor) entry = 0;
+  }
+}
+
 }  // namespace
 
 bool is_relabelling(const Gate& gate) {
@@ -66,7 +76,8 @@ std::vector<Wire> straight_wires(std::uint32_t num_qubits) {
   return wires;
 }
 
-Fusion::Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping)
+Fusion::Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping,
+               std::span<const std::uint32_t> ranks)
     : gates_(gates), starts_{0} {
   constexpr std::size_t closed = SIZE_MAX;
   std::vector<std::size_t> open_block(wire_of.size(), closed);
@@ -88,9 +99,32 @@ Fusion::Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping gr
       continue;
     }
     const bool large = wires.size() > widest_controlled_matrix;
+    const bool neighbours =
+        !ranks.empty() && wires.size() == 2 &&
+        (ranks[wires[0]] + 1 == ranks[wires[1]] || ranks[wires[1]] + 1 == ranks[wires[0]]);
+    std::vector<std::uint32_t> members;
+    if (neighbours) members = take_back_openers(index, open_block);
+    members.push_back(index);
     for (const Wire wire : wires) open_block[wire] = large ? closed : blocks_.size();
-    blocks_.push_back({{wires.begin(), wires.end()}, {index}, large && !gate.controls.empty()});
+    blocks_.push_back({{wires.begin(), wires.end()}, std::move(members), large && !gate.controls.empty()});
   }
+}
+
+/// Takes out of their blocks the one-qubit gates on a gate's wires that come just before it. A block that
+/// this empties began with them, so it is among the last.
+std::vector<std::uint32_t> Fusion::take_back_openers(std::uint32_t index,
+                                                     std::span<const std::size_t> open_block) {
+  const auto wires = operands(index);
+  std::uint32_t first = index;
+  for (; first > 0; --first) {
+    const auto before = operands(first - 1);
+    if (before.size() != 1 || std::ranges::find(wires, before[0]) == wires.end()) break;
+    blocks_[open_block[before[0]]].gates.pop_back();
+  }
+  while (!blocks_.empty() && blocks_.back().gates.empty()) blocks_.pop_back();
+  std::vector<std::uint32_t> openers(index - first);
+  std::iota(openers.begin(), openers.end(), first);
+  return openers;
 }
 
 Gate Fusion::gate_on_wires(std::uint32_t index) const {
@@ -102,10 +136,12 @@ Gate Fusion::gate_on_wires(std::uint32_t index) const {
 }
 
 Array Fusion::matrix(const GateBlock& block) const {
-  Array product = controlled_matrix(gates_[block.gates.front()]);
+  const bool opens_wide = operands(block.gates.front()).size() == block.wires.size();
+  Array product = opens_wide ? controlled_matrix(gates_[block.gates.front()])
+                             : linalg::identity(std::size_t{1} << block.wires.size());
   Array next;
   std::vector<std::size_t> places;
-  for (const std::uint32_t index : std::span(block.gates).subspan(1)) {
+  for (const std::uint32_t index : std::span(block.gates).subspan(opens_wide ? 1 : 0)) {
     places.clear();
     for (const Wire wire : operands(index)) {
       places.push_back(static_cast<std::size_t>(std::ranges::find(block.wires, wire) - block.wires.begin()));
@@ -113,6 +149,7 @@ Array Fusion::matrix(const GateBlock& block) const {
     multiply_by_gate(gates_[index], places, product, next);
     std::swap(product, next);
   }
+  clear_rounding_noise(product);
   return product;
 }
 
@@ -139,6 +176,18 @@ ControlledMatrix as_controlled_matrix(Gate gate) {
   for (const Control& control : gate.controls) result.wires.push_back(control.qubit);
   result.matrix = controlled_matrix(gate);
   return result;
+}
+
+bool is_unitary(const Array& matrix) {
+  constexpr double rounding = 1e-13;
+  for (std::size_t row = 0; row < matrix.rows; ++row) {
+    for (std::size_t other = row + 1; other-- > 0;) {
+      const Complex miss =
+          linalg::inner_product(matrix.row(row), matrix.row(other)) - (row == other ? 1.0 : 0.0);
+      if (std::abs(miss.real()) + std::abs(miss.imag()) > rounding) return false;
+    }
+  }
+  return true;
 }
 
 Array with_bits_moved(const Array& matrix, std::span<const std::size_t> places) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -21,7 +22,7 @@ std::vector<Wire> straight_wires(std::uint32_t num_qubits);
 
 /// Gates that act as one.
 struct GateBlock {
-  std::vector<Wire> wires;           ///< The first gate's targets, then its controls.
+  std::vector<Wire> wires;           ///< The first of its widest gates' targets, then its controls.
   std::vector<std::uint32_t> gates;  ///< Indices into the fused gates, in order.
   bool wide = false;                 ///< One gate, with too many controls to be written as a matrix.
 };
@@ -36,7 +37,11 @@ class Fusion {
   enum class Grouping : std::uint8_t { Runs, None };
 
   /// Takes the SWAPs out by updating `wire_of`, which gives each qubit's wire. `gates` must outlive this.
-  Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping = Grouping::Runs);
+  ///
+  /// With the wires' `ranks` along a chain, a gate on two neighbours takes the one-qubit gates that are
+  /// written just before it. That keeps a composite gate whole, and with it whatever the gate conserves.
+  Fusion(std::span<const Gate> gates, std::span<Wire> wire_of, Grouping grouping = Grouping::Runs,
+         std::span<const std::uint32_t> ranks = {});
 
   /// In an order that keeps each wire's gates in theirs.
   std::vector<GateBlock>& blocks() { return blocks_; }
@@ -54,6 +59,8 @@ class Fusion {
   Array matrix(const GateBlock& block) const;
 
  private:
+  std::vector<std::uint32_t> take_back_openers(std::uint32_t index, std::span<const std::size_t> open_block);
+
   std::span<const Gate> gates_;
   std::vector<Wire> operands_;
   std::vector<std::size_t> starts_;
@@ -74,6 +81,12 @@ struct ControlledMatrix {
 /// The controls become part of the matrix if they all fit. Otherwise only one does, and only for a bare
 /// phase.
 ControlledMatrix as_controlled_matrix(Gate gate);
+
+inline std::size_t qubits_of(const Array& matrix) {
+  return static_cast<std::size_t>(std::countr_zero(matrix.rows));
+}
+
+bool is_unitary(const Array& matrix);
 
 /// An operator with its qubits renumbered: bit i of an index moves to bit `places[i]`.
 Array with_bits_moved(const Array& matrix, std::span<const std::size_t> places);

@@ -1,23 +1,20 @@
 #include "engines/mps/meter.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "execute/memory_cap.hpp"
 #include "linalg/lapack.hpp"
 
 namespace psifos::mps {
 
-void Meter::require_budget(double operations, double bytes) const {
-  if (budget_ && (operations_ + operations > budget_->operations ||
-                  bytes > std::min(budget_->bytes, static_cast<double>(context_.memory_limit)))) {
-    throw BudgetSpent();
-  }
-  require_memory(context_, bytes, "the matrix product state");
+bool Meter::covers(double operations, double bytes) const {
+  return bytes <= static_cast<double>(context_.memory_limit) &&
+         (!budget_ || (operations_ + operations <= budget_->operations && bytes <= budget_->bytes));
 }
 
 void Meter::charge(double operations, double bytes) {
-  require_budget(operations, bytes);
+  if (budget_ && !covers(operations, bytes)) throw BudgetSpent();
+  require_memory(context_, bytes, "the matrix product state");
   operations_ += operations;
   // Only a step that loads LAPACK, or one so large that it must have, costs this much.
   lapack_paid_ = lapack_paid_ || operations >= linalg::lapack::load_cost;
@@ -27,22 +24,15 @@ void Meter::charge(double operations, double bytes) {
   }
 }
 
-double Meter::price_split(double rows, double columns, bool may_truncate) const {
-  const bool truncates = may_truncate && truncating();
-  const bool loads = !lapack_paid_ && (truncates || split_needs_lapack(rows, columns));
-  return split_cost(rows, columns, truncates) + (loads ? linalg::lapack::load_cost : 0);
+void Meter::refund(double operations, double density) {
+  constexpr double memory = 0.98;
+  operations_ -= operations * (1 - density);
+  recent_price_ = memory * recent_price_ + operations;
+  recent_cost_ = memory * recent_cost_ + operations * density;
 }
 
-Split Meter::truncating_split(Array array, Side heavy) {
-  // Errors are angles between unit vectors: they add up along a circuit, and bound the distance.
-  const double allowed = std::clamp(share_ * (context_.tolerance - error_), 0.0, 0.5);
-  Split parts = split(std::move(array), heavy, std::sin(allowed));
-  if (parts.dropped > 0) {
-    error_ = std::min(error_ + std::asin(parts.dropped), context_.tolerance);
-    linalg::scale((heavy == Side::Left ? parts.left : parts.right).entries,
-                  1 / std::sqrt(1 - parts.dropped * parts.dropped));
-  }
-  return parts;
+double Meter::price_loading(bool needs_lapack) const {
+  return needs_lapack && !lapack_paid_ ? linalg::lapack::load_cost : 0;
 }
 
 }  // namespace psifos::mps

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "checkpoint/stream.hpp"
-#include "engines/mps/split.hpp"
+#include "engines/mps/costs.hpp"
 #include "execute/state.hpp"
 
 namespace psifos::mps {
@@ -13,54 +13,48 @@ namespace psifos::mps {
 /// Thrown in a trial by a step that the budget does not cover, before the step changes anything.
 struct BudgetSpent : std::exception {};
 
-/// Keeps a state's accounts: work, memory, and the error that truncation has caused.
+/// Keeps a state's accounts of work and memory.
 class Meter {
  public:
   explicit Meter(StateContext context) : context_(std::move(context)) {}
 
   const StateContext& context() const { return context_; }
-  void set_context(StateContext context) { context_ = std::move(context); }
+  void move_to(const StateContext& context) { context_ = context; }
   double operations() const { return operations_; }
-  bool truncating() const { return context_.tolerance > 0; }
 
   /// While a budget is set, `charge` throws BudgetSpent in place of LimitError. Returns the one before.
   std::optional<Budget> set_budget(const std::optional<Budget>& budget) {
     return std::exchange(budget_, budget);
   }
+  bool has_budget() const { return budget_.has_value(); }
 
-  /// Throws as `charge` would, but charges nothing.
-  void require_budget(double operations, double bytes) const;
+  /// Whether `charge` would pass.
+  bool covers(double operations, double bytes) const;
 
   /// Accounts for a step before it is taken, and ticks when one is due. `bytes` is the step's peak.
   void charge(double operations, double bytes);
 
-  /// The cost of splitting an array of this shape, with that of loading LAPACK if it is the first to need it.
-  double price_split(double rows, double columns, bool may_truncate) const;
+  /// Gives back what a factoring of this price has saved, whose matrix had sectors.
+  void refund(double operations, double density);
 
-  /// Lets each of the following splits spend this share of the tolerance that is left.
-  void allow_share(double share) { share_ = share; }
+  /// What factorings have cost lately, as a share of their price.
+  double density() const { return recent_price_ > 0 ? recent_cost_ / recent_price_ : 1; }
 
-  /// A split that may truncate, and that leaves the norm as it was. The array must hold the whole norm of
-  /// the state: only then is the dropped weight the distance that the state moves.
-  Split truncating_split(Array array, Side heavy);
-
-  /// A bound on the 2-norm distance that truncation has moved the state.
-  double error() const { return error_; }
+  /// The cost of loading LAPACK, if this is the first step that needs it.
+  double price_loading(bool needs_lapack) const;
 
   void save(checkpoint::Writer& out) const;
   void load(checkpoint::Reader& in);
+  void load_released(double operations, bool lapack_paid);
 
  private:
   StateContext context_;
   std::optional<Budget> budget_;
   double operations_ = 0;
   double next_tick_ = 0;
-  double share_ = 0;
-  double error_ = 0;
+  double recent_price_ = 0;
+  double recent_cost_ = 0;
   bool lapack_paid_ = false;
 };
-
-/// The work between two ticks.
-constexpr double operations_per_tick = 2e7;
 
 }  // namespace psifos::mps

@@ -13,6 +13,9 @@ constexpr int starts_tried = 4;
 /// The order as written tends to suit the order of the gates, so another must be clearly better.
 constexpr double required_gain = 0.9;
 
+/// The qubit order is chosen from this many gates at most.
+constexpr std::size_t gates_read_for_order = 1 << 18;
+
 Graph interactions(std::uint32_t num_wires, std::span<const GateBlock> blocks) {
   Graph graph(num_wires);
   for (const GateBlock& block : blocks) {
@@ -107,6 +110,17 @@ std::vector<std::uint32_t> choose_ranks(std::uint32_t num_wires, std::span<const
   std::vector<std::uint32_t> ranks(num_wires);
   for (std::uint32_t rank = 0; rank < num_wires; ++rank) ranks[best[rank]] = rank;
   return ranks;
+}
+
+std::vector<std::uint32_t> ranks_for(std::uint32_t num_qubits, std::span<const Gate> gates,
+                                     std::span<const Gate> later_gates) {
+  std::vector<Wire> wire_of = straight_wires(num_qubits);
+  std::vector<GateBlock> blocks;
+  for (const std::span<const Gate> run : {gates, later_gates}) {
+    Fusion fusion(run.first(std::min(run.size(), gates_read_for_order)), wire_of);
+    std::ranges::move(fusion.blocks(), std::back_inserter(blocks));
+  }
+  return choose_ranks(num_qubits, blocks);
 }
 
 }  // namespace psifos::mps

@@ -34,4 +34,8 @@ std::vector<double> cut_weights(const Graph& graph, std::span<const Wire> line);
 /// Each wire's place in a line along which few blocks cross any one gap.
 std::vector<std::uint32_t> choose_ranks(std::uint32_t num_wires, std::span<const GateBlock> blocks);
 
+/// The same from the first gates of a circuit, which are `gates` and then `later_gates`.
+std::vector<std::uint32_t> ranks_for(std::uint32_t num_qubits, std::span<const Gate> gates,
+                                     std::span<const Gate> later_gates);
+
 }  // namespace psifos::mps

@@ -47,7 +47,7 @@ std::size_t Router::sort_layer(const Chain& chain, std::span<GateBlock> blocks) 
   const auto lowest = [&](const GateBlock& block) { return extent(block.wires).first; };
   std::ranges::stable_sort(layer, {}, lowest);
   if (!chain.wires().empty() &&
-      2 * ranks_[chain.wires()[chain.centre()]] > lowest(layer.front()) + lowest(layer.back())) {
+      2 * ranks_[chain.wires()[chain.focus()]] > lowest(layer.front()) + lowest(layer.back())) {
     std::ranges::reverse(layer);
   }
   return layer.size();
@@ -73,28 +73,31 @@ std::size_t Router::home_site(const Chain& chain, Wire wire, std::size_t near) c
 
 void Router::link(Chain& chain, Wire wire) {
   std::erase_if(travellers_, [&](Wire traveller) { return chain.is_loose(traveller); });
-  if (chain.is_loose(wire)) chain.link(wire, home_site(chain, wire, chain.centre()));
+  if (chain.is_loose(wire)) chain.link(wire, home_site(chain, wire, chain.focus()));
 }
 
 void Router::send(Chain& chain, Wire wire, std::size_t site) {
   if (chain.site_of(wire) != site && !travels(wire)) travellers_.push_back(wire);
-  while (chain.site_of(wire) < site) chain.exchange(chain.site_of(wire), Side::Right);
-  while (chain.site_of(wire) > site) chain.exchange(chain.site_of(wire) - 1, Side::Left);
+  while (chain.site_of(wire) < site) chain.exchange(chain.site_of(wire));
+  while (chain.site_of(wire) > site) chain.exchange(chain.site_of(wire) - 1);
 }
 
-/// Sends home every traveller that is not needed now, but for the one that will soon be needed most.
 void Router::recall_travellers(Chain& chain, std::span<const Wire> needed,
                                std::span<const GateBlock> coming) {
   std::vector<Wire> idle = travellers_;
   std::erase_if(idle, [&](Wire wire) { return holds(needed, wire); });
   const auto busiest =
       std::ranges::max_element(idle, {}, [&](Wire wire) { return uses(wire, coming, travel_horizon); });
-  if (busiest != idle.end() && uses(*busiest, coming, stay_horizon) > 0) idle.erase(busiest);
+  if (busiest != idle.end() && is_used_soon(*busiest, coming)) idle.erase(busiest);
   for (const Wire wire : idle) {
     const std::size_t gap = home_site(chain, wire, chain.site_of(wire));
     send(chain, wire, gap > chain.site_of(wire) ? gap - 1 : gap);
     std::erase(travellers_, wire);
   }
+}
+
+bool is_used_soon(Wire wire, std::span<const GateBlock> coming) {
+  return uses(wire, coming, stay_horizon) > 0;
 }
 
 std::size_t Router::gather(Chain& chain, std::span<const Wire> wires, std::span<const GateBlock> coming) {
@@ -118,16 +121,6 @@ std::size_t Router::gather(Chain& chain, std::span<const Wire> wires, std::span<
     for (std::size_t i = host + 1; i < row.size(); ++i) send(chain, row[i], chain.site_of(row[i - 1]) + 1);
   }
   return chain.site_of(row.front());
-}
-
-Side Router::heading(std::span<const Wire> wires, std::span<const GateBlock> coming) const {
-  for (const GateBlock& block : coming.first(std::min(coming.size(), travel_horizon))) {
-    if (block.wires.size() < 2) continue;
-    const auto [low, high] = extent(wires);
-    const auto [next_low, next_high] = extent(block.wires);
-    return next_low + next_high < low + high ? Side::Left : Side::Right;
-  }
-  return Side::Left;  // Results are read from the left.
 }
 
 }  // namespace psifos::mps

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engines/mps/chain.hpp"
+#include "engines/mps/grouping.hpp"
 #include "engines/mps/readout.hpp"
 #include "engines/mps/router.hpp"
 #include "execute/saveable.hpp"
@@ -36,13 +37,17 @@ class MpsState final : public State, public Saveable {
   void probabilities(std::span<const Qubit> qubits, const OutcomeSink& sink) override;
   void amplitudes(const AmplitudeSink& sink) override;
   std::vector<double> expectations(std::span<const PauliString> strings) override;
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override;
+  Matrix reduced_density_matrix(std::span<const Qubit> qubits) override;
+  std::vector<double> schmidt_weights(std::span<const Qubit> qubits) override;
   std::unique_ptr<State> clone() override { return std::make_unique<MpsState>(*this); }
-  void move_to(const StateContext& context) override { chain_.meter().set_context(context); }
+  void move_to(const StateContext& context) override { chain_.move_to(context); }
   std::uint64_t bytes() const override { return static_cast<std::uint64_t>(chain_.bytes()); }
 
   /// A measurement can magnify the error of one branch, though not that of all branches together. So once
-  /// a truncated state has been measured, this is the whole tolerance, which bounds the latter.
+  /// a truncated state has been measured, this is at least the whole tolerance, which bounds the latter.
   double truncation_error() const override;
+  Truncation truncation() const override;
 
   Saveable* saveable() override { return this; }
   std::string kind() const override { return "mps"; }
@@ -52,6 +57,7 @@ class MpsState final : public State, public Saveable {
   void load(checkpoint::Reader& in) override;
   std::vector<Gate> resume() override;
 
+  const Chain& chain() const { return chain_; }
   const Router& router() const { return router_; }
   const std::vector<Wire>& wire_of() const { return wire_of_; }
 
@@ -73,6 +79,9 @@ class MpsState final : public State, public Saveable {
     double splits_later = 0;
     std::size_t layer_end = 0;
     std::size_t done = 0;  ///< Blocks, like `layer_end`.
+    /// The next blocks, if they are a layer that runs side by side, and the one cut that they all take.
+    std::vector<PairGate> side_by_side = {};
+    linalg::Cut cut = {};
   };
 
   struct Loaded;
@@ -80,10 +89,14 @@ class MpsState final : public State, public Saveable {
   std::vector<Gate> run(std::span<const Gate> gates, const std::optional<Budget>& budget);
   std::vector<Gate> run_chunk(Chunk chunk);
   void run_blocks(Chunk& chunk);
+  std::size_t run_next(Chunk& chunk);
+  void begin_layer(Chunk& chunk, std::vector<PairGate> gates);
+  void apply_fan(const Fan& fan, std::span<const GateBlock> coming);
   double splits(const GateBlock& block) const;
   void apply_matrix(std::vector<Wire> wires, Array matrix, std::span<const GateBlock> coming);
   void apply_wide(Gate gate, std::span<const GateBlock> coming);
-  Array in_site_order(const Array& matrix, std::span<const Wire> wires, std::size_t first) const;
+  std::vector<Wire> wires_of(std::span<const Qubit> qubits) const;
+  SiteView view_of(std::span<const ReadSite> sites, std::size_t width) const;
   void absorb(Complex factor);
   std::vector<ReadSite> canonical_sites(std::span<const Qubit> qubits);
 

@@ -1,0 +1,118 @@
+// How a chain keeps its isometries and weightings. See Chain.
+#include <algorithm>
+#include <cmath>
+
+#include "engines/mps/chain.hpp"
+
+namespace psifos::mps {
+namespace {
+
+bool gauge_needs_lapack(const Tensor& tensor) {
+  return !linalg::is_small(real(tensor.rows), real(tensor.columns));
+}
+
+}  // namespace
+
+Tensor Chain::times(const Weighting& weighting, const Tensor& tensor, std::size_t bond) const {
+  if (!weighting.is_known()) return tensor;
+  const Tensor wide = tensor.with_rows(bond);
+  return (weighting.diagonal.empty() ? algebra_.product(weighting.matrix, wide)
+                                     : algebra_.scaled_rows(wide, weighting.diagonal))
+      .with_columns(tensor.columns);
+}
+
+const Chain::Weighting& Chain::weighting_before(std::size_t site) {
+  static const Weighting none;
+  const auto before = [&](std::size_t some) -> const Weighting& {
+    return left_bond(at(some)) == 1 ? none : slots_[wires_[some - 1]].after;
+  };
+  std::size_t next = site;
+  while (left_bond(at(next)) > 1 && !before(next).is_known()) --next;
+  for (; next < site; ++next) {
+    const Tensor& tensor = at(next);
+    charge(gauge_cost(real(left_bond(tensor)), real(tensor.columns)) +
+               meter_.price_loading(gauge_needs_lapack(tensor)),
+           3 * real(tensor.size()));
+    set_weighting(next, {linalg::fewer_rows(algebra_, times(before(next), tensor, left_bond(tensor)))});
+  }
+  return before(site);
+}
+
+Tensor Chain::weighted(std::size_t site, const Tensor& tensor) {
+  return times(weighting_before(site), tensor, left_bond(at(site)));
+}
+
+/// Of the bonds from that after a site to the end of its segment.
+void Chain::forget_weightings(std::size_t first_site) {
+  for (std::size_t site = first_site; site < wires_.size(); ++site) {
+    if (slots_[wires_[site]].after.is_known()) set_weighting(site, {});
+    if (at(site).columns == 1) break;
+  }
+}
+
+/// The site before takes what is left over.
+void Chain::make_isometry(std::size_t site) {
+  const std::size_t bond = left_bond(at(site));
+  if (bond == 1) return;
+  const Tensor wide = at(site).with_rows(bond);
+  const Tensor before = at(site - 1);
+  charge(gauge_cost(real(bond), real(at(site).columns)) +
+             linalg::contraction_cost(real(bond * before.size())) +
+             meter_.price_loading(gauge_needs_lapack(wide)),
+         3 * real(wide.size()) + real(before.size()));
+  const Tensor basis = linalg::spanning_basis(algebra_, wide);
+  store(site - 1, algebra_.product(before, algebra_.product(wide, basis, linalg::Adjoint::Right)),
+        left_bond(before));
+  store(site, basis, basis.rows);
+  set_weighting(site - 1, {});
+}
+
+void Chain::expose(std::size_t site) {
+  for (; isometries_from_ > site + 1; --isometries_from_) make_isometry(isometries_from_ - 1);
+}
+
+/// For a site that is exposed.
+void Chain::normalise(std::size_t site) {
+  Tensor tensor = at(site);
+  Tensor weighted_tensor = weighted(site, tensor);
+  losses_.count_norm(std::pow(normalise_window(tensor, weighted_tensor), 2));
+  store(site, tensor, left_bond(tensor));
+}
+
+/// For the sites that a gate has changed. All but the first have become exact isometries.
+void Chain::note_change(std::size_t first, std::size_t last, bool truncated) {
+  focus_ = first;
+  if (isometries_from_ > first && isometries_from_ <= last + 1) isometries_from_ = first + 1;
+  const bool was_slack = slack_first_ < slack_end_;
+  if (!truncated && !(was_slack && first < slack_end_ && last >= slack_first_)) return;
+  slack_first_ = was_slack ? std::min(slack_first_, first) : first;
+  slack_end_ = was_slack ? std::max(slack_end_, first + 1) : first + 1;
+}
+
+void Chain::settle() {
+  if (!losses_.is_open()) return;
+  const std::optional<Budget> budget = meter_.set_budget(std::nullopt);
+  if (slack_first_ < slack_end_) {
+    for (std::size_t site = slack_first_; site < slack_end_; ++site) set_weighting(site, {});
+    forget_weightings(slack_end_ - 1);
+    isometries_from_ = std::max(isometries_from_, slack_end_);
+    for (std::size_t site = slack_end_; site-- > slack_first_;) {
+      expose(site);
+      if (site == slack_first_ || left_bond(at(site)) == 1) normalise(site);
+    }
+  }
+  slack_first_ = slack_end_ = 0;
+  losses_.settle();
+  meter_.set_budget(budget);
+}
+
+void Chain::settle_if_too_slack() {
+  // Settling takes the sites in turn, and a slack form costs hardly any accuracy. So it waits until each site
+  // has lost most of its weight, or the norm nears the least that a double holds.
+  constexpr double most_sites = 200;
+  if (losses_.is_open() &&
+      losses_.open_fidelity() < std::exp(-std::min(real(slack_end_ - slack_first_ + 1), most_sites)))
+    settle();
+}
+
+}  // namespace psifos::mps

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/tensors.hpp"
+
+namespace psifos::machine {
+
+/// Asks for the eigenvectors of a matrix's Gram matrix, which are its right singular vectors.
+struct PrincipalAxes {
+  kernels::MatrixView matrix;
+  bool is_gram = false;         ///< The matrix is the Gram matrix already.
+  double weight = 0;            ///< The Gram matrix's trace.
+  kernels::MatrixView axes;     ///< Square. It gets a row for each, conjugated: they are a basis of the rows.
+  std::vector<double> weights;  ///< It gets the squared singular values, smallest first.
+};
+
+/// Which factor of A = L Q is left in the place of A. L is lower triangular, and Q has orthonormal rows.
+enum class LqFactor : std::uint8_t { Triangle, Basis };
+
+/// The products and factorings of a library, on matrices in one space's memory. A matrix that is factored has
+/// no gaps between its rows, and room for one more row and column after them, since OpenBLAS may read so far.
+class Solver {
+ public:
+  virtual ~Solver() = default;
+
+  virtual void multiply(const kernels::Product& product) = 0;
+
+  virtual void find_axes(std::span<PrincipalAxes> batch) = 0;
+
+  /// What lies above the diagonal of a triangle is of no use. A basis needs no more rows than columns.
+  virtual void factor_lq(const kernels::MatrixView& matrix, LqFactor wanted) = 0;
+
+  /// Replaces the first rows by a basis of all, but for a squared norm of `negligible`, and returns how many.
+  /// Unset, with nothing changed, if the library cannot pivot.
+  virtual std::optional<std::size_t> pivoted_basis(const kernels::MatrixView& matrix, double negligible) = 0;
+
+  /// For a matrix with no more rows than columns, which it destroys. Returns the singular values, largest
+  /// first, and fills `basis`, of the same shape, with their rows.
+  virtual std::vector<double> singular_basis(const kernels::MatrixView& matrix,
+                                             const kernels::MatrixView& basis) = 0;
+};
+
+}  // namespace psifos::machine
