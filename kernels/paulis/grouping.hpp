@@ -193,7 +193,7 @@ struct GroupKernel {
                                                                : 0);
       return merges;
     });
-    for (std::uint32_t item = 0; item < ahead; ++item) {
+    for (std::uint32_t item = 0; item != ahead; ++item) {
       searches[count + item] = searches[0];
       worker.fetch_to_write(slots + searches[item].slot);
     }

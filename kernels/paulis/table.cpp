@@ -137,7 +137,9 @@ class SpaceTable final : public PauliTable {
   std::vector<std::uint64_t> count_ranks(std::uint64_t lowest, unsigned shift) override {
     std::vector<std::uint32_t> copies(CountRanksKernel::copies * rank_bins);
     exchanged_.receive(std::span(copies), [&](const auto& view) {
-      if (on_gpu) Kokkos::deep_copy(launcher_.space(), view, 0);
+      if (on_gpu)
+        transfer<Space::memory_space, Kokkos::HostSpace>(launcher_, view.data(), copies.data(),
+                                                         std::span(copies).size_bytes());
       store_.run(extent(), CountRanksKernel{store_.terms(), extent(), lowest, shift, view.data()});
     });
     std::vector<std::uint64_t> bins(rank_bins);

@@ -67,9 +67,10 @@ void Propagator::save(Writer& out) {
 }
 
 bool Propagator::load(Reader& in) {
+  if (!sum_) return true;  // The trial has done all of the work again.
   const std::string saved_outline = in.text();
   const bool is_first_version = saved_outline == outline();
-  if (!sum_ || (!is_first_version && saved_outline != outline().append(second_version))) return false;
+  if (!is_first_version && saved_outline != outline().append(second_version)) return false;
   next_batch_ = in.below(batches_.size());
   const std::size_t position = in.below(steps_.size() + 1);
   step_at_truncation_ = in.below(position + 1);
