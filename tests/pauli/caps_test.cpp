@@ -54,9 +54,10 @@ TEST_P(PauliJobs, DifferentiateAndSweepWithinTheirBounds) {
   options.observables = {"Z4"};
   options.sweep_path = folder.write("table.csv", "a\n0.2\n0.35\n");
   options.gradient = true;
-  options.engine = "dense";
-  const Result exact = run(circuit, options);
-  options.engine = "pauli";
+  Options reference = options;
+  reference.engine = "dense";
+  reference.backend = Backend::Cpu;
+  const Result exact = run(circuit, reference);
   options.cutoff = {1e-6};
   options.max_terms = {2000};
   const Result capped = run(circuit, options);

@@ -28,7 +28,8 @@ PlainOutcome propagate_plainly(const Region& region, const Observable& observabl
     for (std::size_t index = 0; index < sum.size(); ++index) {
       if (sum[index] != 0) held.push_back(index);
     }
-    std::ranges::sort(held, std::greater(), [&](std::size_t index) { return std::abs(sum[index]); });
+    if (caps.max_terms > 0)
+      std::ranges::sort(held, std::greater(), [&](std::size_t index) { return std::abs(sum[index]); });
     for (; caps.max_terms > 0 && held.size() > caps.max_terms; held.pop_back()) drop(sum[held.back()]);
     outcome.most_terms = std::max<std::uint64_t>(outcome.most_terms, held.size());
     if (step.is_idle) continue;

@@ -124,7 +124,7 @@ TEST_P(PauliSpaces, StayWithinTheirBound) {
   };
   for (const bool noisy : {false, true}) {
     RandomCircuits random(7);
-    const Circuit circuit = tilted_ring(random, 7, 6, 0.5, noisy);
+    const Circuit circuit = tilted_ring(random, 7, 5, 0.6, noisy);
     const double exact = propagate_plainly(dynamic_region(circuit), two_terms, {}).value;
     EXPECT_NEAR(propagate(circuit, two_terms, context).value, exact, 1e-11);
     for (const Setting& setting :
@@ -187,11 +187,11 @@ TEST_P(PauliSpaces, GoOnFromATrialOnTheHost) {
   trial.advance({.operations = 1e6, .bytes = 1e9});
   ASSERT_GT(trial.outlook().peak_size, 1000U);
   ASSERT_GT(trial.outlook().steps_left, 10);
-  double gates_done = 0;
-  context.tick = [&](double gates) { gates_done += gates; };
+  int ticks = 0;
+  context.tick = [&](double) { ++ticks; };
   trial.move_to(context);
   const Propagated moved_there = finish(trial);
-  EXPECT_GT(gates_done, 0);
+  EXPECT_GT(ticks, 0);
   expect_near(moved_there, propagate(circuit, two_terms, on_host()));
 }
 

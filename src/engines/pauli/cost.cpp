@@ -10,7 +10,7 @@ constexpr double operations_to_call = 300;
 constexpr double operations_to_compile_step = 700;
 constexpr double operations_to_search_term = 0.05;
 constexpr double operations_to_relabel = 6;
-constexpr double operations_to_mix = 20;
+constexpr double operations_to_mix = 25;
 
 /// A step's kernels take a further thread for so many operations, which then does this share of one's work.
 constexpr double operations_for_thread = 1.2e5;
@@ -35,6 +35,11 @@ Effort effort_of_steps(double steps, double size, double bytes, double touched, 
   return {.host = operations_to_compile_step * steps,
           .calls = 1,
           .table = slowdown * (operations_to_search_term * steps * size + each * touched)};
+}
+
+Effort effort_of_usual_step(double size, double bytes) {
+  constexpr double share_touched = 0.5;
+  return effort_of_steps(1, size, bytes, share_touched * size, false);
 }
 
 Estimate price(const Effort& effort, double bytes, double held, const Pricing& pricing) {

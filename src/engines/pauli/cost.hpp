@@ -25,6 +25,9 @@ struct Effort {
 /// of.
 Effort effort_of_steps(double steps, double size, double bytes, double touched, bool only_relabels);
 
+/// For a step of which nothing is known.
+Effort effort_of_usual_step(double size, double bytes);
+
 /// With no reason. The table takes `bytes` at the most, and the host holds `held` of them now.
 Estimate price(const Effort& effort, double bytes, double held, const Pricing& pricing);
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "circuit/nesting.hpp"
 #include "engines/pauli/bits_as_qubits.hpp"
 #include "engines/pauli/propagator.hpp"
@@ -39,8 +42,7 @@ class PropagationTrial final : public Trial {
   PropagationTrial(const Region& region, const StateContext& context, double max_bytes)
       : Trial(region, max_bytes),
         propagator_(begin_propagation(region, context)),
-        outlook_(propagator_->outlook()),
-        is_capped_(context.caps.cutoff > 0 || context.caps.max_terms > 0) {}
+        outlook_(propagator_->outlook()) {}
 
   bool finished() const override { return outlook_.steps_left == 0; }
   std::span<const Gate> gates_left() const override { return region_.gates; }
@@ -60,17 +62,17 @@ class PropagationTrial final : public Trial {
   std::shared_ptr<Propagator> take() { return finished() ? propagator_ : std::move(propagator_); }
 
  private:
+  double all_steps() const override { return outlook_.all_steps; }
+
   void work(const Budget& budget) override {
     propagator_->advance(budget);
     operations_ = propagator_->operations();
     outlook_ = propagator_->outlook();
-    // Under a cap the sum levels off, at a size that its early growth does not tell.
-    if (!is_capped_) milestones_.push_back({budget, outlook_.steps_left, static_cast<double>(bytes())});
+    milestones_.push_back({budget, outlook_.steps_left, static_cast<double>(bytes())});
   }
 
   std::shared_ptr<Propagator> propagator_;
   Outlook outlook_;
-  bool is_capped_;
   double operations_ = 0;
 };
 
@@ -95,7 +97,10 @@ class PauliEngine final : public Engine {
   std::string_view name() const override { return "pauli"; }
 
   Repertoire repertoire() const override {
-    return {.outputs = {Output::Expectations}, .noise_channels = true, .truncation = true};
+    return {.outputs = {Output::Expectations},
+            .noise_channels = true,
+            .truncation = true,
+            .caps = {Cap::Cutoff, Cap::MaxTerms}};
   }
 
   std::optional<KernelFamily> kernel_family() const override { return KernelFamily::PauliSums; }
@@ -108,6 +113,21 @@ class PauliEngine final : public Engine {
   std::optional<Estimate> estimate(const Region& region, const Pricing& pricing) const override {
     if (region.trial == nullptr) return std::nullopt;
     return region.trial->estimate(region, pricing);
+  }
+
+  std::optional<Estimate> estimate_at_caps(const Region& region, const Pricing& pricing) const override {
+    if (pricing.caps.max_terms == 0 || !region.demand.observables) return std::nullopt;
+    const double size =
+        std::min(static_cast<double>(pricing.caps.max_terms), std::pow(4.0, region.num_qubits));
+    // The cap is applied between steps, each of which may first multiply the terms.
+    constexpr double overshoot = 4;
+    const double bytes = overshoot * size * static_cast<double>(kernels::bytes_for_term(region.num_qubits));
+    const auto steps = static_cast<double>(region.gates.size() + region.dynamic.size() + region.num_qubits);
+    const auto batches =
+        static_cast<double>(batches_of(*region.demand.observables, region.num_qubits).size());
+    Estimate estimate = price(effort_of_usual_step(size, bytes) * (steps * batches), bytes, 0, pricing);
+    estimate.reason = fmt::format("at most {} Pauli strings", size);
+    return estimate;
   }
 
   std::unique_ptr<Trial> begin_trial(const Region& region, const StateContext& context,

@@ -15,8 +15,6 @@ constexpr double operations_to_skip_step = 5;
 constexpr double operations_to_truncate = 4000;
 constexpr double operations_to_rank_term = 5;
 
-/// Until steps have been taken, each is thought to change this share of the terms.
-constexpr double usual_share_touched = 0.5;
 constexpr double recent_steps = 256;
 
 /// A small sum costs next to nothing, so none of the tolerance is spent on it.
@@ -29,8 +27,7 @@ constexpr std::uint32_t first_qubits_per_batch = 2;
 
 }  // namespace
 
-std::vector<Propagator::Batch> Propagator::batches_of(const ObservableSet& observables,
-                                                      std::uint32_t num_qubits) {
+std::vector<Batch> batches_of(const ObservableSet& observables, std::uint32_t num_qubits) {
   const auto place = [&](const ObservableSet::Term& term) {
     const PauliString& string = observables.strings()[term.string];
     return string.empty() || num_qubits <= widest_in_one_batch
@@ -60,7 +57,7 @@ Propagator::Propagator(const Region& region, StateContext context)
       results_(observables_->size()),
       dropped_squares_(observables_->size()),
       spent_{.host = operations_to_list_gate * gates_},
-      recent_(effort_of_steps(1, 1, 0, usual_share_touched, false)) {
+      recent_(effort_of_usual_step(1, 0)) {
   transfers_ = {};  // It may point into the region.
   all_steps_ = steps_at_report_ = steps_left();
   begin_batch();
@@ -68,6 +65,7 @@ Propagator::Propagator(const Region& region, StateContext context)
 
 void Propagator::move_to(const StateContext& context) {
   context_ = context;
+  next_report_ = 0;
   if (sum_) sum_->follow_context();
 }
 
@@ -211,7 +209,8 @@ void Propagator::report_progress() {
 }
 
 Outlook Propagator::outlook() const {
-  Outlook outlook{.steps_left = steps_left(),
+  Outlook outlook{.all_steps = all_steps_,
+                  .steps_left = steps_left(),
                   .peak_size = peak_size_,
                   .peak_bytes = static_cast<double>(peak_size_ * kernels::bytes_for_term(num_qubits_))};
   if (!sum_) return outlook;

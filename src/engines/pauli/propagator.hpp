@@ -14,8 +14,17 @@
 
 namespace psifos::pauli {
 
+/// Terms of one observable that go through the circuit together.
+struct Batch {
+  std::size_t observable = 0;
+  std::span<const ObservableSet::Term> terms;
+};
+
+std::vector<Batch> batches_of(const ObservableSet& observables, std::uint32_t num_qubits);
+
 /// Where a propagation stands, and what is left of it if the sum stays the size that it is now.
 struct Outlook {
+  double all_steps = 0;
   double steps_left = 0;
   Effort effort_left = {};
   double bytes = 0;
@@ -41,7 +50,6 @@ class Propagator final : public checkpoint::ResumableWork {
   /// memory limit, and is of no use after that.
   void advance(const Budget& budget);
 
-  double all_steps() const { return all_steps_; }
   double operations() const { return spent_.operations(); }
   Outlook outlook() const;
 
@@ -57,12 +65,6 @@ class Propagator final : public checkpoint::ResumableWork {
   bool load(checkpoint::Reader& in) override;
 
  private:
-  struct Batch {
-    std::size_t observable = 0;
-    std::span<const ObservableSet::Term> terms;
-  };
-
-  static std::vector<Batch> batches_of(const ObservableSet& observables, std::uint32_t num_qubits);
   double steps_left() const;
   void begin_batch();
   void finish_batch();
