@@ -22,6 +22,7 @@ from .wide_task import WideTask
 
 # It is quimb's default, and spares every program the Schmidt values that do not matter.
 SCHMIDT_CUTOFF = 1e-10
+FALLING_CUTOFFS = (1e-3, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 3e-7, 1e-7, 1e-8)
 # A peer that is slower than another is stopped, but not before this many seconds.
 PATIENCE = 20
 # A peer runs once if it takes this many times as long as another.
@@ -39,7 +40,7 @@ class WidePeer(NamedTuple):
 
 MONOPROP = WidePeer("monoprop", "monoprop")
 CUPAULIPROP = WidePeer(
-    "cuPauliProp", "cupauliprop", [("every 1", "every 4", "every 10"), ("", "planes"), ("", "sorted")]
+    "cuPauliProp", "cupauliprop", [("every 4", "every 1", "every 10"), ("", "planes"), ("", "sorted")]
 )
 QUIMB = WidePeer("quimb", "quimb", [("svd:rand", "svd:eig"), ("", "serial BLAS")])
 AER = WidePeer("Aer", "aer", [("LAPACK",), ("", "serial BLAS"), ("", "OpenMP")])
@@ -235,19 +236,19 @@ class WideRace:
         return ours | {"kind": "step", "named_bond": bond, "peers": {"Psifos on the CPU": host}}
 
     def to_fidelity(self, path: Path) -> Row:
-        """The first of the bonds 2, 4, 8... that is faithful enough, or else the last that ends in time."""
+        """The first of the falling cutoffs that is faithful enough, or else the last that ends in time."""
         flags = ["--engine=mps", "--backend=cpu", f"--shots={SHOTS}"]
         best: Row | None = None
-        for bond in (2**power for power in range(1, 11)):
-            caps = WideTask(self.psifos.threads, max_bond=bond).flags()
+        for cutoff in FALLING_CUTOFFS:
+            caps = WideTask(self.psifos.threads, cutoff).flags()
             run = self.run_file(path, *flags, *caps, timeout=self.cap)
             if run is None:
                 break
-            best, words = run | {"named_bond": bond}, [*flags, *caps]
+            best, words = run | {"cutoff": cutoff}, [*flags, *caps]
             if run["fidelity"] >= accuracy.TARGET_FIDELITY:
                 break
         if best is None:
-            raise SystemExit(f"nothing came in {self.cap:g} s, even at bond 2")
+            raise SystemExit(f"nothing came in {self.cap:g} s, even at cutoff {FALLING_CUTOFFS[0]:g}")
         repeats = (self.run_file(path, *words) for _ in range(self.runs - 1))
         return summary([best, *filter(None, repeats)]) | {"kind": "public", "peers": {}}
 

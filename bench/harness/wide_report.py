@@ -52,7 +52,7 @@ def side_cells(side: Row, row: Row, on_gpu: bool) -> list[str]:
 
 def row_lines(row: Row) -> Iterator[list[str]]:
     on_gpu = "CUDA" in row.get("plan", "")
-    ours = f"Psifos, cutoff {power(row['cutoff'])}" if row.get("kind") == "paulis" else "Psifos"
+    ours = f"Psifos, cutoff {power(row['cutoff'])}" if row.get("kind") in ("paulis", "public") else "Psifos"
     yield [title(row), ours, "", *side_cells(row, row, on_gpu)]
     for name, entry in row["peers"].items():
         program = " ".join(filter(None, [name, entry.get("version")]))
