@@ -415,6 +415,30 @@ TEST_F(Library, DescribesTheInstallation) {
   EXPECT_EQ(option_descriptions().at(0).name, "shots");
 }
 
+TEST_F(Library, SeveralCapsGiveARunEachWithItsSmallOutputs) {
+  options.engine = "mps";
+  options.max_bond = {2, 1};
+  options.amplitudes = {"11"};
+  options.density_matrices = {"1"};
+  options.entropies = {"0"};
+  const Result result = Simulator(options).run(parsed("qubit[2] q; ry(pi / 3) q[0]; cx q[0], q[1];"));
+  EXPECT_TRUE(result.exact());
+  EXPECT_EQ(result.caps().max_bond, 2);
+  EXPECT_TRUE(result.unfinished().empty());
+  EXPECT_NEAR(result.amplitudes().at("11").real(), 0.5, rounding);
+  EXPECT_NEAR(result.density_matrices().at(0).entries.at(3).real(), 0.25, rounding);
+  EXPECT_NEAR(result.entropies().at(0).value, 2 - 0.75 * std::log2(3), rounding);
+
+  const Result coarse = result.convergence().at(1);
+  EXPECT_EQ(coarse.truncation().max_bond, 1);
+  EXPECT_NEAR(coarse.truncation().fidelity.value_or(0), 0.75, rounding);
+  EXPECT_EQ(coarse.entropies().at(0).error_kind, ErrorKind::Bound);
+  EXPECT_LE(result.entropies().at(0).value, coarse.entropies().at(0).value + coarse.entropies().at(0).error);
+
+  options.cutoff = {-1};
+  EXPECT_THAT(message_of([&] { Simulator{options}; }), HasSubstr("--cutoff is '-1'"));
+}
+
 TEST_F(Library, LaterPlansUseACalibration) {
   setenv("PSIFOS_CALIBRATION_DIR", folder.path().c_str(), 1);
   options.backend = Backend::Cpu;

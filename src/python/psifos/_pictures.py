@@ -171,7 +171,7 @@ def outputs_picture(outputs: Outputs) -> str:
 
 def _values(outputs: Outputs) -> dict[str, float]:
     """The real numbers that one set of parameters gave, by name."""
-    values = {}
+    values: dict[str, float] = {}
     if outputs._tables.values.shape[1]:
         values |= {f"observable {number}": value for number, value in enumerate(outputs.expectations)}
     if outputs._tables.entropies.shape[2]:

@@ -144,7 +144,7 @@ def engine_for(options: Mapping[str, Any], noisy: bool, has_idle_qubits: bool, s
     if engine == "dense" and noisy:
         return "trajectory"
     # Aer's methods take these in their stride, and the engines of the same kind do not.
-    unsuited = {"dense": has_idle_qubits, "mps": noisy, "density": state}
+    unsuited = {"dense": has_idle_qubits, "density": state}
     return "auto" if unsuited.get(engine) else engine
 
 
