@@ -7,7 +7,8 @@
 
 namespace psifos::kernels::paulis {
 
-struct Entry {
+/// A GPU moves one with a single instruction.
+struct alignas(on_gpu ? 16 : 4) Entry {
   /// In `source`: another entry leads its group, or the step leaves it alone.
   static constexpr std::uint32_t follows = 1U << 31;
 
@@ -31,7 +32,6 @@ struct Listing {
 
 /// Lists the terms that have one of some patterns, and empties the slots that they will need.
 struct ListKernel {
-  using Part = WordPart<4>;
   static constexpr const char* label = "psifos::pauli::list";
   static constexpr std::uint32_t batch = batch_of(128);
   static constexpr double nanoseconds = 12;
@@ -44,34 +44,75 @@ struct ListKernel {
 
   KOKKOS_INLINE_FUNCTION void operator()(const Worker& worker) const {
     if (!account.begin(worker)) return;
-    const NarrowSite site(terms, qubits);
     const std::uint64_t extent = account.counts->extent;
-    worker.for_batches(Part::count(extent), [&](std::uint64_t first, std::uint64_t end) PSIFOS_INLINED {
+    // A GPU's thread would take too long over 64 strings.
+    const std::uint64_t in_words = on_gpu ? 64 * terms.indexed_words : extent;
+    list<WordPart<1>>(worker, 0, in_words);
+    if (on_gpu) list<WordPart<64>>(worker, in_words, extent);
+  }
+
+ private:
+  template <class Part>
+  KOKKOS_FORCEINLINE_FUNCTION void list(const Worker& worker, std::uint64_t first_term,
+                                        std::uint64_t end_term) const {
+    const NarrowSite site(terms, qubits);
+    const std::uint64_t crews = (Part::count(end_term - first_term) + Worker::crew - 1) / Worker::crew;
+    worker.for_batches(crews * Worker::crew, [&](std::uint64_t first, std::uint64_t end) PSIFOS_INLINED {
       const auto items = static_cast<std::uint32_t>(end - first);
+      first += Part::count(first_term);
       std::uint64_t masks[batch];
+      Planes planes{};
       std::uint32_t item = 0;
       if (!on_gpu && end <= terms.indexed_words) {
         for (; item < items; ++item) masks[item] = site.from_columns(first + item).matching(patterns);
       }
-      for (; item < items; ++item) masks[item] = site.planes(Part{first + item}, extent).matching(patterns);
-      std::uint64_t count = 0;
+      for (; item < items; ++item) {
+        if (Part{first + item}.first() < end_term) planes = site.planes(Part{first + item}, end_term);
+        masks[item] = planes.matching(patterns);
+      }
+      unsigned count = 0;
       for (item = 0; item < items; ++item) count += count_bits(masks[item]);
-      if (count == 0) return;
+      Worker::Claim claim = worker.claim_together(&account.record->listed, count);
+      if (claim.first == claim.end) return;
 
-      std::uint64_t next = worker.claim<Part::terms>(&account.record->listed, count);
-      const std::uint64_t end_slot = listing.slots_for(next + count);
-      for (std::uint64_t slot = listing.slots_for(next); slot < end_slot; ++slot) listing.slots[slot] = 0;
+      const std::uint64_t end_slot = listing.slots_for(claim.end);
+      std::uint32_t* const slots = listing.slots;
+      for (std::uint64_t slot = listing.slots_for(claim.first) + worker.lane(); slot < end_slot;
+           slot += Worker::crew)
+        slots[slot] = 0;
       for (item = 0; item < items; ++item) {
-        if (masks[item] == 0) continue;
         const Part part{first + item};
-        const Planes planes = site.planes(part, extent);
-        for (std::uint64_t rest = masks[item]; rest != 0; rest &= rest - 1, ++next) {
-          const int bit = lowest_bit(rest);
-          listing.entries[next] = {static_cast<std::uint32_t>(64 * part.word() + bit),
-                                   static_cast<std::uint32_t>(next), planes.pattern(bit)};
-        }
+        if (on_gpu && Part::terms > 1)
+          return write_together(worker, part.word(), masks[item], planes, claim.own);
+        if (!on_gpu && items > 1 && masks[item] != 0) planes = site.planes(part, end_term);
+        for (std::uint64_t rest = masks[item]; rest != 0; rest &= rest - 1)
+          write(claim.own++, part.word(), lowest_bit(rest), planes);
       }
     });
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void write(std::uint64_t entry, std::uint64_t word, int bit,
+                                         const Planes& planes) const {
+    listing.entries[entry] = {static_cast<std::uint32_t>(64 * word + bit), static_cast<std::uint32_t>(entry),
+                              planes.pattern(bit)};
+  }
+
+  /// The crew takes each of its words in turn, a bit to each lane.
+  KOKKOS_FORCEINLINE_FUNCTION void write_together(const Worker& worker, std::uint64_t own_word,
+                                                  std::uint64_t own_mask, const Planes& own_planes,
+                                                  std::uint64_t own_entry) const {
+    for (unsigned lanes = Worker::lanes_where(own_mask != 0); lanes != 0; lanes &= lanes - 1) {
+      const unsigned lane = lowest_bit(lanes);
+      const std::uint64_t mask = Worker::from_lane(lane, own_mask);
+      const std::uint32_t entry = Worker::from_lane(lane, static_cast<std::uint32_t>(own_entry));
+      Planes planes{};
+      for (unsigned bit = 0; bit < 4; ++bit) planes.bits[bit] = Worker::from_lane(lane, own_planes.bits[bit]);
+      for (unsigned bit = worker.lane(); bit < 64; bit += Worker::crew) {
+        const std::uint64_t below = mask & ((std::uint64_t{1} << bit) - 1);
+        if ((mask >> bit & 1) != 0)
+          write(entry + count_bits(below), own_word - worker.lane() + lane, bit, planes);
+      }
+    }
   }
 };
 
@@ -268,7 +309,7 @@ struct JoinKernel {
              search = groups.after(search)) {
           const std::uint32_t found = groups.candidate(listing.slots[search.slot], search);
           if (found == 0 || !groups.leads(listing.entries[found - 1], term, 0)) continue;
-          const auto entry = static_cast<std::uint32_t>(listed + worker.claim<1>(&record->joined, 1));
+          const auto entry = static_cast<std::uint32_t>(listed + worker.claim(&record->joined, 1));
           listing.entries[entry] = {term, entry, 0};
           groups.join(worker, entry, found - 1);
           break;

@@ -135,7 +135,7 @@ class Appender {
   KOKKOS_INLINE_FUNCTION void flush() {
     if (count_ == 0) return;
     const std::uint32_t count = on_gpu ? 1 : count_;
-    const std::uint64_t first = worker_.claim<1>(&counts_->extent, count);
+    const std::uint64_t first = worker_.claim(&counts_->extent, count);
     for (std::uint32_t index = 0; index < count; ++index) {
       const Waiting& term = waiting_[index];
       site_.terms().copy(term.source, first + index);

@@ -55,7 +55,9 @@ class Array {
 class Store {
  public:
   Store(Launcher<Space>& launcher, const PauliTableShape& shape)
-      : launcher_(launcher), limits_(shape.limits), term_bytes_(bytes_for_term(shape.num_qubits)) {
+      : launcher_(launcher),
+        limits_(shape.limits),
+        term_bytes_(bytes_for_term(shape.num_qubits) + sizeof(Entry) - 3 * sizeof(std::uint32_t)) {
     terms_.string_words = static_cast<std::uint32_t>(words_in_string(shape.num_qubits));
     terms_.string_bits = 2 * shape.num_qubits;
   }

@@ -122,8 +122,7 @@ class SpaceTable final : public PauliTable {
     const Account account = account_for(0, cutoff, cutoff);
     const Listing listing = store_.listing();
     constexpr std::uint32_t any_pattern = 0xffff;
-    store_.run(ListKernel::Part::count(extent()),
-               ListKernel{store_.terms(), listing, account, {0, 0}, any_pattern});
+    store_.run(items_to_list(), ListKernel{store_.terms(), listing, account, {0, 0}, any_pattern});
     store_.run(size_before, FindSourceKernel{store_.terms(), listing.entries, account.record, sources});
     store_.run(size_before, GroupKernel<WideSources>{store_.terms(), listing, account.record, sources});
     auto* const spare = static_cast<double*>(static_cast<void*>(listing.slots));
@@ -171,6 +170,8 @@ class SpaceTable final : public PauliTable {
 
   /// For a GPU's workers, while the steps in its queue make the table grow.
   std::uint64_t likely_extent() const { return on_gpu ? 2 * extent() + 4096 : extent(); }
+
+  std::uint64_t items_to_list() const { return on_gpu ? likely_extent() / 16 : WordPart<1>::count(extent()); }
 
   static std::size_t bytes_of_books(std::size_t records) { return sizeof(Counts) + records * sizeof(Record); }
 
@@ -270,7 +271,7 @@ class SpaceTable final : public PauliTable {
     const Listing listing =
         store_.listing(joins_identity ? JoinKernel::slots_for_entry : Listing::usual_slots);
     if (queued) account.most_extent = store_.capacity() / step.order;
-    store_.run(ListKernel::Part::count(likely_extent()),
+    store_.run(items_to_list(),
                ListKernel{store_.terms(), listing, account, {step.qubits[0], step.qubits[1]}, step.moved});
     if (!queued) read_books(1);
     const std::uint64_t listed = queued ? likely_extent() / 2 : books_.records[0].listed;

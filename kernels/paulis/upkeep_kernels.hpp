@@ -72,7 +72,7 @@ struct FindGapsKernel {
         some += (terms.coefficients[term] == 0) == wants_gaps;
       }
       if (some == 0) return;
-      Entry* const entry = entries + worker.claim<1>(found, some);
+      Entry* const entry = entries + worker.claim(found, some);
       for (std::uint32_t index = 0; index < some; ++index)
         (wants_gaps ? entry[index].next : entry[index].term) = places[index];
     });

@@ -111,47 +111,78 @@ struct Worker {
     return (*counter += amount) - amount;
   }
 
-  /// Takes `amount` numbers from a counter, and returns the first. On a GPU the amount is at most `Most`, and
-  /// the threads of a warp go to the counter together.
-  template <unsigned Most>
-  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t claim(std::uint64_t* counter, std::uint64_t amount) const {
+  /// Takes `amount` numbers from a counter, and returns the first. On a GPU the amount is 1, and the threads
+  /// of a warp that get here go to the counter together.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t claim(std::uint64_t* counter,
+                                                  [[maybe_unused]] std::uint64_t amount) const {
 #ifdef __CUDA_ARCH__
     const unsigned active = __activemask();
-    const unsigned below = active & ((1U << number % warp) - 1);
-    unsigned before = 0;
-    unsigned total = 0;
-    for (unsigned bit = 1; bit <= Most; bit *= 2) {
-      const unsigned votes = __ballot_sync(active, amount & bit);
-      before += bit * __popc(votes & below);
-      total += bit * __popc(votes);
-    }
-    const std::uint64_t first = below == 0 ? fetch_add<std::uint64_t>(counter, total) : 0;
+    const unsigned before = __popc(active & ((1U << lane()) - 1));
+    const std::uint64_t first = before == 0 ? fetch_add<std::uint64_t>(counter, __popc(active)) : 0;
     return __shfl_sync(active, first, __ffs(active) - 1) + before;
 #else
     return fetch_add(counter, amount);
 #endif
   }
 
-  /// Adds each amount to `*total_for(index)`. Every worker must call it, and only once.
+  /// The threads of a GPU's warp, whose stores are quick only if they lie side by side. All of them must make
+  /// the calls from here to `add_up`. A host thread is a crew of its own.
+  static constexpr unsigned crew = on_gpu ? 32 : 1;
+
+  KOKKOS_FORCEINLINE_FUNCTION unsigned lane() const {
+    return number % crew;
+  }
+
+  struct Claim {
+    std::uint64_t own;
+    std::uint64_t first;  ///< Of the crew's numbers.
+    std::uint64_t end;
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Claim claim_together(std::uint64_t* counter, unsigned amount) const {
+    unsigned up_to_own = amount;
+    for (unsigned apart = 1; apart < crew; apart *= 2) {
+      const unsigned earlier = from_lane(lane() - apart, up_to_own);
+      if (lane() >= apart) up_to_own += earlier;
+    }
+    const unsigned total = from_lane(crew - 1, up_to_own);
+    if (total == 0) return {};
+    const std::uint64_t first = from_lane(0, lane() == 0 ? fetch_add<std::uint64_t>(counter, total) : 0);
+    return {first + up_to_own - amount, first, first + total};
+  }
+
+  template <class T>
+  KOKKOS_FORCEINLINE_FUNCTION static T from_lane([[maybe_unused]] unsigned lane, T value) {
+#ifdef __CUDA_ARCH__
+    return __shfl_sync(~0U, value, lane);
+#else
+    return value;
+#endif
+  }
+
+  /// A bit for each lane in which it holds.
+  KOKKOS_FORCEINLINE_FUNCTION static unsigned lanes_where(bool holds) {
+#ifdef __CUDA_ARCH__
+    return __ballot_sync(~0U, holds);
+#else
+    return holds ? 1 : 0;
+#endif
+  }
+
+  /// Adds each amount to `*total_for(index)`.
   template <unsigned Count, class TotalFor>
   KOKKOS_FORCEINLINE_FUNCTION void add_up(const std::uint64_t (&amounts)[Count],
                                           const TotalFor& total_for) const {
-#ifdef __CUDA_ARCH__
-    constexpr unsigned all = ~0U;
     std::uint64_t own = 0;
     PSIFOS_UNROLL
     for (unsigned index = 0; index < Count; ++index) {
       std::uint64_t sum = amounts[index];
-      if (!__any_sync(all, sum != 0)) continue;
-      for (unsigned apart = 1; apart < warp; apart *= 2) sum += __shfl_xor_sync(all, sum, apart);
-      if (number % warp == index) own = sum;
+      if (lanes_where(sum != 0) == 0) continue;
+      for (unsigned apart = 1; apart < crew; apart *= 2) sum += from_lane(lane() ^ apart, sum);
+      if (!on_gpu) fetch_add(total_for(index), sum);
+      if (on_gpu && lane() == index) own = sum;
     }
-    if (own != 0) fetch_add(total_for(number % warp), own);
-#else
-    for (unsigned index = 0; index < Count; ++index) {
-      if (amounts[index] != 0) fetch_add(total_for(index), amounts[index]);
-    }
-#endif
+    if (own != 0) fetch_add(total_for(lane()), own);
   }
 
   /// An atomic operation would otherwise wait while another core gives the line up.
@@ -192,8 +223,6 @@ struct Worker {
   KOKKOS_FORCEINLINE_FUNCTION Worker undisturbed() const {
     return {number, workers, batch, false};
   }
-
-  static constexpr unsigned warp = 32;
 };
 
 template <class Kernel>
