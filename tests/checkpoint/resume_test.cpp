@@ -359,7 +359,7 @@ TEST_F(Resume, PauliPropagation) {
     saves.push_back(out.bytes());
   };
   RandomCircuits random(1);
-  const std::vector<Gate> gates = volume(random, 8, 5);
+  const std::vector<Gate> gates = volume(random, 8, 8);
   const auto observables = read_observables(std::vector<std::string>{"Z0", "2*X3"}, 8);
   const Region region{.num_qubits = 8, .gates = gates, .demand = {.observables = observables}};
   const auto numbers_from = [](pauli::Propagator& propagation) {
