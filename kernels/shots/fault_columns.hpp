@@ -19,19 +19,17 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint32_t draw_alias(const AliasSlot* slots, std
 template <class ExecSpace, int Words>
 struct FaultColumns {
   static constexpr bool gpu = is_gpu<ExecSpace>;
+  static constexpr bool is_wide = Words == 0;
 
   const std::uint64_t* narrow;
   const ShortColumn* shorts;
   const ColumnWord* longs;
 
-  /// Only wide rows have more columns than a core's cache holds.
-  KOKKOS_FORCEINLINE_FUNCTION void prefetch_wide([[maybe_unused]] std::uint64_t column) const {
-    if constexpr (Words == 0) prefetch(shorts + column);
-  }
-
-  /// Set `Shared` if other threads of the team may change the row meanwhile.
+  /// Set `Shared` if other threads of the team may change the row meanwhile. Only a short column can have a
+  /// shift.
   template <bool Shared = false>
-  KOKKOS_FORCEINLINE_FUNCTION void apply(std::uint64_t* row, std::uint64_t column) const {
+  KOKKOS_FORCEINLINE_FUNCTION void apply(std::uint64_t* row, std::uint64_t column,
+                                         [[maybe_unused]] std::uint32_t shift = 0) const {
     if constexpr (Words != 0) {
       std::uint64_t bits[Words];
       for (int word = 0; word < Words; ++word) bits[word] = narrow[column * Words + word];
@@ -40,13 +38,13 @@ struct FaultColumns {
       const ShortColumn found = shorts[column];
       if (found.bits[0] >= ShortColumn::used) {
         for (const std::uint32_t bit : found.bits) {
-          const std::uint32_t number = bit & ~ShortColumn::used;
+          const std::uint32_t number = (bit & ~ShortColumn::used) + shift;
           if constexpr (gpu) {
-            if (bit != number) flip<Shared>(row + number / 64, std::uint64_t{1} << (number % 64));
+            if (bit >= ShortColumn::used) flip<Shared>(row + number / 64, std::uint64_t{1} << (number % 64));
           } else {
             // Near bits seldom share a byte, so their stores do not wait for each other.
             reinterpret_cast<unsigned char*>(row)[number / 8] ^=
-                static_cast<unsigned char>((bit >> 31) << (bit % 8));
+                static_cast<unsigned char>((bit >> 31) << (number % 8));
           }
         }
       } else {

@@ -10,6 +10,8 @@ namespace psifos::kernels {
 /// Draws the noise of a whole block, at a cost for each fault and none for a shot without any.
 struct FaultNoise {
   const AliasSlot* faults;
+  const ShiftedFaults* families;  ///< Null if there are none.
+  const std::uint32_t* shifts;
   const std::uint64_t* count_thresholds;
   const TrialRun* trial_runs;
   const std::uint32_t* site_starts;
@@ -35,12 +37,22 @@ struct FaultNoise {
       std::uint64_t bits[batch];
       std::uint32_t drawn[batch];
       for (int i = 0; i < batch; ++i) bits[i] = each.bits(first + i);
-      for (int i = 0; i < some; ++i) {
-        drawn[i] = draw_alias(slots, size, bits[i]);
-        columns.prefetch_wide(drawn[i]);
+      for (int i = 0; i < some; ++i) drawn[i] = draw_alias(slots, size, bits[i]);
+      const auto row_of = [&](int i) PSIFOS_INLINED { return rows + (bits[i] & last_shot) * words; };
+      if (Columns::is_wide && families != nullptr) {
+        std::uint64_t members[batch];
+        for (int i = 0; i < batch; ++i) members[i] = each.bits(count + first + i);
+        for (int i = 0; i < some; ++i) {
+          const ShiftedFaults family = families[drawn[i]];
+          members[i] = family.first_shift + high_product(members[i], family.shifts);
+          prefetch(shifts + members[i]);
+        }
+        for (int i = 0; i < some; ++i) members[i] = shifts[members[i]];
+        for (int i = 0; i < some; ++i)
+          columns.template apply<true>(row_of(i), drawn[i], static_cast<std::uint32_t>(members[i]));
+      } else {
+        for (int i = 0; i < some; ++i) columns.template apply<true>(row_of(i), drawn[i]);
       }
-      for (int i = 0; i < some; ++i)
-        columns.template apply<true>(rows + (bits[i] & last_shot) * words, drawn[i]);
     }
     for (std::uint32_t number = team.team_rank(); number < num_runs; number += team.team_size()) {
       const TrialRun run = trial_runs[number];

@@ -22,16 +22,17 @@ std::unique_ptr<ShotKernel> load_faults(const FaultProgram& program, const ShotR
                          program.nanoseconds * shots};
   const auto size = [](const auto& list) { return static_cast<std::uint32_t>(list.size()); };
   return std::make_unique<SpaceShots<Space, Filler>>(resources, shape, [&](Tables<Space>& tables) {
-    const auto [start, narrow, shorts, longs, faults, thresholds, runs, site_starts, site_outcomes, gates,
-                axes, steps, terms, classes, class_signs, paths, path_slots, settled] =
+    const auto [start, narrow, shorts, longs, faults, families, shifts, thresholds, runs, site_starts,
+                site_outcomes, gates, axes, steps, terms, classes, class_signs, paths, path_slots, settled] =
         tables.lend(program.start, program.narrow_columns, program.short_columns, program.long_columns,
-                    program.faults, program.count_thresholds, program.trial_runs, program.site_starts,
-                    program.site_outcomes, program.t_gates, program.t_axes, program.steps, program.terms,
-                    program.classes, program.class_signs, program.paths, program.path_slots, program.settled);
+                    program.faults, program.families, program.shifts, program.count_thresholds,
+                    program.trial_runs, program.site_starts, program.site_outcomes, program.t_gates,
+                    program.t_axes, program.steps, program.terms, program.classes, program.class_signs,
+                    program.paths, program.path_slots, program.settled);
     return Filler{.columns = {narrow, shorts, longs},
-                  .noise = {faults, thresholds, runs, site_starts, site_outcomes, program.fewest_faults,
-                            size(program.faults), size(program.count_thresholds), size(program.trial_runs),
-                            program.block_bits},
+                  .noise = {faults, program.families.empty() ? nullptr : families, shifts, thresholds, runs,
+                            site_starts, site_outcomes, program.fewest_faults, size(program.faults),
+                            size(program.count_thresholds), size(program.trial_runs), program.block_bits},
                   .t_gates = {gates, axes, (size(program.t_axes) + 63) / 64},
                   .start = start,
                   .steps = steps,

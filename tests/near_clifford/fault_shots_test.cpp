@@ -337,6 +337,35 @@ TEST_P(FaultShots, EveryChannelKeepsItsChancesFromRareToCertain) {
   }
 }
 
+TEST_P(FaultShots, FaultsThatRepeatAlongARowKeepTheirPlacesAndChances) {
+  // A flip of qubit q fires q + 1 detectors, so some columns are short and some long.
+  constexpr std::uint64_t turns = 7000;
+  constexpr std::uint64_t shots = 600;
+  record::Block turn;
+  std::vector<Qubit> sources;
+  for (Qubit qubit = 0; qubit < 5; ++qubit) {
+    turn.insert(turn.end(), {channel(qubit, 0.03 * (qubit + 1), 0, 0),
+                             record::Measurement{{{qubit, Axis::Z}}}, record::Reset{qubit}});
+    turn.insert(turn.end(), qubit + 1, record::Detector{{{1}}});
+    sources.insert(sources.end(), qubit + 1, qubit);
+  }
+  const auto sampler = compile_faults({5, 0, {record::Repeat{turn, turns}}}, {RowKind::Parities});
+  EXPECT_THAT(faults_of(*sampler).families, ::testing::SizeIs(4 + turns));
+  const std::vector<std::uint64_t> ones = load(*sampler)->tally({.key = 3, .count = shots}, 0, nullptr).ones;
+  double squares = 0;
+  for (std::size_t bit = 0; bit < ones.size(); ++bit) {
+    const std::size_t at = bit % sources.size();
+    if (at > 0 && sources[at] == sources[at - 1]) {
+      ASSERT_EQ(ones[bit], ones[bit - 1]) << "bit " << bit;
+      continue;
+    }
+    ASSERT_GT(ones[bit], 0) << "bit " << bit;
+    const double chance = 0.03 * (sources[at] + 1);
+    squares += std::pow(static_cast<double>(ones[bit]) - shots * chance, 2) / (shots * chance * (1 - chance));
+  }
+  EXPECT_NEAR(squares, 5 * turns, 5 * std::sqrt(10 * turns));
+}
+
 TEST_P(FaultShots, EvenOddsShowARareOutcome) {
   const record::Circuit circuit{
       2,

@@ -30,6 +30,12 @@ struct alignas(16) ShortColumn {
 /// whole is the share of 2^64 that the slot keeps for itself.
 using AliasSlot = std::uint64_t;
 
+/// Faults of one rate whose short columns differ only by a shift. See FaultProgram::shifts.
+struct ShiftedFaults {
+  std::uint32_t first_shift = 0;
+  std::uint32_t shifts = 0;
+};
+
 /// Noise that is no sum of independent flips: at each site, a shot meets at most one outcome.
 struct SiteOutcome {
   double below = 0;  ///< The chances of this outcome and the site's earlier ones together.
@@ -98,6 +104,10 @@ struct FaultProgram {
 
   /// Independent flips are one Poisson process, since two hits on a column cancel. Slot i has column i.
   std::vector<AliasSlot> faults;
+  /// If there are any, slot i stands for a family of faults, and its column is moved up by one of their
+  /// shifts. The faults of a large code then fit a core's cache.
+  std::vector<ShiftedFaults> families;
+  std::vector<std::uint32_t> shifts;
   /// A block has `fewest_faults`, and one more for each of these that a draw reaches.
   std::vector<std::uint64_t> count_thresholds;
   std::uint64_t fewest_faults = 0;

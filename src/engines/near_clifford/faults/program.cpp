@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engines/near_clifford/faults/draws.hpp"
+#include "engines/near_clifford/faults/families.hpp"
 
 namespace psifos::near_clifford::faults {
 namespace {
@@ -78,8 +79,11 @@ class ProgramWriter {
   }
 
   void write_flips() {
+    constexpr std::size_t columns_in_cache = 1 << 15;
+    const bool in_families = !is_narrow() && model_.noise.rates.size() > columns_in_cache;
     std::vector<double> rates;
-    for (ColumnId column = 0; column < model_.noise.rates.size(); ++column) {
+    if (in_families) rates = write_families();
+    for (ColumnId column = 0; column < model_.noise.rates.size() && !in_families; ++column) {
       if (model_.noise.rates[column] == 0) continue;
       rates.push_back(model_.noise.rates[column]);
       write(model_.columns[column]);
@@ -90,6 +94,19 @@ class ProgramWriter {
         std::ldexp(std::accumulate(rates.begin(), rates.end(), 0.0), static_cast<int>(program_.block_bits)));
     program_.fewest_faults = counts.fewest;
     program_.count_thresholds = std::move(counts.thresholds);
+  }
+
+  /// Returns the rate of each.
+  std::vector<double> write_families() {
+    std::vector<double> rates;
+    for (const Family& family : families_of(model_, effort_)) {
+      rates.push_back(family.rate * static_cast<double>(family.shifts.size()));
+      write(family.column);
+      program_.families.push_back({static_cast<std::uint32_t>(program_.shifts.size()),
+                                   static_cast<std::uint32_t>(family.shifts.size())});
+      program_.shifts.insert(program_.shifts.end(), family.shifts.begin(), family.shifts.end());
+    }
+    return rates;
   }
 
   void write_sites() {
@@ -196,12 +213,11 @@ class ProgramWriter {
       xor_into_row(std::span(program_.narrow_columns).last(program_.row_words), column);
       return num_columns_++;
     }
-    std::size_t weight = 0;
-    for (const ColumnWord& each : column) weight += std::popcount(each.bits);
+    const std::size_t weight = count_bits(column);
     auto& bits = program_.short_columns.emplace_back().bits;
     if (weight <= std::size(bits)) {
-      for (std::uint32_t i = 1; i < std::size(bits) && weight > 0; ++i)
-        bits[i] = 8 * i;  // Unused, and apart.
+      // Unused entries flip nothing, but a CPU stores their bytes, and sooner if those differ.
+      for (std::uint32_t i = 1; i < std::size(bits) && weight > 0; ++i) bits[i] = 8 * i;
       std::size_t at = 0;
       for_each_bit(column, [&](std::uint64_t bit) { bits[at++] = kernels::ShortColumn::used | bit; });
     } else {
@@ -235,10 +251,10 @@ PricedProgram program_of(const Model& model, const OutcomeTables& tables, bool e
 double table_bytes(const FaultProgram& program) {
   const auto bytes = [](const auto&... tables) { return (std::span(tables).size_bytes() + ...); };
   return static_cast<double>(bytes(program.narrow_columns, program.short_columns, program.long_columns,
-                                   program.faults, program.count_thresholds, program.trial_runs,
-                                   program.site_starts, program.site_outcomes, program.steps, program.terms,
-                                   program.classes, program.class_signs, program.paths, program.path_slots,
-                                   program.settled));
+                                   program.faults, program.families, program.shifts, program.count_thresholds,
+                                   program.trial_runs, program.site_starts, program.site_outcomes,
+                                   program.steps, program.terms, program.classes, program.class_signs,
+                                   program.paths, program.path_slots, program.settled));
 }
 
 }  // namespace psifos::near_clifford::faults

@@ -80,6 +80,12 @@ inline bool has_bit(BitsView bits, std::uint64_t bit) {
   return !rest.empty() && rest[0].word == bit / 64 && ((rest[0].bits >> (bit % 64)) & 1) != 0;
 }
 
+inline std::size_t count_bits(BitsView bits) {
+  std::size_t count = 0;
+  for (const ColumnWord& each : bits) count += std::popcount(each.bits);
+  return count;
+}
+
 template <class Visit>
 void for_each_bit(BitsView bits, const Visit& visit) {
   for (const ColumnWord& each : bits) {
