@@ -66,6 +66,7 @@ std::string to_text(const Json& report) {
     text += section("Module " + name, rows(module));
   }
   text += section("BLAS and LAPACK", rows(report["lapack"]));
+  if (!report["gpu_solver"].empty()) text += section("cuBLAS and cuSOLVER", rows(report["gpu_solver"]));
   text += section("NVIDIA driver", rows(report["driver"]));
   for (Json card : report["cards"]) {
     const std::string title = machine::describe_card(card.get<machine::Card>());

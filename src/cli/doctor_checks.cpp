@@ -10,6 +10,7 @@
 #include "linalg/lapack_library.hpp"
 #include "machine/driver.hpp"
 #include "machine/environment.hpp"
+#include "machine/gpu_libraries.hpp"
 #include "machine/node_json.hpp"
 #include "machine/problem_error.hpp"
 #include "machine/system_files.hpp"
@@ -70,6 +71,13 @@ void inspect_lapack(Json& entry) {
   // MKL and FlexiBLAS load more at their first call, and end the process if they cannot.
   std::array<Complex, 4> room{1};
   linalg::lapack::solver().factor_lq({room.data(), 1, 1, 1}, machine::LqFactor::Basis);
+}
+
+void inspect_gpu_solver(Json& entry) {
+  const machine::GpuLibraries& libraries = machine::gpu_libraries();
+  if (libraries.problem) throw machine::ProblemError(*libraries.problem);
+  entry["cublas"] = libraries.blas_path;
+  entry["cusolver"] = libraries.solver_path;
 }
 
 void check_host(Json& entry) {

@@ -18,6 +18,9 @@ void inspect_driver(Json& entry);
 /// Adds the "library" that serves as BLAS and LAPACK.
 void inspect_lapack(Json& entry);
 
+/// Adds the files that serve as "cublas" and "cusolver".
+void inspect_gpu_solver(Json& entry);
+
 /// Runs small circuits in both precisions and verifies the results.
 void check_host(Json& entry);
 

@@ -55,9 +55,10 @@ Json describe_limits() {
 Json describe_environment() {
   Json environment = Json::object();
   for (const char* name :
-       {"PSIFOS_MODULE_PATH", "PSIFOS_LAPACK_LIBRARY", "PSIFOS_TASKS_PER_NODE", "LD_LIBRARY_PATH",
-        "LD_PRELOAD", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT",
-        "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY", "KOKKOS_TOOLS_LIBS"}) {
+       {"PSIFOS_MODULE_PATH", "PSIFOS_LAPACK_LIBRARY", "PSIFOS_CUBLAS_LIBRARY", "PSIFOS_CUSOLVER_LIBRARY",
+        "PSIFOS_TASKS_PER_NODE", "LD_LIBRARY_PATH", "LD_PRELOAD", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
+        "OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_PROC_BIND", "OMP_PLACES", "OMP_WAIT_POLICY",
+        "KOKKOS_TOOLS_LIBS"}) {
     set_if_present(environment, name, machine::variable(name));
   }
   return environment;
@@ -96,6 +97,7 @@ class Diagnosis {
     examine_lapack();
     examine_driver();
     examine_cards();
+    if (node_.gpu.card) examine_gpu_solver();
     examine_modules();
     examine_environment();
   }
@@ -110,6 +112,7 @@ class Diagnosis {
     report["module_folders"] = machine::module_folders();
     report["modules"] = modules_;
     report["lapack"] = lapack_;
+    report["gpu_solver"] = gpu_solver_;
     report["driver"] = driver_;
     report["gpu_present"] = gpu_present_;
     report["cards"] = cards_;
@@ -175,6 +178,11 @@ class Diagnosis {
   void examine_lapack() {
     lapack_ = in_child("loading BLAS and LAPACK", Json::object(), inspect_lapack);
     if (const auto problem = problem_in(lapack_)) find(as_warning, *problem);
+  }
+
+  void examine_gpu_solver() {
+    gpu_solver_ = in_child("loading cuBLAS and cuSOLVER", Json::object(), inspect_gpu_solver);
+    if (const auto problem = problem_in(gpu_solver_)) find(as_warning, *problem);
   }
 
   void examine_driver() {
@@ -269,6 +277,7 @@ class Diagnosis {
   bool gpu_present_ = false;
   bool healthy_ = true;
   Json lapack_;
+  Json gpu_solver_ = Json::object();
   Json driver_;
   Json modules_ = Json::array();
   Json checks_ = Json::array();

@@ -215,6 +215,20 @@ TEST_F(Doctor, NamesItsLapackOrWarnsThatThereIsNone) {
   EXPECT_THAT(findings("no-lapack"), HasSubstr("dependency.so lacks some"));
 }
 
+TEST_F(Doctor, NamesTheGpuLibraryThatIsMissingOrTooOld) {
+  const std::string stand_in = build_folder() / "lib/stand-ins/gpu_blas.so";
+  site.variables["PSIFOS_CUBLAS_LIBRARY"] = "libabsent.so";
+  EXPECT_EQ(examine(), 0);
+  EXPECT_THAT(findings("no-gpu-solver"), ::testing::ContainsRegex("warning: .*need cuBLAS.*no libabsent.so"));
+  site.variables["PSIFOS_CUBLAS_LIBRARY"] = site.variables["PSIFOS_CUSOLVER_LIBRARY"] = stand_in;
+  EXPECT_EQ(examine(), 0);
+  EXPECT_THAT(findings("no-gpu-solver"),
+              ::testing::ContainsRegex("need cuSOLVER.*gpu_blas.so is too old.*PSIFOS_CUSOLVER_LIBRARY"));
+  site.variables["STAND_IN_CARDS"] = "";
+  examine();
+  EXPECT_EQ(findings("no-gpu-solver"), "");
+}
+
 TEST_F(Doctor, NotesAHostModuleThatWastesTheCpu) {
   site.remove_host_modules();
   site.add_module("host");
