@@ -20,7 +20,7 @@ struct Caps {
 struct Truncation {
   std::optional<std::uint64_t> max_bond = {};  ///< The largest bond that the state had.
   std::optional<double> fidelity = {};         ///< An estimate: the product of the weights that splits kept.
-  std::optional<std::uint64_t> terms = {};     ///< The Pauli strings that were left at the end.
+  std::optional<std::uint64_t> terms = {};     ///< The most Pauli strings held between two steps.
   std::optional<double> dropped_norm = {};     ///< The root of the sum of the dropped coefficients' squares.
 
   bool operator==(const Truncation&) const = default;
