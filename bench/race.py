@@ -23,7 +23,7 @@ from harness.ours import Psifos
 from harness.peers import BENCH, REQUIREMENTS, Workers, python_with_peers
 from harness.report import disagreements, failures, fill, tables_of
 from harness.task import Row
-from harness.wide_race import CPU_ROWS, GPU_ROWS, with_earlier_rows
+from harness.wide_entries import CPU_ROWS, GPU_ROWS, with_earlier_rows
 
 FORMAT = 1
 ROOT = BENCH.parent
@@ -114,7 +114,7 @@ def arguments() -> argparse.Namespace:
     add("--mqt", type=Path, metavar="FOLDER", help="MQT Bench's ae and qnn on 100 qubits, for wide")
     rows = list(CPU_ROWS | GPU_ROWS)
     add("--rows", nargs="+", default=[], choices=rows, metavar="NAME", help="only these: " + ", ".join(rows))
-    add("--cap", type=float, default=120, help="the seconds after which a wide section stops a peer")
+    add("--cap", type=float, default=120, help="the seconds after which a wide section stops a peer's call")
     add("--untuned", dest="tunes", action="store_false", help="give their peers only the first setting")
     add("--seconds", type=float, default=1, help="the least that a sampler's run lasts")
     add("--families", nargs="+", metavar="NAME", help="only these")

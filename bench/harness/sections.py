@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import peers, uncertain, wide_race
+from . import peers, uncertain, wide_entries
 from .circuits import BELL, DENSE, Case
 from .duel import Arena, Terms
 from .regret import calibrated, regrets
 from .sampling import EVENTS, TALLIES
 from .sampling_race import SamplingRace, surface_codes
 from .task import Row
+from .wide_race import WideRace
 
 STRUCTURED = {"ghz": 1000, "brickwork": 100, "adder": 130, "blocks": 60, "bridge": 40}
 CLIFFORD = {"clifford": 1000, "repetition": 201}
@@ -216,20 +217,20 @@ def qec_gpu(arena: Arena, args: Namespace) -> Row:
     return {"rows": rows}
 
 
-def wide_rows(arena: Arena, args: Namespace, entries: dict[str, wide_race.Entry]) -> Row:
+def wide_rows(arena: Arena, args: Namespace, entries: dict[str, wide_entries.Entry]) -> Row:
     folder = arena.workloads.folder
-    race = wide_race.WideRace(arena.psifos, args.wide_python, folder, arena.runs, args.cap, args.tunes)
-    return {"rows": wide_race.measure(race, entries, args.rows, args.mqt)}
+    race = WideRace(arena.psifos, args.wide_python, folder, arena.runs, args.cap, args.tunes)
+    return {"rows": wide_entries.measure(race, entries, args.rows, args.mqt)}
 
 
 def wide(arena: Arena, args: Namespace) -> Row:
     """Pauli propagation beside monoprop, the MPS beside quimb and Aer, and the circuits in --mqt."""
-    return wide_rows(arena, args, wide_race.CPU_ROWS) | {"machine": arena.psifos.machine() | {"gpu": None}}
+    return wide_rows(arena, args, wide_entries.CPU_ROWS) | {"machine": arena.psifos.machine() | {"gpu": None}}
 
 
 def wide_gpu(arena: Arena, args: Namespace) -> Row:
     """On a GPU, Pauli propagation beside cuPauliProp, and the MPS beside itself on the CPU."""
-    return wide_rows(arena, args, wide_race.GPU_ROWS)
+    return wide_rows(arena, args, wide_entries.GPU_ROWS)
 
 
 Section = Callable[[Arena, Namespace], Row]

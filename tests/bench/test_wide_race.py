@@ -12,7 +12,7 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parents[2] / "bench"
 sys.path.insert(0, str(BENCH))
 
-from harness import report, wide_accuracy, wide_circuits, wide_race  # noqa: E402
+from harness import report, wide_accuracy, wide_circuits, wide_entries  # noqa: E402
 from harness.cupauliprop import CRUMBS, PLANES, packed_zs  # noqa: E402
 from harness.ours import Psifos  # noqa: E402
 from harness.targets import target_lines  # noqa: E402
@@ -116,6 +116,18 @@ class Race(unittest.TestCase):
         with self.assertRaisesRegex(SystemExit, "before the step is 4, not 8"):
             self.race.saturated_step(4, 8, "cpu", 1)
 
+    def test_a_step_on_a_gpu_is_held_against_the_cpu(self):
+        class WithoutCard(WideRace):
+            def ours(self, model, task, engine, backend):
+                plan = {"plan": "mps on CUDA"} if backend == "--backend=cuda" else {}
+                seconds = {"seconds": (2 if plan else 30) * model.steps}
+                return super().ours(model, task, engine, "--backend=cpu") | plan | seconds
+
+        row = WithoutCard(Psifos(BIN, 1), sys.executable, self.folder, runs=1, cap=1).spaces(16, 8)
+        lines = target_lines({"wide_gpu": {"rows": [row]}})
+        self.assertEqual(lines, [("One step at bond 8, GPU", "10x Psifos on the CPU", "15.0x", "yes")])
+        self.assertRegex(report.wide_table([row]), r"Psifos on the CPU \| 15.0x \| 30 s \|")
+
     def test_rows_that_ran_apart_merge_and_a_failure_is_kept(self):
         (self.folder / "ae_100.qasm").write_text(wide_circuits.heisenberg(12, 16).qasm())
         results = self.folder / "results.json"
@@ -161,7 +173,7 @@ class Checks(unittest.TestCase):
 
     def test_rows_of_another_machine_are_not_kept(self):
         new, old = ({"machine": name, "rows": [{"circuit": name}]} for name in ("ae", "qnn"))
-        self.assertEqual(wide_race.with_earlier_rows(new, old), new)
+        self.assertEqual(wide_entries.with_earlier_rows(new, old), new)
 
     def test_both_of_cupauliprops_encodings(self):
         self.assertEqual(packed_zs([1, 65], 4, CRUMBS), [0b1100, 0, 0b1100, 0])
