@@ -59,34 +59,57 @@ void form_basis(const MatrixView& matrix, std::size_t rank, const std::vector<Co
                   }));
 }
 
+/// A Hermitian matrix as reflections of a real tridiagonal one, and the eigenvectors of that.
+struct Tridiagonalised {
+  std::vector<Complex> reflectors;
+  std::vector<Complex> scales;
+  std::vector<double> vectors;
+};
+
+/// The steps of zheevd, of which the last is put off: a split keeps only about half of the eigenvectors.
 void diagonalise_gram(machine::PrincipalAxes& job) {
   const MatrixView& matrix = job.matrix;
   const std::size_t order = matrix.columns;
   const Integer n = dimension(order);
-  const Integer k = dimension(matrix.rows);
-  const double one = 1;
-  const double zero = 0;
-  const Session session;
+  const auto found = std::make_shared<Tridiagonalised>(Tridiagonalised{
+      padded(order * order, order), std::vector<Complex>(order), std::vector<double>(order * (order + 1))});
   if (job.is_gram) {
-    std::copy_n(matrix.data, order * order, job.axes.data);
+    std::copy_n(matrix.data, order * order, found->reflectors.begin());
   } else {
-    session->zherk("L", "N", &n, &k, &one, matrix.data, &n, &zero, job.axes.data, &n, 1, 1);
+    const Integer k = dimension(matrix.rows);
+    const double one = 1;
+    const double zero = 0;
+    Session()->zherk("L", "N", &n, &k, &one, matrix.data, &n, &zero, found->reflectors.data(), &n, 1, 1);
   }
 
-  // The least that zheevd takes leaves no room for its blocked algorithms.
-  constexpr std::size_t block_room = 128;
-  const Integer work_size = dimension(order * (order + block_room) + block_room * block_room);
-  const Integer reals_size = dimension(2 * order * order + 5 * order + 1);
-  const Integer integers_size = dimension(5 * order + 3);
-  const auto work =
-      std::make_unique_for_overwrite<double[]>(2 * (static_cast<std::size_t>(work_size) + order));
-  const auto reals = std::make_unique_for_overwrite<double[]>(static_cast<std::size_t>(reals_size));
-  std::vector<Integer> integers(static_cast<std::size_t>(integers_size));
   job.weights.resize(order);
-  Integer status = 0;
-  session->zheevd("V", "L", &n, job.axes.data, &n, job.weights.data(), reinterpret_cast<Complex*>(work.get()),
-                  &work_size, reals.get(), &reals_size, integers.data(), &integers_size, &status, 1, 1);
-  require_success("zheevd", static_cast<int>(status));
+  std::vector<double> beside_diagonal(order);
+  require_success("zhetrd", with_workspace(order, [&](Complex* work, In size, Integer* status) {
+                    Session()->zhetrd("L", &n, found->reflectors.data(), &n, job.weights.data(),
+                                      beside_diagonal.data(), found->scales.data(), work, size, status, 1);
+                  }));
+  const Integer reals_size = dimension(order * (order + 4) + 1);
+  const Integer integers_size = dimension(5 * order + 3);
+  std::vector<double> reals(static_cast<std::size_t>(reals_size) + order);
+  std::vector<Integer> integers(static_cast<std::size_t>(integers_size));
+  Integer failure = 0;
+  Session()->dstedc("I", &n, job.weights.data(), beside_diagonal.data(), found->vectors.data(), &n,
+                    reals.data(), &reals_size, integers.data(), &integers_size, &failure, 1);
+  require_success("dstedc", static_cast<int>(failure));
+
+  job.write_axes = [found, order, n, axes = job.axes.data](std::size_t count) {
+    const std::size_t first = (order - count) * order;
+    std::copy_n(found->vectors.data() + first, count * order, axes + first);
+    const Integer wanted = dimension(count);
+    // The size that zunmtr asks for leaves out the triangle of its blocked algorithm.
+    constexpr std::size_t block = 65;
+    const Integer size = dimension(block * (count + block));
+    Integer status = 0;
+    Session()->zunmtr("L", "L", "N", &n, &wanted, found->reflectors.data(), &n, found->scales.data(),
+                      axes + first, &n, padded(static_cast<std::size_t>(size), order).data(), &size, &status,
+                      1, 1, 1);
+    require_success("zunmtr", static_cast<int>(status));
+  };
 }
 
 // LAPACK reads a row-major matrix as its transpose, so each function works on the transposed problem.

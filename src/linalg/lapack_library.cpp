@@ -73,7 +73,8 @@ std::optional<Library> library_in(SharedLibrary& file) {
   if (!find(file, "zgemm_", found.zgemm) || !find(file, "zgeqp3_", found.zgeqp3) ||
       !find(file, "zungqr_", found.zungqr) || !find(file, "zgesdd_", found.zgesdd) ||
       !find(file, "zgesvd_", found.zgesvd) || !find(file, "zherk_", found.zherk) ||
-      !find(file, "zheevd_", found.zheevd) || !find(file, "zgeqrf_", found.zgeqrf)) {
+      !find(file, "zhetrd_", found.zhetrd) || !find(file, "dstedc_", found.dstedc) ||
+      !find(file, "zunmtr_", found.zunmtr) || !find(file, "zgeqrf_", found.zgeqrf)) {
     return {};
   }
   file.keep_loaded();

@@ -22,8 +22,12 @@ struct Routines {
                 const Complex*, Complex*, In, Length, Length) = nullptr;
   void (*zherk)(const char*, const char*, In, In, const double*, const Complex*, In, const double*, Complex*,
                 In, Length, Length) = nullptr;
-  void (*zheevd)(const char*, const char*, In, Complex*, In, double*, Complex*, In, double*, In, Integer*, In,
-                 Integer*, Length, Length) = nullptr;
+  void (*zhetrd)(const char*, In, Complex*, In, double*, double*, Complex*, Complex*, In, Integer*,
+                 Length) = nullptr;
+  void (*dstedc)(const char*, In, double*, double*, double*, In, double*, In, Integer*, In, Integer*,
+                 Length) = nullptr;
+  void (*zunmtr)(const char*, const char*, const char*, In, In, Complex*, In, const Complex*, Complex*, In,
+                 Complex*, In, Integer*, Length, Length, Length) = nullptr;
   void (*zgeqrf)(In, In, Complex*, In, Complex*, Complex*, In, Integer*) = nullptr;
   void (*zgeqp3)(In, In, Complex*, In, Integer*, Complex*, Complex*, In, double*, Integer*) = nullptr;
   void (*zungqr)(In, In, In, Complex*, In, const Complex*, Complex*, In, Integer*) = nullptr;

@@ -18,6 +18,7 @@ struct Spectrum {
   Tensor vectors;
   std::vector<double> weights;
   bool ascending = false;
+  std::function<void(std::size_t count)> write_vectors = nullptr;  ///< See PrincipalAxes::write_axes.
 };
 
 /// A matrix whose sectors are being factored.
@@ -48,6 +49,10 @@ RowBasis keep_leading(const Algebra& algebra, const Tensor& matrix, const Sector
 
   std::vector<SectorRows> rows(sectored.sectors.size());
   for (std::size_t kept = 0; kept < rank; ++kept) ++rows[weights[kept].second].count;
+  algebra.for_each(rows.size(), [&](std::size_t sector) {
+    const Spectrum& spectrum = sectored.spectra[sector];
+    if (spectrum.write_vectors && rows[sector].count > 0) spectrum.write_vectors(rows[sector].count);
+  });
   RowBasis result{.basis = {}, .capped = rank == max_rank && dropped > allowed};
   for (std::size_t sector = 0; sector < rows.size(); ++sector) {
     const Spectrum& spectrum = sectored.spectra[sector];
@@ -153,7 +158,10 @@ std::vector<RowBasis> coarse_bases(const Algebra& algebra, std::span<const Tenso
   prepared.clear();
   auto job = jobs.begin();
   for (Sectored& one : sectored) {
-    for (Spectrum& spectrum : one.spectra) spectrum.weights = std::move((job++)->weights);
+    for (Spectrum& spectrum : one.spectra) {
+      spectrum.weights = std::move(job->weights);
+      spectrum.write_vectors = std::move((job++)->write_axes);
+    }
   }
 
   std::vector<RowBasis> bases(matrices.size());

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,6 +18,8 @@ struct PrincipalAxes {
   double weight = 0;            ///< The Gram matrix's trace.
   kernels::MatrixView axes;     ///< Square. It gets a row for each, conjugated: they are a basis of the rows.
   std::vector<double> weights;  ///< It gets the squared singular values, smallest first.
+  /// If the solver sets this, it has put off the axes. A call writes so many of the last.
+  std::function<void(std::size_t count)> write_axes = nullptr;
 };
 
 /// Which factor of A = L Q is left in the place of A. L is lower triangular, and Q has orthonormal rows.

@@ -190,7 +190,7 @@ class Chain {
                                         const Array& matrix, std::span<const Control> controls) const;
   void charge_sum(std::size_t low, std::size_t high);
   double replace_by_sum(std::size_t low, const Terms& terms, bool unitary);
-  void replace_by_coarse_sum(std::size_t low, const Terms& terms);
+  void replace_by_coarse_sum(std::size_t low, std::size_t hub, const Terms& terms);
   bool stays_coarse() const;
 
   // saving.cpp

@@ -35,31 +35,29 @@ Tensor stacked(const linalg::Algebra& algebra, const Tensor& a, const Tensor& b)
 }
 
 /// Between the two terms' states of one bond: the first's with its own, the first's with the second's, and
-/// the second's with its own.
+/// the second's with its own. The last is left out while it equals the first.
 using Overlaps = std::vector<Tensor>;
 
-Overlaps overlaps_of(const linalg::Algebra& algebra, const Tensor& first, const Tensor& second,
-                     const std::vector<Tensor>& kets) {
-  return algebra.products(std::array<linalg::Factors, 3>{{{first, kets[0].with_rows(first.rows)},
-                                                          {first, kets[1].with_rows(first.rows)},
-                                                          {second, kets[2].with_rows(second.rows)}}},
-                          Adjoint::Left);
-}
-
+/// The overlaps after a site, from those before it. `before` is empty at the first, whose tensors are
+/// weighted.
 Overlaps overlaps_after(const linalg::Algebra& algebra, const Overlaps& before, const Tensor& first,
-                        const Tensor& second) {
-  const Tensor wide_second = second.with_rows(left_bond(second));
-  return overlaps_of(
-      algebra, first, second,
-      algebra.products(std::array<linalg::Factors, 3>{{{before[0], first.with_rows(left_bond(first))},
-                                                       {before[1], wide_second},
-                                                       {before[2], wide_second}}}));
+                        const Tensor& second, bool are_alike) {
+  std::vector<linalg::Factors> sides{{first, first}, {first, second}, {second, second}};
+  sides.resize(are_alike ? 2 : 3);
+  if (!before.empty()) {
+    std::vector<linalg::Factors> passed;
+    for (std::size_t i = 0; i < sides.size(); ++i)
+      passed.push_back({before[i % before.size()], sides[i].right.with_rows(left_bond(sides[i].right))});
+    const std::vector<Tensor> kets = algebra.products(passed);
+    for (std::size_t i = 0; i < sides.size(); ++i) sides[i].right = kets[i].with_rows(sides[i].left.rows);
+  }
+  return algebra.products(sides, Adjoint::Left);
 }
 
 /// As one Hermitian matrix.
 Tensor joined(const linalg::Algebra& algebra, const Overlaps& overlaps) {
   const Tensor& across = overlaps[1];
-  Tensor whole = summed(algebra, overlaps[0], overlaps[2], false, false);
+  Tensor whole = summed(algebra, overlaps[0], overlaps[2 % overlaps.size()], false, false);
   algebra.copy({.from = across.window(),
                 .to = whole.window(0, across.rows),
                 .rows = across.rows,
@@ -125,16 +123,16 @@ double Chain::replace_by_sum(std::size_t low, const Terms& terms, bool unitary) 
   return norm;
 }
 
-/// The same for a unitary gate and a coarse cut, which needs only the Gram matrices of the weightings. Those
+/// The same for a fan and a coarse cut, which needs only the Gram matrices of the weightings. Those
 /// are the overlaps of the terms' states, which take products alone, and none with the zeros between the
 /// terms.
-void Chain::replace_by_coarse_sum(std::size_t low, const Terms& terms) {
+void Chain::replace_by_coarse_sum(std::size_t low, std::size_t hub, const Terms& terms) {
   const std::size_t count = terms.first.size();
-  const Tensor first = weighted(low, terms.first[0]);
-  const Tensor second = weighted(low, terms.second[0]);
-  std::vector<Overlaps> overlaps{overlaps_of(algebra_, first, second, {first, second, second})};
+  std::vector<Overlaps> overlaps{
+      overlaps_after(algebra_, {}, weighted(low, terms.first[0]), weighted(low, terms.second[0]), low < hub)};
   for (std::size_t i = 1; i + 1 < count; ++i) {
-    overlaps.push_back(overlaps_after(algebra_, overlaps.back(), terms.first[i], terms.second[i]));
+    overlaps.push_back(
+        overlaps_after(algebra_, overlaps.back(), terms.first[i], terms.second[i], low + i < hub));
     meter_.context().tick(0);
   }
 
@@ -193,7 +191,7 @@ void Chain::apply_fan(Wire hub, std::span<const Spoke> spokes) {
     transform(hub, projector(value));
     for (const Spoke& spoke : spokes) transform(spoke.wire, spoke.matrices[value ? 1 : 0]);
   }
-  if (stays_coarse()) return replace_by_coarse_sum(low, terms);
+  if (stays_coarse()) return replace_by_coarse_sum(low, site_of(hub), terms);
   replace_by_sum(low, terms, true);
 }
 
