@@ -84,7 +84,7 @@ struct ListKernel {
         const Part part{first + item};
         if (on_gpu && Part::terms > 1)
           return write_together(worker, part.word(), masks[item], planes, claim.own);
-        if (!on_gpu && items > 1 && masks[item] != 0) planes = site.planes(part, end_term);
+        if (!on_gpu && masks[item] != 0) planes = site.planes(part, end_term);
         for (std::uint64_t rest = masks[item]; rest != 0; rest &= rest - 1)
           write(claim.own++, part.word(), lowest_bit(rest), planes);
       }

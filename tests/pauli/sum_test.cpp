@@ -11,6 +11,8 @@ namespace {
 /// A coefficient's bits and a string on 32 qubits.
 using Row = std::array<std::uint64_t, 2>;
 
+constexpr TransferMatrix about_z{{{1, 0, 0, 0}, {0, 0.6, 0.8, 0}, {0, -0.8, 0.6, 0}, {0, 0, 0, 1}}};
+
 void load_rows(pauli::PauliSum& sum, const std::vector<Row>& rows) {
   checkpoint::Writer out;
   out.array(rows);
@@ -47,11 +49,31 @@ TEST_P(PauliSpaces, KeepApartStringsWhoseHashesAgree) {
     rows[index] = {std::bit_cast<std::uint64_t>(1.0), random() << 2 | index % 2};
   pauli::PauliSum sum(32, context);
   load_rows(sum, rows);
-  // X goes to X + Y, and Y to the identity, so that each kind of string looks for the others.
-  apply_to_first_qubit(sum, {{{1, 0, 0, 0}, {0, 0.6, 0.8, 0}, {0, -0.8, 0.6, 0}, {0, 0, 0, 1}}});
+  // First the X strings look for each other, and then the identities look for them.
+  apply_to_first_qubit(sum, about_z);
   EXPECT_EQ(sum.size(), count + count / 2);
   apply_to_first_qubit(sum, {{{1, 0, 0, 0}, {0.6, 0, 0, 0}, {0.8, 0, 0, 0}, {0, 0, 0, 1}}});
   EXPECT_EQ(sum.size(), count);
+}
+
+TEST_P(PauliSpaces, ChangeEveryTermOfASumThatEndsAtAnyEdgeOfItsBatches) {
+  std::mt19937_64 random(3);
+  for (const std::size_t edge : {64U, 128U, 256U, 2048U, 8192U, 8192U + 64}) {
+    for (const std::size_t count : {edge - 1, edge, edge + 1}) {
+      std::vector<Row> rows;
+      std::vector<Row> expected;
+      for (std::uint64_t rest = 0; rest < count; ++rest) {
+        const std::uint64_t code = 1 + random() % 2;
+        rows.push_back({std::bit_cast<std::uint64_t>(1.0), rest << 2 | code});
+        expected.push_back({std::bit_cast<std::uint64_t>(code == 1 ? 0.6 : -0.8), rest << 2 | 1});
+        expected.push_back({std::bit_cast<std::uint64_t>(code == 1 ? 0.8 : 0.6), rest << 2 | 2});
+      }
+      pauli::PauliSum sum(32, context);
+      load_rows(sum, rows);
+      apply_to_first_qubit(sum, about_z);
+      EXPECT_TRUE(rows_of(sum) == expected) << count;
+    }
+  }
 }
 
 TEST_P(PauliSpaces, KeepTheLargestAndBreakTiesByTheStringsAlone) {
