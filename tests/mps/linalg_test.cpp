@@ -12,7 +12,15 @@
 namespace psifos::linalg {
 namespace {
 
-using namespace test;
+using test::adjoint;
+using test::distance;
+using test::distance_from_orthonormal;
+using test::left_out;
+using test::OnEverySpace;
+using test::OnEveryTensorSpace;
+using test::plain_product;
+using test::random_array;
+using test::RandomCircuits;
 
 class Linalg : public OnEveryTensorSpace {
  protected:

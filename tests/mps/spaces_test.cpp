@@ -69,10 +69,10 @@ double fidelity(const test::StateVector& a, const test::StateVector& b) {
 }
 
 std::vector<PauliString> random_strings(std::uint32_t width, RandomCircuits& random) {
-  std::vector<PauliString> strings;
-  for (int count = 0; count < 6; ++count)
-    strings.push_back(numbered_string(test::first_qubits(width),
-                                      random.below(1U << 2 * width) & random.below(1U << 2 * width)));
+  std::vector<PauliString> strings(6);
+  for (PauliString& string : strings)
+    string = numbered_string(test::first_qubits(width),
+                             random.below(1U << 2 * width) & random.below(1U << 2 * width));
   return strings;
 }
 
