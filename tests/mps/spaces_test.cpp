@@ -153,6 +153,25 @@ TEST_P(MpsOnSpace, ATruncatedStateKeepsItsCapsItsBoundAndAboutItsFidelity) {
   }
 }
 
+TEST_P(MpsOnSpace, EachPartOfAChainThatTruncationCutsHasTheOutputsOfItsAmplitudes) {
+  constexpr std::uint32_t width = 7;
+  std::vector<PauliString> strings;
+  for (Qubit q = 0; q < width; ++q) strings.push_back({{q, Axis::Z}});
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomCircuits random(seed);
+    Gates gates;
+    for (int count = 0; count < 25; ++count) {
+      const Qubit q = random.below(width - 1);
+      gates.insert(gates.end(), {rotation(GateKind::RY, q, random.angle()), cx(q, q + 1)});
+    }
+    MpsState state = state_after(width, gates, with({.cutoff = 0.1}));
+    const std::vector<double> values = state.expectations(strings);
+    const std::vector<double> expected = ReferenceState(test::amplitudes_of(state)).expectations(strings);
+    for (Qubit q = 0; q < width; ++q) ASSERT_NEAR(values[q], expected[q], 1e-11) << q;
+  }
+}
+
 TEST_P(MpsOnSpace, MeasurementsAndKrausOperatorsActOnATruncatedState) {
   const auto damping = std::make_shared<Matrix>(Matrix(2, {1, 0.3, 0, 0.5}));
   for (std::uint64_t seed = 0; seed < 4; ++seed) {

@@ -83,10 +83,14 @@ void Chain::normalise(std::size_t site) {
 void Chain::note_change(std::size_t first, std::size_t last, bool truncated) {
   focus_ = first;
   if (isometries_from_ > first && isometries_from_ <= last + 1) isometries_from_ = first + 1;
+  // A segment that parts from a truncated state has the weightings of the whole, which only `settle` mends.
+  std::size_t end = losses_.is_open() ? last + 1 : first + 1;
+  while (end > first + 1 && left_bond(at(end - 1)) > 1) --end;
+  const bool parted = end > first + 1;
   const bool was_slack = slack_first_ < slack_end_;
-  if (!truncated && !(was_slack && first < slack_end_ && last >= slack_first_)) return;
+  if (!truncated && !parted && !(was_slack && first < slack_end_ && last >= slack_first_)) return;
   slack_first_ = was_slack ? std::min(slack_first_, first) : first;
-  slack_end_ = was_slack ? std::max(slack_end_, first + 1) : first + 1;
+  slack_end_ = was_slack ? std::max(slack_end_, end) : end;
 }
 
 void Chain::settle() {
