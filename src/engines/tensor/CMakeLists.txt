@@ -1,0 +1,1 @@
+psifos_add_subfolders()

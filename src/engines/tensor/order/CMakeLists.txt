@@ -1,0 +1,8 @@
+psifos_library(tensor_order
+  SOURCES anneal.cpp exact.cpp greedy.cpp merger.cpp order.cpp search.cpp slicing.cpp tree.cpp
+  LINK psifos_checkpoint)
+# Shards on different CPUs must find the same order.
+target_compile_options(psifos_tensor_order PRIVATE -ffp-contract=off)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(psifos_tensor_order PRIVATE -mpopcnt)
+endif()
