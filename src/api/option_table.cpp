@@ -233,9 +233,10 @@ std::vector<OptionDefinition> make_table() {
        },
        running,
        [](const Options& options) { return options.mitigate; }},
-      {{"format", "NAME", "The circuit's format: qasm, stim, or auto to follow the file's extension", "auto"},
+      {{"format", "NAME", "The circuit's format: qasm, stim, qsim, or auto to follow the file's extension",
+        "auto"},
        [](Options& options, Text text) {
-         choice(text, {"auto", "qasm", "stim"});
+         choice(text, {"auto", "qasm", "stim", "qsim"});
          options.format = text;
        }},
       {{"engine", "NAME", "How to simulate: " + alternatives(engine_names()), "auto"},

@@ -63,11 +63,12 @@ Callbacks callbacks_drawing(ProgressLine& line) {
 }
 
 Command circuit_command(std::string_view name, std::string_view summary, int (*run)(const Arguments&)) {
-  Command command{name,
-                  summary,
-                  {},
-                  run,
-                  {"FILE", "", "A circuit in OpenQASM 2 or 3, or in Stim's format; - is standard input"}};
+  Command command{
+      name,
+      summary,
+      {},
+      run,
+      {"FILE", "", "A circuit in OpenQASM 2 or 3, or in Stim's or qsim's format; - is standard input"}};
   for (const OptionDefinition& definition : option_table()) command.flags.push_back(definition.text);
   command.flags.push_back(deck_flag());
   add_output_flags(command);

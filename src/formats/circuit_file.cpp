@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "formats/qsim/qsim.hpp"
 #include "formats/stim/instruction_set.hpp"
 #include "machine/profiling.hpp"
 #include "psifos/errors.hpp"
@@ -13,13 +15,35 @@
 namespace psifos {
 namespace {
 
-std::string extension_in_capitals(const std::filesystem::path& name) {
-  return stim::in_capitals(name.extension().string());
+struct Format {
+  std::string_view name;  ///< Its extension too.
+  std::string_view title;
+  CircuitSource (*parse)(std::string_view text, const std::string& name, const Limits&, const Deadline&);
+};
+
+template <auto Parse>
+CircuitSource parse_with(std::string_view text, const std::string& name, const Limits& limits,
+                         const Deadline& deadline) {
+  return Parse(text, name, limits, deadline);
 }
 
-bool reads_as_stim(std::string_view text, const Limits& limits, const Deadline& deadline) {
+/// The first is that of any other extension.
+constexpr Format formats[] = {{"qasm", "OpenQASM", parse_with<parse_qasm>},
+                              {"stim", "Stim's format", parse_with<stim::parse>},
+                              {"qsim", "qsim's format", parse_with<qsim::parse>}};
+
+const Format* format_of_extension(const std::filesystem::path& name) {
+  const std::string extension = stim::in_capitals(name.extension().string());
+  for (const Format& format : formats) {
+    if (extension == "." + stim::in_capitals(format.name)) return &format;
+  }
+  return nullptr;
+}
+
+bool reads_as(const Format& format, std::string_view text, const Limits& limits, const Deadline& deadline) {
   try {
-    return stim::parse(text, "", limits, deadline).num_qubits > 0;
+    return std::visit([](const auto& source) { return source.num_qubits > 0; },
+                      format.parse(text, "", limits, deadline));
   } catch (const InputError&) {
     return false;
   }
@@ -27,16 +51,24 @@ bool reads_as_stim(std::string_view text, const Limits& limits, const Deadline& 
 
 CircuitSource parse_as(std::string_view format, std::string_view text, const std::string& name,
                        const Limits& limits, const Deadline& deadline) {
-  if (format != "auto" && format != "qasm" && format != "stim")
-    throw InputError(fmt::format("the format is {}, but must be auto, qasm or stim", in_quotes(format)));
-  const bool is_stim = format == "auto" ? extension_in_capitals(name) == ".STIM" : format == "stim";
-  if (is_stim) return stim::parse(text, name, limits, deadline);
+  if (format != "auto") {
+    const Format* const named = std::ranges::find(formats, format, &Format::name);
+    if (named == std::end(formats))
+      throw InputError(
+          fmt::format("the format is {}, but must be auto, qasm, stim or qsim", in_quotes(format)));
+    return named->parse(text, name, limits, deadline);
+  }
+  const Format* const by_extension = format_of_extension(name);
+  const Format& guess = by_extension == nullptr ? formats[0] : *by_extension;
   try {
-    return parse_qasm(text, name, limits, deadline);
+    return guess.parse(text, name, limits, deadline);
   } catch (const InputError& error) {
-    if (format != "auto" || !reads_as_stim(text, limits, deadline)) throw;
-    throw InputError(fmt::format("{}\nthis was read as OpenQASM, but is in Stim's format; give --format stim",
-                                 error.what()));
+    for (const Format& other : formats) {
+      if (&other == &guess || !reads_as(other, text, limits, deadline)) continue;
+      throw InputError(fmt::format("{}\nthis was read as {}, but is in {}; give --format {}", error.what(),
+                                   guess.title, other.title, other.name));
+    }
+    throw;
   }
 }
 
@@ -52,8 +84,7 @@ Circuit general_circuit(CircuitSource source, const Limits& limits, const Deadli
 }  // namespace
 
 bool names_its_format(const std::filesystem::path& name) {
-  const std::string extension = extension_in_capitals(name);
-  return extension == ".STIM" || extension == ".QASM";
+  return format_of_extension(name) != nullptr;
 }
 
 CircuitSource parse_source(std::string_view text, const std::string& name, std::string_view format,

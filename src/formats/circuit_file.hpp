@@ -10,7 +10,7 @@
 #include "formats/stim/stim.hpp"
 #include "psifos/limits.hpp"
 
-/// How every front end reads a circuit. The format "auto" is Stim's for a name that ends in .stim, and
+/// How every front end reads a circuit. The format "auto" follows the extension, .stim or .qsim, and is
 /// OpenQASM otherwise.
 namespace psifos {
 

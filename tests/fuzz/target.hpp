@@ -20,7 +20,7 @@ struct Target {
   std::size_t quick_turns = 20'000;
 };
 
-/// OpenQASM, Stim circuits, observables, tables and noise files.
+/// OpenQASM, Stim's and qsim's circuits, observables, tables and noise files.
 std::vector<Target> text_targets();
 
 /// Shard results and checkpoints.

@@ -98,6 +98,12 @@ MY 0
   };
 }
 
+inline std::vector<std::string> qsim_seeds() {
+  return {"3\n0 h 0\n0 x_1_2 1\n0 y_1_2 2\n1 fs 0 1 1.5 np.float64(-0.5)\n1 hz_1_2 2\n2 cz 1 2\n3 m 2 0\n",
+          "# a note\n4\nrxy 0 .1 2e-1\n\n5 c 0 1 is 2 3 # more\np 0.3\nc 3 p 1\ncp 1 0 3\nsw 0 2\nm 1\nt 1",
+          "2\n0 rx 0 1\n0 ry 1 2\n1 cnot 0 1\n2 rz 0 3\n2 s 1\n3 id2 0 1\n4 id1 0\n4 y 1\n9 z 0\n"};
+}
+
 inline std::vector<std::string> observable_seeds() {
   return {"0.5*Z0 Z1 - 1.2e-1*X3 + 2\n", "# energy\n-Y2 * I1\n.5 X64Z1 // tail\n",
           "(0.5+0j) [Z0 Y12] +\n(-1-0j) []"};

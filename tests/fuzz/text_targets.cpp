@@ -11,6 +11,7 @@
 #include "formats/noise_file.hpp"
 #include "formats/observables.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "formats/qsim/qsim.hpp"
 #include "formats/stim/stim.hpp"
 #include "formats/sweep_table.hpp"
 #include "fuzz/target.hpp"
@@ -125,6 +126,10 @@ std::string read_stim(std::string_view bytes) {
   return summary;
 }
 
+std::string read_qsim(std::string_view bytes) {
+  return check_circuit(qsim::parse(bytes, "fuzzed.qsim", limits));
+}
+
 std::string read_observable(std::string_view bytes) {
   constexpr std::uint32_t num_qubits = 70;
   const Observable observable = parse_observable(bytes, "fuzzed.txt", num_qubits, limits);
@@ -226,6 +231,7 @@ std::vector<Target> text_targets() {
        stim_seeds,
        {"DEPOLARIZE3", "ISWAP_DAG", "XCY", "CS_DAG", "TPP", "MYY", "X_ERROR", "R_Y", "[T]", "*X0", "\n}"},
        5000},
+      {"qsim", read_both_ways<read_qsim>, qsim_seeds, {"np.float32(", "repeat", "c 0 ", "m 1 "}, 5000},
       {"observable", read_both_ways<read_observable>, observable_seeds, {"X69", "Z70", "+0j)", "//"}},
       {"table", read_both_ways<read_table>, table_seeds, {"sep=;", "# ", "1,234", "1.234", "θ", "Θ", "*pi/"}},
       {"noise", read_both_ways<read_noise>, noise_seeds, {"null", "true", "[[", "]]", "\\u0000", "\\ud800"}},

@@ -23,7 +23,9 @@ class Formats(StimCase):
     def test_the_flag_overrides_the_extension(self):
         self.assertEqual(self.result("X 1\nM 0 1", "--format", "stim", name="a.txt")["counts"], {"10": 1024})
         self.assertEqual(self.result("qubit q; x q;", "--format", "qasm")["counts"], {"1": 1024})
-        self.assertIn("auto, qasm or stim", self.psifos("run", "-", "--format", "x", statuses=(2,)).stderr)
+        self.assertIn(
+            "auto, qasm, stim or qsim", self.psifos("run", "-", "--format", "x", statuses=(2,)).stderr
+        )
 
     def test_every_engine_runs_a_file(self):
         text = "H 0\nCX 0 1\nMPP X0*X1 !Z0*Z1\nCX rec[-1] 2\nMR 2\nMPAD 1"

@@ -57,7 +57,7 @@ class JobOptions(RunOptions, total=False):
     sweep: Mapping[str, ArrayLike] | Path | None
     noise: Mapping[str, object] | NoiseModel | Path | None
     mitigate: bool | None
-    format: Literal["auto", "qasm", "stim"] | None
+    format: Literal["auto", "qasm", "stim", "qsim"] | None
     shard: tuple[int, int] | str | None
     checkpoint: Path | None
     checkpoint_interval: float | str | None

@@ -179,7 +179,7 @@ def _perform(
 
 
 def run(circuit: Program, /, *, evolution: str | None = None, **options: Unpack[JobOptions]) -> Result:
-    """Simulates a Qiskit circuit, or the text or file of one in OpenQASM or Stim's format.
+    """Simulates a Qiskit circuit, or the text or file of one in OpenQASM, Stim's format or qsim's.
 
     The keywords are the flags of `psifos run`. Beyond what those take, `state=True` returns the state as an
     array, `param` and `sweep` map names to values, `noise` may be a dict with a noise file's content or

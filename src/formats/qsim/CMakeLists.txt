@@ -1,0 +1,1 @@
+psifos_library(qsim SOURCES gates.cpp parser.cpp LINK psifos_stim)
