@@ -32,6 +32,7 @@ void StateTrial::work(const Budget& budget) {
     operations_ = state_->operations();
     const bool stuck = !left_->empty() && operations_ - before < (budget.operations - before) / 16;
     least_operations_left_ = stuck ? budget.operations - operations_ : 0;
+    has_truncated_ = state_->truncation_error() > 0;
     opening_budgets_.push_back(budget);
     milestones_.push_back(
         {budget, static_cast<double>(left_->size()) + noisy_steps(), static_cast<double>(state_->bytes())});
@@ -46,6 +47,7 @@ void StateTrial::rehearse_dynamic(const Budget& allowed) {
   const double before = copy->operations();
   const Rehearsal rehearsal = rehearse(region_, copy, model_.branching, {.budget = allowed});
   operations_ += copy->operations() - before;
+  has_truncated_ = has_truncated_ || copy->truncation_error() > 0;
   // Later steps are taken to cost half as much as those so far, since conditions may skip some.
   const double all_steps = region_.num_dynamic_gates() + region_.collapses;
   const double times = std::max(all_steps / (2 * std::max(rehearsal.steps, 1.0)), 1.0);
@@ -62,6 +64,7 @@ void StateTrial::rehearse_noise(const NoiseLoad& noise, const Budget& allowed) {
   const double before = rehearsed_->operations();
   const Rehearsal rehearsal = rehearse_trajectory(region_, noise, rehearsed_, {.budget = allowed});
   operations_ += rehearsed_->operations() - before;
+  has_truncated_ = has_truncated_ || rehearsed_->truncation_error() > 0;
   if (rehearsal.complete) rehearsal_ = rehearsal;
   // Later steps cost no less than those so far, but conditions may skip some.
   const double times = std::max(noise.steps / (2 * std::max(rehearsal.steps, 1.0)), 1.0);
@@ -70,13 +73,17 @@ void StateTrial::rehearse_noise(const NoiseLoad& noise, const Budget& allowed) {
   milestones_.push_back({allowed, steps_left, static_cast<double>(rehearsed_->bytes())});
 }
 
+/// Of a noisy region's dynamic gates: about those that the last rehearsal did not reach.
+std::span<const Gate> StateTrial::gates_ahead() const {
+  const std::span<const Gate> all = region_.dynamic_gates;
+  if (!rehearsed_) return all;
+  const double share = std::min(milestones_.back().gates_left / std::max(noisy_steps(), 1.0), 1.0);
+  return all.last(static_cast<std::size_t>(share * static_cast<double>(all.size())));
+}
+
 double StateTrial::forecast_bytes() const {
-  if (noise_ && rehearsed_ && !region_.compact) {
-    const std::span<const Gate> all = region_.dynamic_gates;
-    const double share_left = std::min(milestones_.back().gates_left / noise_->steps, 1.0);
-    return model_.forecast_bytes(
-        *rehearsed_, all, all.last(static_cast<std::size_t>(share_left * static_cast<double>(all.size()))));
-  }
+  if (noise_ && rehearsed_ && !region_.compact)
+    return model_.forecast_bytes(*rehearsed_, region_.dynamic_gates, gates_ahead());
   return state_ ? model_.forecast_bytes(*state_, region_.gates, gates_left()) : 0;
 }
 
@@ -96,33 +103,37 @@ double StateTrial::seconds_for(double operations, const Pricing& pricing) const 
   one_core.space = pricing.host;
   one_core.placement = {};
   one_core.threads = 1;
-  const State* state = rehearsed_ ? rehearsed_.get() : state_.get();
-  Region work{.num_qubits = region_.num_qubits, .gates = gates_left()};
+  const State* state = latest_state();
+  Region work{.num_qubits = region_.num_qubits, .gates = gates_left(), .noisy = region_.noisy};
   if (work.gates.empty()) work.gates = region_.dynamic_gates;
   const double alone = estimate_on(state, work, one_core).seconds;
   return alone > 0 ? on_one_core * estimate_on(state, work, pricing).seconds / alone : on_one_core;
 }
 
+/// On one thread, if the state grows no further than it has in the trial.
+double StateTrial::least_seconds_of_trajectory(const Region& region, const Pricing& pricing) const {
+  const Region gates{.num_qubits = region.num_qubits, .gates = gates_ahead(), .noisy = true};
+  const double at_this_size = region.gate_weight * estimate_on(latest_state(), gates, pricing).seconds;
+  return std::max(at_this_size, rehearsed_ ? seconds_for(least_operations_left_, pricing) : 0);
+}
+
 Estimate StateTrial::estimate_trajectories(const NoiseLoad& noise, const Region& region,
                                            const Pricing& pricing) const {
-  constexpr double least_operations_per_step = 50;
   const TrajectoryCosts costs(region, noise, pricing);
   const Pricing each = costs.on_one_thread();
-  Region ideal = costs.without_noise();
-  double operations = 0;
+  Region endings = without_dynamic(costs.as_paths());
+  const double paths = std::exchange(endings.paths, costs.endings(rehearsal_ ? rehearsal_->branches : 1));
+  Estimate estimate = estimate_on(latest_state(), endings, each);
   if (rehearsal_) {
-    operations = rehearsal_->operations * ideal.paths / costs.paths(rehearsed_samples(region_));
+    estimate.seconds +=
+        seconds_for(rehearsal_->operations * paths / costs.paths(rehearsed_samples(region_)), each);
+    allow_for_peak(*rehearsal_, pricing, estimate);
   } else {
-    // The measurements may all be certain.
-    const double paths = 1 + static_cast<double>(pricing.noise_samples) * noise.share_alone();
-    const double per_path =
-        std::max(rehearsed_ ? least_operations_left_ : 0, least_operations_per_step * noise.steps);
-    operations = std::max(paths * per_path, least_operations_left_);
+    // The measurements may all be certain, so only the noise is sure to make paths.
+    const double least_paths = 1 + static_cast<double>(pricing.noise_samples) * noise.share_alone();
+    estimate.seconds = std::max(estimate.seconds + least_paths * least_seconds_of_trajectory(region, each),
+                                seconds_for(least_operations_left_, each));
   }
-  ideal.paths = costs.endings(rehearsal_ ? rehearsal_->branches : 1);
-  Estimate estimate = estimate_on(rehearsed_ ? rehearsed_.get() : state_.get(), without_dynamic(ideal), each);
-  estimate.seconds += seconds_for(operations, each);
-  if (rehearsal_) allow_for_peak(*rehearsal_, pricing, estimate);
   return costs.side_by_side(std::move(estimate));
 }
 

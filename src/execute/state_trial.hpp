@@ -34,6 +34,8 @@ class StateTrial final : public Trial {
   std::optional<Rehearsal> rehearsal() const override { return noise_ ? std::nullopt : rehearsal_; }
   Estimate estimate(const Region& region, const Pricing& pricing) const override;
 
+  bool has_truncated() const { return has_truncated_; }
+
   /// The state, to which `gates_left()` are still to be applied. Later calls make it anew, step by step.
   std::unique_ptr<State> take_state();
 
@@ -45,6 +47,9 @@ class StateTrial final : public Trial {
   void rehearse_dynamic(const Budget& allowed);
   void rehearse_noise(const NoiseLoad& noise, const Budget& allowed);
   Estimate estimate_trajectories(const NoiseLoad& noise, const Region& region, const Pricing& pricing) const;
+  double least_seconds_of_trajectory(const Region& region, const Pricing& pricing) const;
+  std::span<const Gate> gates_ahead() const;
+  const State* latest_state() const { return rehearsed_ ? rehearsed_.get() : state_.get(); }
   double seconds_for(double operations, const Pricing& pricing) const;
   Estimate estimate_on(const State* state, const Region& region, const Pricing& pricing) const;
 
@@ -57,6 +62,7 @@ class StateTrial final : public Trial {
   /// Where the rehearsal ended, or where that of a compact or noisy region went over its budget.
   std::shared_ptr<State> rehearsed_;
   double operations_ = 0;
+  bool has_truncated_ = false;
   double least_operations_left_ = 0;  ///< Known from a budget that was not enough.
 };
 

@@ -31,9 +31,8 @@ std::string NoiseLoad::reason(std::uint64_t samples) const {
 TrajectoryCosts::TrajectoryCosts(Region region, const NoiseLoad& noise, Pricing pricing)
     : region_(std::move(region)), noise_(noise), pricing_(std::move(pricing)) {}
 
-Region TrajectoryCosts::without_noise() const {
+Region TrajectoryCosts::as_paths() const {
   Region ideal = region_;
-  ideal.noisy = false;
   ideal.demand.shots = pricing_.noise_samples;
   ideal.demand.probabilities = false;
   ideal.collapses += noise_.queries;

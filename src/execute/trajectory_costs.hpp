@@ -31,13 +31,13 @@ struct NoiseLoad {
   double steps = 0;     ///< Those, and the region's dynamic gates, measurements and resets.
 };
 
-/// Prices trajectories on a state that grows, for an engine whose estimates know nothing of noise.
+/// Prices trajectories on a state that grows, for an engine whose estimates count no channels.
 class TrajectoryCosts {
  public:
   TrajectoryCosts(Region region, const NoiseLoad& noise, Pricing pricing);
 
-  /// Has as many paths as the trajectories make, and asks of them what they are asked.
-  Region without_noise() const;
+  /// The region with as many paths as the trajectories make, and with what is asked of them.
+  Region as_paths() const;
 
   /// How many times so many trajectories repeat an average operation.
   double paths(double samples) const;

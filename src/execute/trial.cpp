@@ -12,17 +12,22 @@ namespace psifos {
 
 void Trial::step(double operations) {
   const Stopwatch stopwatch;
+  if (milestones_.empty())
+    milestones_.push_back({{}, all_steps(), std::max(static_cast<double>(bytes()), 1.0)});
   work({.operations = operations, .bytes = max_bytes_});
   clock_seconds_ += stopwatch.seconds();
 }
 
 const Trial::Milestone* Trial::before_growth() const {
   constexpr double clear_growth = 4;
-  if (milestones_.empty() || milestones_.back().gates_left == 0) return nullptr;
-  const auto earlier = std::find_if(
-      milestones_.rbegin(), milestones_.rend(),
-      [&](const Milestone& milestone) { return milestone.bytes * clear_growth <= milestones_.back().bytes; });
-  return earlier == milestones_.rend() ? nullptr : &*earlier;
+  if (milestones_.size() < 2 || milestones_.back().gates_left == 0) return nullptr;
+  // Every state grows from its start, so that tells only of one that has since found no room to go on.
+  const bool is_stuck = milestones_.back().gates_left == milestones_.rbegin()[1].gates_left;
+  const auto end = milestones_.rend() - (is_stuck ? 0 : 1);
+  const auto earlier = std::find_if(milestones_.rbegin(), end, [&](const Milestone& milestone) {
+    return milestone.bytes * clear_growth <= milestones_.back().bytes;
+  });
+  return earlier == end ? nullptr : &*earlier;
 }
 
 double Trial::growth_to_come() const {

@@ -1,9 +1,12 @@
 #include "plan/capped_cost.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "execute/state_trial.hpp"
 #include "execute/trajectory_costs.hpp"
+#include "plan/upper_estimate.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -22,7 +25,7 @@ std::optional<Estimate> cost_at_caps(const Engine& engine, const Region& region,
   if (!region.noisy || dynamic_cast<const GrowingEngine*>(&engine) == nullptr)
     return engine.estimate_at_caps(region, pricing);
   const TrajectoryCosts costs(region, NoiseLoad(region), pricing);
-  std::optional<Estimate> estimate = engine.estimate_at_caps(costs.without_noise(), costs.on_one_thread());
+  std::optional<Estimate> estimate = engine.estimate_at_caps(costs.as_paths(), costs.on_one_thread());
   return estimate ? std::optional(costs.side_by_side(*std::move(estimate))) : std::nullopt;
 }
 
@@ -30,6 +33,17 @@ std::optional<Estimate> cost_at_caps(const Engine& engine, const Region& region,
 
 bool is_capped(const Engine& engine, const Caps& caps) {
   return has_cutoff(engine, caps) || has_size_cap(engine, caps);
+}
+
+bool is_truncated(const Stage& stage, const Caps& caps) {
+  const auto* trial = dynamic_cast<const StateTrial*>(stage.trial.get());
+  return is_capped(*stage.engine, caps) && (trial == nullptr || trial->has_truncated());
+}
+
+bool leaves_cutoff_to(const Engine& engine, const Engine& other, const Caps& caps) {
+  if (!has_cutoff(engine, caps) || !has_cutoff(other, caps) || has_size_cap(engine, caps)) return false;
+  const auto drops_terms = [](const Engine& each) { return each.repertoire().caps.contains(Cap::MaxTerms); };
+  return has_size_cap(other, caps) || (drops_terms(other) && !drops_terms(engine));
 }
 
 Quotes quotes_at_caps(const Stage& stage, const Caps& caps, Purpose purpose, const Spaces& spaces) {
@@ -60,6 +74,21 @@ bool caps_stop_growth(const Stage& stage, const Spaces& spaces) {
         const auto memory = static_cast<double>(spaces.memory_for_state(quoted.placement, stage.host_memory));
         return quoted.estimate.bytes[quoted.placement.state_pool()] <= memory;
       });
+}
+
+void foresee_growth(Stage& stage, const Spaces& spaces) {
+  if (!stage.trial || stage.trial->finished()) return;
+  const Quotes capped = quotes_at_caps(stage, spaces.caps(), Purpose::Predict, spaces);
+  if (capped.empty()) return;
+  // How far towards the cap it will get shows on the CPU, where the time follows the size.
+  const double least = stage.predicted.front().estimate.seconds;
+  const double room = capped.front().estimate.seconds - least;
+  if (!(room > 0)) return;
+  const double share = std::min(least * (work_for_growth(stage.trial->growth_to_come()) - 1) / room, 1.0);
+  for (Quote& each : stage.predicted) {
+    if (const Quote* most = quote_on(capped, each.placement.kind))
+      each.growth_seconds = std::max(share * (most->estimate.seconds - each.estimate.seconds), 0.0);
+  }
 }
 
 }  // namespace psifos::plan

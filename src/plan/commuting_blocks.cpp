@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <string>
+#include <unordered_map>
 #include <utility>
 
 #include "circuit/pauli_transfer.hpp"
@@ -56,8 +58,28 @@ bool has_one_axis_on_each_qubit(const Matrix& matrix) {
   return true;
 }
 
+/// A circuit repeats its blocks. Equal products share one matrix, which is examined only once.
+class CommutingProducts {
+ public:
+  /// Null unless it has one axis on each qubit.
+  std::shared_ptr<const Matrix> shared(const Matrix& product) {
+    constexpr std::size_t most_known = 1 << 12;
+    if (known_.size() == most_known) known_.clear();
+    const std::span bytes = std::as_bytes(std::span(product.entries()));
+    const auto [entry, is_new] =
+        known_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    if (is_new && has_one_axis_on_each_qubit(product))
+      entry->second = std::make_shared<const Matrix>(product);
+    return entry->second;
+  }
+
+ private:
+  std::unordered_map<std::string, std::shared_ptr<const Matrix>> known_;
+};
+
 /// The longest block with which a run on one pair of qubits begins.
-std::optional<CommutingBlock> first_block(std::span<const Gate> gates, std::span<const std::size_t> run) {
+std::optional<CommutingBlock> first_block(std::span<const Gate> gates, std::span<const std::size_t> run,
+                                          CommutingProducts& products) {
   run = run.first(std::min(run.size(), longest_block));
   while (!run.empty() && !on_two_qubits(gates[run.back()])) run = run.first(run.size() - 1);
   if (run.size() < 2 || !on_two_qubits(gates[run.front()])) return std::nullopt;
@@ -68,10 +90,11 @@ std::optional<CommutingBlock> first_block(std::span<const Gate> gates, std::span
   for (std::size_t index = 0; index < 4; ++index) product(index, index) = 1;
   for (auto position = run.begin(); position != run.end(); ++position) {
     product = after(gates[*position], product, qubits[0]);
-    if (position == run.begin() || !on_two_qubits(gates[*position]) || !has_one_axis_on_each_qubit(product))
-      continue;
-    block = {{run.begin(), position + 1},
-             {.kind = GateKind::Matrix, .targets = qubits, .matrix = std::make_shared<Matrix>(product)}};
+    if (position == run.begin() || !on_two_qubits(gates[*position])) continue;
+    if (std::shared_ptr<const Matrix> matrix = products.shared(product)) {
+      block = {{run.begin(), position + 1},
+               {.kind = GateKind::Matrix, .targets = qubits, .matrix = std::move(matrix)}};
+    }
   }
   return block;
 }
@@ -102,9 +125,10 @@ std::vector<CommutingBlock> find_commuting_blocks(std::span<const Gate> gates, s
   }
 
   std::vector<CommutingBlock> blocks;
+  CommutingProducts products;
   for (std::span<const std::size_t> run : runs) {
     while (!run.empty()) {
-      std::optional<CommutingBlock> block = first_block(gates, run);
+      std::optional<CommutingBlock> block = first_block(gates, run, products);
       run = run.subspan(block ? block->gates.size() : 1);
       if (block) blocks.push_back(std::move(*block));
     }

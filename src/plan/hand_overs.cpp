@@ -125,8 +125,14 @@ void HandOvers::add_groups_apart() {
 
 void HandOvers::offer_after(Proposal& trial) {
   const Engine& engine = *trial.stage.engine;
-  // What a cap has dropped would spoil a result that the adopter alone makes exactly.
-  if (adopter_ == nullptr || !can_hand_over(engine) || is_capped(engine, proposals_.spaces().caps())) return;
+  if (adopter_ == nullptr || !can_hand_over(engine)) return;
+  if (is_truncated(trial.stage, proposals_.spaces().caps())) {
+    if (trial.hand_over == nullptr) return;
+    *trial.hand_over = {.stage = proposals_.stage_for(*adopter_),
+                        .after = std::string(engine.name()),
+                        .refusal = "a cap has truncated the state, which this engine alone keeps exact"};
+    return;
+  }
   const auto gates_left = static_cast<double>(trial.stage.trial->gates_left().size());
   if (trial.hand_over == nullptr) {
     if (gates_left >= hand_over_share * static_cast<double>(proposals_.part().gates.size())) return;

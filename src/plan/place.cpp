@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/units.hpp"
+#include "plan/capped_cost.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -18,7 +19,7 @@ double gain(const Stage& stage, const Spaces& spaces) {
   const Quote* gpu = quote_on(stage.predicted, SpaceKind::Gpu);
   if (gpu == nullptr || obstacle(stage, *gpu, spaces)) return 0;
   if (obstacle(stage, cpu, spaces)) return std::numeric_limits<double>::infinity();
-  return std::max(cpu.estimate.seconds - gpu->estimate.seconds, 0.0);
+  return std::max(cpu.likely_seconds() - gpu->likely_seconds(), 0.0);
 }
 
 bool gpu_pays(std::span<Stage* const> stages, const Spaces& spaces) {
@@ -34,7 +35,7 @@ std::string why_gpu(const Stage& stage, const Spaces& spaces) {
   const Quote& cpu = stage.predicted.front();
   if (const auto found = obstacle(stage, cpu, spaces))
     return fmt::format("{}, since on the CPU it {}", where, *found);
-  return fmt::format("{}, since the CPU would take {}", where, format_seconds(cpu.estimate.seconds));
+  return fmt::format("{}, since the CPU would take {}", where, format_seconds(cpu.likely_seconds()));
 }
 
 std::string why_cpu(const Stage& stage, const Spaces& spaces, const Spaces::Warn& warn) {
@@ -43,15 +44,15 @@ std::string why_cpu(const Stage& stage, const Spaces& spaces, const Spaces::Warn
   if (stage.predicted.front().host_only) return "on the CPU: " + gpu->estimate.obstacle;
   if (spaces.demanded() == SpaceKind::Cpu) return "on the CPU, as --backend cpu demands";
   const double start = spaces.start_seconds(SpaceKind::Gpu, Purpose::Predict);
-  const double cpu_seconds = stage.predicted.front().estimate.seconds;
-  const bool would_gain = gpu->estimate.seconds + start < cpu_seconds;
+  const double cpu_seconds = stage.predicted.front().likely_seconds();
+  const bool would_gain = gpu->likely_seconds() + start < cpu_seconds;
   const std::optional<std::string> found = obstacle(stage, *gpu, spaces);
   if (found && would_gain && spaces.card() != nullptr) {
     warn(fmt::format("{} qubits run on the CPU, not the GPU: {}", stage.part->num_qubits(), *found));
   }
   if (found && (would_gain || !spaces.gpu_possible()))
     return fmt::format("on the CPU, not {}: {}", gpu_names.runtime, *found);
-  if (gpu->estimate.seconds >= cpu_seconds) return "on the CPU: too small to gain from a GPU";
+  if (gpu->likely_seconds() >= cpu_seconds) return "on the CPU: too small to gain from a GPU";
   return fmt::format("on the CPU: too small to repay the {} that {} takes to start", format_seconds(start),
                      gpu_names.runtime);
 }
@@ -67,6 +68,7 @@ void place(std::span<Stage* const> stages, Spaces& spaces, const Spaces::Warn& w
       if (has_card && each.placement.kind == SpaceKind::Gpu)
         each = quote(*stage, SpaceKind::Gpu, Purpose::Predict, spaces).value();
     }
+    if (has_card) foresee_growth(*stage, spaces);
   }
   const bool use_gpu = has_card && gpu_pays(stages, spaces);
   for (Stage* stage : stages) {

@@ -202,6 +202,7 @@ double Plan::plan_groups(std::vector<Group>& groups, std::uint64_t memory, doubl
   const std::uint64_t reserve = memory / 2;
   double seconds_spared_for_exactness = 1;
   double seconds = 0;
+  double tried_seconds = 0;
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     group->host_memory = memory;
     group->choice = may_round_gates_
@@ -211,7 +212,11 @@ double Plan::plan_groups(std::vector<Group>& groups, std::uint64_t memory, doubl
     if (!group->choice.stage) return HUGE_VAL;
     const Stage& stage = group->stage();
     seconds += group->choice.sure_seconds;
-    if (must_beat_ceiling && seconds >= ceiling) return HUGE_VAL;
+    // Trials may do all of a group's work. The groups to come are narrower, and taken to need half as much.
+    tried_seconds += stage.trial ? stage.trial->operations() * seconds_per_operation : 0;
+    const double trials_to_come = tried_seconds / static_cast<double>(group - groups.rbegin() + 1) *
+                                  static_cast<double>(groups.rend() - group - 1) / 2;
+    if (must_beat_ceiling && seconds + trials_to_come >= ceiling) return HUGE_VAL;
     if (bytes_held(stage) + reserve > memory) drop_trial_states(stage);
     memory -= std::min(memory, bytes_held(stage));
   }

@@ -32,7 +32,7 @@ std::vector<std::size_t> add_regions(const Stage& stage, std::size_t group, cons
   // A trial's work was done while planning, but belongs to its region.
   const double trial_seconds = stage.trial ? stage.trial->operations() * seconds_per_operation : 0;
   const double seconds =
-      estimate.seconds + trial_seconds * spaces.correction(*stage.engine, Purpose::Predict);
+      stage.placed().likely_seconds() + trial_seconds * spaces.correction(*stage.engine, Purpose::Predict);
   const double share = 1 / static_cast<double>(pieces.size());
   std::vector<std::size_t> added;
   for (Piece& piece : pieces) {
@@ -68,7 +68,8 @@ void add_upper_estimates(std::span<const Group> groups, std::uint64_t host_memor
   for (const Group& group : groups) {
     for_each_stage(group.stage(), [&](const Stage& stage) {
       if (!stage.upper) return;
-      const double more = (stage.upper->time_factor - 1) * stage.estimate().seconds;
+      const double more = std::max(
+          stage.upper->time_factor * stage.estimate().seconds - stage.placed().likely_seconds(), 0.0);
       report.most_seconds = std::min(report.most_seconds.value_or(report.estimated_seconds) + more,
                                      std::max(hopeless_seconds, report.estimated_seconds));
       report.most_host_bytes =
@@ -120,7 +121,7 @@ std::vector<CandidateReport> Plan::candidates_of(const Group& group) const {
       const Quote* quoted = quote_on(candidate.quotes, kind);
       if (quoted == nullptr) continue;
 
-      const auto& [placement, estimate, host_only] = *quoted;
+      const auto& [placement, estimate, host_only, growth_seconds] = *quoted;
       std::optional<std::string> found =
           spaces_.obstacle(*candidate.engine, estimate, placement, group.host_memory, host_only);
       if (!found && kind == SpaceKind::Gpu && !spaces_.gpu_probed())
@@ -128,7 +129,8 @@ std::vector<CandidateReport> Plan::candidates_of(const Group& group) const {
       report.feasible = !found;
       report.chosen = candidate.chosen && group.stage().placement.kind == kind;
       report.reason = found.value_or(estimate.reason);
-      report.estimated_seconds = estimate.seconds + spaces_.start_seconds(kind, Purpose::Predict);
+      report.estimated_seconds =
+          estimate.seconds + growth_seconds + spaces_.start_seconds(kind, Purpose::Predict);
       report.bytes = estimate.bytes[placement.state_pool()];
     }
   }

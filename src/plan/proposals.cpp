@@ -18,6 +18,8 @@ constexpr double backend_preference_seconds = 0.01;
 /// A way that a cap truncates must be this many times as fast as an exact one, and gain these seconds more.
 constexpr double truncation_caution = 2;
 constexpr double truncation_caution_seconds = 0.02;
+/// What an engine must gain to be truncated by a cutoff that is meant for another.
+constexpr double cutoff_preference_seconds = 60;
 
 }  // namespace
 
@@ -47,14 +49,24 @@ double Proposals::start_seconds(SpaceKind kind) const {
 }
 
 /// What the search holds a quote to be worth, which is more than its time where users want something else.
-double Proposals::weighed_seconds(const Stage& stage, const Quote& quoted) const {
+double Proposals::weighed_seconds(const Stage& stage, const Quote& quoted, bool truncated) const {
   if (obstacle(stage, quoted, spaces_)) return HUGE_VAL;
   double seconds = seconds_preferring_exact(quoted.estimate, part_->demand);
   if (spaces_.demanded().value_or(quoted.placement.kind) != quoted.placement.kind)
     seconds += backend_preference_seconds;
-  if (named_ == nullptr && is_capped(*stage.engine, spaces_.caps()))
-    seconds += (truncation_caution - 1) * quoted.estimate.seconds + truncation_caution_seconds;
-  return seconds;
+  if (named_ != nullptr || !truncated) return seconds;
+  if (std::ranges::any_of(all_, [&](const Proposal& other) { return leaves_cutoff_to(stage, other); }))
+    seconds += cutoff_preference_seconds;
+  return seconds + (truncation_caution - 1) * quoted.estimate.seconds + truncation_caution_seconds;
+}
+
+bool Proposals::leaves_cutoff_to(const Stage& stage, const Proposal& other) const {
+  return !other.refusal && plan::leaves_cutoff_to(*stage.engine, *other.stage.engine, spaces_.caps());
+}
+
+bool Proposals::owns_cutoff(const Proposal& proposal) const {
+  return std::ranges::any_of(
+      all_, [&](const Proposal& other) { return !other.refusal && leaves_cutoff_to(other.stage, proposal); });
 }
 
 void Proposals::price(Proposal& proposal) const {
@@ -62,6 +74,7 @@ void Proposals::price(Proposal& proposal) const {
   proposal.best_space = SpaceKind::Cpu;
   proposal.needs_trial = false;
   if (proposal.refusal || proposal.deferred) return;
+  const bool truncated = is_truncated(proposal.stage, spaces_.caps());
   for (const SpaceKind kind : spaces_of(*proposal.stage.engine)) {
     const double start = start_seconds(kind);
     if (proposal.seconds <= start || (kind == SpaceKind::Gpu && !spaces_.gpu_possible())) continue;
@@ -69,7 +82,8 @@ void Proposals::price(Proposal& proposal) const {
     proposal.needs_trial = !quoted;
     if (!quoted) return;
     proposal.follows_branches = quoted->estimate.follows_branches;
-    if (const double seconds = start + weighed_seconds(proposal.stage, *quoted); seconds < proposal.seconds) {
+    if (const double seconds = start + weighed_seconds(proposal.stage, *quoted, truncated);
+        seconds < proposal.seconds) {
       proposal.seconds = seconds;
       proposal.best_space = kind;
     }
@@ -84,7 +98,7 @@ void Proposals::price_at_caps(Proposal& proposal) const {
   for (const Quote& quoted : quotes_at_caps(proposal.stage, spaces_.caps(), purpose_, spaces_)) {
     proposal.seconds_at_caps =
         std::min(proposal.seconds_at_caps,
-                 start_seconds(quoted.placement.kind) + weighed_seconds(proposal.stage, quoted));
+                 start_seconds(quoted.placement.kind) + weighed_seconds(proposal.stage, quoted, true));
   }
 }
 
@@ -116,16 +130,14 @@ double Proposals::best_known_seconds(const Proposal* except) const {
 }
 
 Proposal* Proposals::winner() {
-  const auto is_truncated = [&](const Proposal& each) {
-    return is_capped(*each.stage.engine, spaces_.caps());
-  };
-  const bool has_capped_way = best(is_truncated) != nullptr;
+  const auto obeys_cap = [&](const Proposal& each) { return is_capped(*each.stage.engine, spaces_.caps()); };
+  const bool has_capped_way = best(obeys_cap) != nullptr;
   return least([&](const Proposal& proposal) {
     // A trial that was called off for costing too much does not win on its own word.
     if (!proposal.in_trial() || proposal.compiles() || proposal.is_overspent(best_known_seconds(&proposal)))
       return proposal.sure_seconds();
     // A cap is set to bound the cost, so a state that has none is charged for the growth to come.
-    const bool may_run_away = has_capped_way && !is_truncated(proposal);
+    const bool may_run_away = has_capped_way && !obeys_cap(proposal);
     return proposal.expected_seconds() * (may_run_away ? proposal.stage.trial->growth_to_come() : 1);
   });
 }

@@ -37,6 +37,7 @@ struct Proposal {
   /// For a trial: its budget so far, and by how much its last step raised the expected total.
   double budget = 0;
   double growth = 1;
+  double least_growth_to_come = 1;  ///< That it is charged for, however its last step went.
   Proposal* hand_over = nullptr;
 
   bool in_trial() const { return stage.trial && !stage.trial->finished(); }
@@ -57,7 +58,8 @@ struct Proposal {
   /// The further a trial has to go, the longer its growth may last.
   double expected_seconds() const {
     if (!in_trial()) return seconds;
-    return std::min(seconds * (seconds > 4 * spent() ? growth * growth : growth), sure_seconds());
+    const double lately = seconds > 4 * spent() ? growth * growth : growth;
+    return std::min(seconds * std::max(lately, least_growth_to_come), sure_seconds());
   }
 
   bool is_overspent(double best_known) const {
@@ -112,6 +114,9 @@ class Proposals {
 
   Proposal* winner();
 
+  /// Whether the cutoff is meant for it, and another engine could take that over.
+  bool owns_cutoff(const Proposal& proposal) const;
+
  private:
   template <class Seconds>
   Proposal* least(const Seconds& seconds_of) {
@@ -127,7 +132,8 @@ class Proposals {
   }
 
   double start_seconds(SpaceKind kind) const;
-  double weighed_seconds(const Stage& stage, const Quote& quoted) const;
+  double weighed_seconds(const Stage& stage, const Quote& quoted, bool truncated) const;
+  bool leaves_cutoff_to(const Stage& stage, const Proposal& other) const;
 
   std::shared_ptr<const Part> part_;
   Region region_;

@@ -36,7 +36,7 @@ bool rounding_would_help(const Group& group) {
 }
 
 void add_for_quote(const Quote& quote, const Group& group, const Spaces& spaces, Remedies& remedies) {
-  const auto& [placement, estimate, host_only] = quote;
+  const auto& [placement, estimate, host_only, growth_seconds] = quote;
   if (placement.kind == SpaceKind::Gpu && !estimate.obstacle.empty()) return;
   if (!(estimate.seconds < hopeless_seconds) || estimate.bytes.host > largest_node_bytes) return;
   const bool on_card = placement.kind == SpaceKind::Gpu;

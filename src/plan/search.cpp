@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engines/registry.hpp"
+#include "plan/capped_cost.hpp"
 #include "plan/hand_overs.hpp"
 #include "plan/trials.hpp"
 #include "plan/upper_estimate.hpp"
@@ -112,13 +113,17 @@ class Search {
                         .hopeless = proposal.hopeless};
     if (proposal.refusal) return candidate;
     proposal.stage.predicted = quotes(proposal.stage, Purpose::Predict, spaces_);
+    foresee_growth(proposal.stage, spaces_);
     double input_seconds = 0;
     for (const Stage& input : proposal.stage.inputs)
       for_each_stage(input,
                      [&](const Stage& stage) { input_seconds += stage.predicted.front().estimate.seconds; });
     for (Quote& each : proposal.stage.predicted) {
-      if (proposal.in_trial())
-        each.estimate.reason += "; the trial stopped early, so the time is a lower bound";
+      if (proposal.in_trial()) {
+        each.estimate.reason += each.growth_seconds > 0
+                                    ? "; the trial stopped early, so the time is a guess"
+                                    : "; the trial stopped early, so the time is a lower bound";
+      }
       candidate.quotes.emplace_back(each).estimate.seconds += input_seconds;
     }
     return candidate;

@@ -18,6 +18,10 @@ struct Quote {
   /// Set on the CPU's quote for work that runs there whatever `--backend` demands: it uses no kernel, or the
   /// GPU lacks a library. An engine that has kernels says so by an Estimate::obstacle for the GPU.
   bool host_only = false;
+  /// What growth towards a cap will probably add. It is a guess, so no limit is held against it.
+  double growth_seconds = 0;
+
+  double likely_seconds() const { return estimate.seconds + growth_seconds; }
 };
 
 /// A stage's own cost on each kind of space that its engine has, the CPU first, without its inputs' time.
@@ -83,7 +87,8 @@ struct Stage {
   std::size_t num_gates() const;
 
   /// At its placement.
-  const Estimate& estimate() const { return quote_on(predicted, placement.kind)->estimate; }
+  const Quote& placed() const { return *quote_on(predicted, placement.kind); }
+  const Estimate& estimate() const { return placed().estimate; }
 };
 
 /// The stage's own cost on one kind of space; unset if it needs a trial first. It reads the trial's state, so

@@ -78,6 +78,8 @@ bool Trials::has_outgrown_host(const Proposal& proposal) const {
   constexpr double least_gain = 2;
   if (proposal.best_space != SpaceKind::Gpu || proposal.compiles()) return false;
   const Spaces& spaces = proposals_.spaces();
+  // For a node that is only described, the estimate is all that is wanted.
+  if (spaces.described()) return false;
   if (proposals_.named() == nullptr && !is_capped(*proposal.stage.engine, spaces.caps())) return false;
   if (proposals_.best_known_seconds(&proposal) < proposal.sure_seconds()) return false;
   const auto seconds_on = [&](SpaceKind kind) {
@@ -88,15 +90,19 @@ bool Trials::has_outgrown_host(const Proposal& proposal) const {
 }
 
 /// The sampler has to beat the best known way on the CPU, so that whether it is made does not follow the GPU.
+/// Beside a capped state that is still in its trial, compiling gets only a small share of that way's time.
 void Trials::step_compiling(Proposal& proposal) {
+  constexpr double share_of_capped = 0.05;
   const Spaces& spaces = proposals_.spaces();
   const Purpose purpose = proposals_.purpose();
-  const Proposal* rival =
-      proposals_.best([](const Proposal& other) { return other.sure_seconds() < HUGE_VAL; });
-  double seconds = rival != nullptr ? rival->sure_seconds() : HUGE_VAL;
+  const Proposal* rival = proposals_.best([&](const Proposal& other) {
+    return !other.in_trial() || is_capped(*other.stage.engine, spaces.caps());
+  });
+  double seconds = rival != nullptr ? rival->seconds : HUGE_VAL;
   if (rival != nullptr && rival->best_space != SpaceKind::Cpu)
     seconds =
         std::max(seconds, quote(rival->stage, SpaceKind::Cpu, purpose, spaces).value().estimate.seconds);
+  if (rival != nullptr && rival->in_trial()) seconds *= share_of_capped;
   const int threads = spaces.pricing({}, purpose, proposals_.host_memory(), 0).threads;
   proposal.budget = threads * std::min(seconds, proposals_.ceiling()) / seconds_per_operation;
   step(proposal);
@@ -117,6 +123,7 @@ void Trials::compile_what_is_left() {
 
 void Trials::step(Proposal& proposal) {
   const double total_before = proposal.spent() + proposal.seconds;
+  const bool was_truncated = is_truncated(proposal.stage, proposals_.spaces().caps());
   try {
     proposal.stage.trial->step(proposal.budget);
   } catch (const LimitError& error) {
@@ -126,6 +133,8 @@ void Trials::step(Proposal& proposal) {
                  .after = failed->after,
                  .refusal = error.what()};
     }
+    // A cutoff that was meant for it now falls to another.
+    if (proposals_.spaces().caps().cutoff > 0) proposals_.price_all();
     return;
   }
   proposal.stage.gates = proposal.stage.trial->gates_left();
@@ -137,9 +146,14 @@ void Trials::step(Proposal& proposal) {
     proposals_.price(proposal);
     hand_overs_.offer_after(proposal);
   }
-  proposal.growth = proposal.seconds < HUGE_VAL
-                        ? std::clamp((proposal.spent() + proposal.seconds) / total_before, 1.0, 4.0)
-                        : 1;
+  // What a first truncation adds to the price is no growth.
+  const bool is_comparable = proposal.seconds < HUGE_VAL &&
+                             was_truncated == is_truncated(proposal.stage, proposals_.spaces().caps());
+  proposal.growth =
+      is_comparable ? std::clamp((proposal.spent() + proposal.seconds) / total_before, 1.0, 4.0) : 1;
+  // Its rival starts a minute behind, which a lower bound from a short trial would seldom reach.
+  proposal.least_growth_to_come =
+      proposals_.owns_cutoff(proposal) ? proposal.stage.trial->growth_to_come() : 1;
 }
 
 /// Asked only of a trial that has had its share of the budget, since early growth often levels off.

@@ -13,8 +13,7 @@ UpperEstimate upper_for_growth(const Stage& stage, const Stage* successor, const
   const auto memory = static_cast<double>(stage.host_memory);
   const double growth = std::max(
       std::min(margin * stage.trial->growth_to_come(), memory / std::max(estimate.bytes.host, 1.0)), 1.0);
-  // Work grows faster than memory: a bond's cube against its square.
-  UpperEstimate upper{.time_factor = std::max(std::pow(growth, 1.5), margin),
+  UpperEstimate upper{.time_factor = std::max(work_for_growth(growth), margin),
                       .host_bytes = growth * estimate.bytes.host,
                       .doubt =
                           "a trial stopped early, so the estimated time and memory are lower bounds: the "
@@ -23,7 +22,7 @@ UpperEstimate upper_for_growth(const Stage& stage, const Stage* successor, const
     const Estimate& most = capped.front().estimate;
     upper.time_factor = std::clamp(most.seconds / estimate.seconds, 1.0, upper.time_factor);
     upper.host_bytes = std::clamp(most.bytes.host, estimate.bytes.host, upper.host_bytes);
-    upper.doubt += ", as far as its cap allows";
+    upper.doubt = "a trial stopped early, so the estimate guesses how near its cap the state will come";
   }
   if (successor == nullptr) return upper;
   // The state is handed over once it has cost what its successor would have, or a quarter of its memory.

@@ -45,6 +45,8 @@ bool may_gain_from_unrolling(const Task& task, const Job& job, double operations
   if (task.options.engine != "auto") return false;
   const plan::Report report = job.report();
   if (report.host_bytes + report.device_bytes > operations * bytes_per_unrolled_operation) return true;
+  // A state under a cutoff is never refused, and so would keep Pauli propagation from being tried.
+  if (task.inputs.observables && !task.options.cutoff.empty() && std::isinf(job.seconds())) return true;
   return (task.inputs.observables || task.inputs.small_outputs || std::isinf(job.seconds())) &&
          report.estimated_seconds > operations * slow_seconds_per_operation;
 }

@@ -246,7 +246,8 @@ constexpr auto shapes = std::to_array<Shape>({
 /// Spreads the qubits over several machine words. The new ones are entangled with the rest halfway and set
 /// free again, so that they change no result but cannot be dropped as idle.
 void widen(Case& drawn, RandomCircuits& random) {
-  constexpr std::uint32_t wide = 140;
+  // Each trajectory takes the detour anew.
+  const std::uint32_t wide = drawn.readout.empty() ? 140 : 66;
   Circuit& circuit = drawn.circuit;
   std::vector<Qubit> places = random.qubits(circuit.num_qubits, wide);
   std::ranges::sort(places);
@@ -255,7 +256,14 @@ void widen(Case& drawn, RandomCircuits& random) {
       if (auto* gate = std::get_if<Gate>(&inner)) *gate = moved({*gate}, places)[0];
       if (auto* measure = std::get_if<Measure>(&inner)) measure->qubit = places[measure->qubit];
       if (auto* reset = std::get_if<Reset>(&inner)) reset->qubit = places[reset->qubit];
+      if (auto* channel = std::get_if<Channel>(&inner)) {
+        for (Qubit& qubit : channel->qubits) qubit = places[qubit];
+      }
     });
+  }
+  if (!drawn.readout.empty()) {
+    const std::vector<ReadoutError> errors = std::exchange(drawn.readout, std::vector<ReadoutError>(wide));
+    for (Qubit qubit = 0; qubit < errors.size(); ++qubit) drawn.readout[places[qubit]] = errors[qubit];
   }
   for (Observable& observable : drawn.observables) {
     for (PauliTerm& term : observable) {
@@ -328,7 +336,7 @@ Case draw_case(std::uint64_t seed, std::uint32_t most_qubits) {
   drawn.probabilities =
       noisy ? MixedReference(circuit, drawn.readout).probabilities() : reference_probabilities(circuit);
 
-  if (!noisy && width <= 10 && random.below(5) == 0) widen(drawn, random);
+  if (width <= 10 && random.below(5) == 0) widen(drawn, random);
   return drawn;
 }
 

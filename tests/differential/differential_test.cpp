@@ -13,7 +13,9 @@
 #include "engines/engine.hpp"
 #include "engines/registry.hpp"
 #include "plan/calibration.hpp"
+#include "plan/capped_cost.hpp"
 #include "plan/jobs.hpp"
+#include "result/convergence.hpp"
 #include "support/gpu.hpp"
 
 namespace psifos::test {
@@ -66,8 +68,10 @@ class Attempt {
     try {
       Result result = run(drawn_.circuit, options, {}, request);
       ++uses_["strategy " + result.plan.strategy];
-      for (const plan::RegionReport& region : result.plan.regions)
+      for (const plan::RegionReport& region : result.plan.regions) {
         ++uses_[region.engine + " on " + region.backend];
+        if (!drawn_.readout.empty()) ++uses_[region.engine + " with noise"];
+      }
       return result;
     } catch (const LimitError& error) {
       EXPECT_NE(options.engine, "auto") << error.what();
@@ -80,6 +84,8 @@ class Attempt {
     Options options = options_;
     options.shots = shots;
     options.tolerance = 0;
+    options.max_bond = options.max_terms = {};
+    options.cutoff = {};
     const std::optional<Result> result = try_run(options);
     if (!result) return AssertionSuccess();
     const Counts counts = counts_in(*result);
@@ -106,8 +112,10 @@ class Attempt {
     for (std::size_t index = 0; index < drawn_.expectations.size(); ++index) {
       const Expectation& found = result->only_row().expectations.at(index);
       sampled_ = found.error_kind == ErrorKind::StandardError;
-      if (found.error_kind == ErrorKind::Bound && options_.tolerance == 0)
-        return AssertionFailure() << "an exact run was truncated";
+      if (found.error_kind == ErrorKind::Bound && options_.tolerance == 0) {
+        if (!is_capped(*result)) return AssertionFailure() << "an exact run was truncated";
+        ++uses_[options_.engine + " under a cap"];
+      }
       const double allowed = 10 * rounding() + found.error * (sampled_ ? deviations : 1);
       if (std::abs(found.value - drawn_.expectations[index]) <= allowed) continue;
       return AssertionFailure() << fmt::format("observable {} is {} +- {}, expected {}", index, found.value,
@@ -125,8 +133,14 @@ class Attempt {
     return states_agree(found, *drawn_.state, rounding() + truncation_of(*result));
   }
 
+  bool is_capped(const Result& result) const {
+    return std::ranges::any_of(result.plan.regions, [&](const plan::RegionReport& region) {
+      return plan::is_capped(*find_engine(region.engine), caps_of(options_));
+    });
+  }
+
   double truncation_of(const Result& result) const {
-    EXPECT_LE(result.only_row().truncation_error, options_.tolerance);
+    EXPECT_LE(result.only_row().truncation_error, is_capped(result) ? largest_distance : options_.tolerance);
     return result.only_row().truncation_error;
   }
 
@@ -152,10 +166,12 @@ class Differential : public Planner, public ::testing::WithParamInterface<std::s
     options.threads = 1 + static_cast<int>(random.below(3));
     options.precision = random.below(4) == 0 ? Precision::Single : Precision::Double;
     options.tolerance = random.below(5) == 0 ? 0.05 : 0;
+    draw_caps(random);
     SCOPED_TRACE(
-        fmt::format("PSIFOS_DIFFERENTIAL_SEED={}: {}, {} qubits, {} threads, {} precision, tolerance {}",
+        fmt::format("PSIFOS_DIFFERENTIAL_SEED={}: {}, {} qubits, {} threads, {} precision, tolerance {} {}",
                     seed, drawn.shape, drawn.circuit.num_qubits, *options.threads,
-                    options.precision == Precision::Single ? "single" : "double", options.tolerance));
+                    options.precision == Precision::Single ? "single" : "double", options.tolerance,
+                    flags_of(caps_of(options))));
     attempt(drawn, options, "auto");
     for (const Engine* engine : engines()) {
       if (!card_.empty() && !engine->kernel_family()) continue;
@@ -173,10 +189,18 @@ class Differential : public Planner, public ::testing::WithParamInterface<std::s
     }
   }
 
-  /// By "ENGINE on BACKEND" and "strategy NAME".
+  /// By "ENGINE on BACKEND", "ENGINE with noise", "ENGINE under a cap" and "strategy NAME".
   std::map<std::string, int> uses;
 
  private:
+  /// One case in three has caps, in any combination.
+  void draw_caps(RandomCircuits& random) {
+    const std::uint32_t chosen = random.below(3) == 0 ? 1 + random.below(7) : 0;
+    options.max_bond.assign(chosen & 1, 2 + random.below(6));
+    options.cutoff.assign(chosen >> 1 & 1, std::pow(0.1, 2 + random.below(3)));
+    options.max_terms.assign(chosen >> 2, 8 << random.below(5));
+  }
+
   /// These two take 4^n on deep circuits, and the reference 2^n.
   static bool is_too_slow(std::string_view engine, const Case& drawn) {
     if (engine == "density") return drawn.circuit.num_qubits > 7;
@@ -232,6 +256,12 @@ TEST_P(Differential, EveryEngineAndStrategyAgreesWithTheReference) {
   for (const Engine* engine : engines()) {
     if (GetParam() == "cuda" && !engine->kernel_family()) continue;
     EXPECT_GT(uses[fmt::format("{} on {}", engine->name(), GetParam())], 0) << engine->name() << " never ran";
+    const Repertoire known = engine->repertoire();
+    const auto was_used = [&](const char* how) {
+      return uses[fmt::format("{} {}", engine->name(), how)] > 0;
+    };
+    EXPECT_TRUE(!known.noise_channels || was_used("with noise")) << engine->name();
+    EXPECT_EQ(known.caps.contains(Cap::Cutoff), was_used("under a cap")) << engine->name();
   }
   for (const std::string strategy : {"single", "staged", "cut", "factorized", "cones"})
     EXPECT_GT(uses["strategy " + strategy], 0) << "no plan was " << strategy;

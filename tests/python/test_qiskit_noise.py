@@ -13,6 +13,7 @@ from qiskit.quantum_info import (
     random_quantum_channel,
     random_unitary,
 )
+from qiskit.result import marginal_distribution
 from qiskit_aer import AerSimulator, noise
 from qiskit_aer.primitives import EstimatorV2
 from qiskit_support import assert_counts_follow, scrambled
@@ -183,6 +184,33 @@ def test_a_fake_backend_agrees_with_aer(device):
     for simulator in (AerSimulator, PsifosBackend):
         result = simulator.from_backend(backend).run(circuit, shots=20_000, seed_simulator=1).result()
         assert_counts_follow(result.get_counts(), exact)
+
+
+def test_a_device_of_fifty_qubits_samples():
+    backend = GenericBackendV2(50, coupling_map=[[left, left + 1] for left in range(49)], seed=3)
+    model = noise.NoiseModel.from_backend(backend)
+    angles = np.random.default_rng(1)
+    gates = QuantumCircuit(50, 50)
+    for layer in range(3):
+        for qubit in range(50):
+            gates.u(*angles.uniform(0, 2, 3), qubit)
+        for left in range(layer % 2, 49, 2):
+            gates.cx(left, left + 1)
+    gates = transpile(gates, backend, initial_layout=range(50), optimization_level=0)
+
+    circuit = gates.copy()
+    circuit.measure(range(50), range(50))
+    result = PsifosBackend.from_backend(backend).run(circuit, shots=1000, seed_simulator=1).result()
+
+    # A few neighbours have a light cone that a density matrix holds.
+    for first in (0, 23, 47):
+        few = [first, first + 1, first + 2]
+        circuit = gates.copy()
+        circuit.measure(few, few)
+        exact = psifos.run(circuit, noise=model, probabilities=True)
+        assert exact.exact
+        expected = {bits[47 - first : 50 - first]: chance for bits, chance in exact.probabilities.items()}
+        assert_counts_follow(marginal_distribution(result.get_counts(), few), expected)
 
 
 def test_a_delay_with_a_parameter_relaxes_in_each_row(device):
