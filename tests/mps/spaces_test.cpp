@@ -172,6 +172,28 @@ TEST_P(MpsOnSpace, EachPartOfAChainThatTruncationCutsHasTheOutputsOfItsAmplitude
   }
 }
 
+TEST_P(MpsOnSpace, AStateOfWhichTruncationLeavesNothingStillHasUnitNorm) {
+  constexpr std::uint32_t width = 10;
+  int emptied = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomCircuits random(seed);
+    Gates gates;
+    for (Qubit q = 0; q < width; q += 2) gates.push_back({.kind = GateKind::H, .targets = {q}});
+    for (int layer = 0; layer < 20; ++layer) {
+      for (Qubit q = layer % 2; q + 1 < width; q += 2) {
+        if (random.below(3) == 0) gates.push_back({.kind = GateKind::X, .targets = {q}});
+        gates.push_back(random.below(2) == 0 ? cx(q, q + 1) : cx(q + 1, q));
+      }
+    }
+    MpsState state = state_after(width, gates, with({.cutoff = 0.4}));
+    ASSERT_NEAR(linalg::squared_norm(test::amplitudes_of(state)), 1, 1e-11);
+    if (state.truncation().fidelity == 0.0) ++emptied;
+  }
+  // Which of equal Schmidt values a GPU keeps is not known.
+  EXPECT_TRUE(emptied > 0 || context.space_kind() != SpaceKind::Cpu);
+}
+
 TEST_P(MpsOnSpace, MeasurementsAndKrausOperatorsActOnATruncatedState) {
   const auto damping = std::make_shared<Matrix>(Matrix(2, {1, 0.3, 0, 0.5}));
   for (std::uint64_t seed = 0; seed < 4; ++seed) {

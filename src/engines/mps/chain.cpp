@@ -96,7 +96,9 @@ void Chain::unlink(std::size_t site, const QubitState& state) {
 void Chain::release_if_unentangled(Wire wire) {
   if (is_loose(wire) || slots_[wire].tensor.size() != 2) return;
   Array state = algebra_.download(slots_[wire].tensor);
-  losses_.count_norm(std::pow(linalg::normalise(state.entries), 2));
+  const double norm = linalg::normalise(state.entries);
+  losses_.count_norm(norm * norm);
+  if (norm == 0 && losses_.is_open()) state.entries[0] = 1;  // See `normalise`.
   unlink(site_of(wire), {state.entries[0], state.entries[1]});
 }
 

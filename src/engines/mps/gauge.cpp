@@ -75,7 +75,16 @@ void Chain::expose(std::size_t site) {
 void Chain::normalise(std::size_t site) {
   Tensor tensor = at(site);
   Tensor weighted_tensor = weighted(site, tensor);
-  losses_.count_norm(std::pow(normalise_window(tensor, weighted_tensor), 2));
+  double norm = normalise_window(tensor, weighted_tensor);
+  losses_.count_norm(norm * norm);
+  // Splits in a slack form may keep parts that exclude each other. Any state is then within the bound.
+  for (std::size_t row = 0; norm == 0 && row < tensor.rows; row += 2) {
+    Array unit(tensor.rows, tensor.columns);
+    unit(row, 0) = 1;
+    tensor = algebra_.upload(unit.entries, unit.rows);
+    weighted_tensor = weighted(site, tensor);
+    norm = normalise_window(tensor, weighted_tensor);
+  }
   store(site, tensor, left_bond(tensor));
 }
 
