@@ -34,7 +34,7 @@ struct Listing {
 struct ListKernel {
   static constexpr const char* label = "psifos::pauli::list";
   static constexpr std::uint32_t batch = batch_of(128);
-  static constexpr double nanoseconds = 12;
+  static constexpr double nanoseconds = 40;
 
   Terms terms;
   Listing listing;
@@ -197,7 +197,7 @@ template <class Sources>
 struct GroupKernel {
   static constexpr const char* label = "psifos::pauli::group";
   static constexpr std::uint32_t batch = batch_of(256);
-  static constexpr double nanoseconds = 8;
+  static constexpr double nanoseconds = 15;
 
   Terms terms;
   Listing listing;

@@ -5,8 +5,9 @@
 #include <unordered_set>
 
 #include "../tables.hpp"
-#include "narrow_kernels.hpp"
+#include "mix_kernel.hpp"
 #include "rank_kernels.hpp"
+#include "relabel_kernel.hpp"
 #include "store.hpp"
 #include "wide_kernels.hpp"
 

@@ -119,15 +119,34 @@ class NarrowSite {
     return sum;
   }
 
-  /// XORs a pattern into a term's string, and into all that follows from that.
+  /// What is XORed into a term, for a pattern to be XORed into its own.
+  struct Change {
+    std::uint64_t words[2];
+    std::uint32_t hash;
+  };
+
+  KOKKOS_FORCEINLINE_FUNCTION Change change(std::uint64_t pattern) const {
+    return {{(pattern & 3) << bits_[0] % 64, (pattern >> 2) << bits_[1] % 64}, hash(pattern)};
+  }
+
+  /// It leaves the columns to the caller.
+  KOKKOS_FORCEINLINE_FUNCTION void apply(std::uint64_t term, const Change& change) const {
+    std::uint64_t* const string = terms_.string(term);
+    string[bits_[0] / 64] ^= change.words[0];
+    string[bits_[1] / 64] ^= change.words[1];
+    terms_.hashes[term] ^= change.hash;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void flip_column(const Worker& worker, unsigned bit, std::uint64_t word,
+                                               std::uint64_t flips) const {
+    if (word < terms_.indexed_words) worker.flip(terms_.column(bits_[bit / 2] + bit % 2) + word, flips);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void toggle(const Worker& worker, std::uint64_t term,
-                                          std::uint64_t change) const {
-    terms_.string(term)[bits_[0] / 64] ^= (change & 3) << bits_[0] % 64;
-    terms_.string(term)[bits_[1] / 64] ^= (change >> 2) << bits_[1] % 64;
-    terms_.hashes[term] ^= hash(change);
-    if (term / 64 >= terms_.indexed_words) return;
+                                          std::uint64_t pattern) const {
+    apply(term, change(pattern));
     for (unsigned bit = 0; bit < 4; ++bit)
-      worker.flip(terms_.column(bits_[bit / 2] + bit % 2) + term / 64, (change >> bit & 1) << term % 64);
+      flip_column(worker, bit, term / 64, (pattern >> bit & 1) << term % 64);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Planes from_columns(std::uint64_t word) const {

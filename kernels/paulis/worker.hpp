@@ -258,9 +258,9 @@ void launch(Launcher<Space>& launcher, int threads, const Poll& poll, std::uint6
     }
     launcher.watch().launched(Kernel::label);
   } else {
-    constexpr double worth_a_thread = 4e4;
+    constexpr double worth_a_thread = 2e4;
     constexpr double worth_a_poll = 1e6;
-    constexpr double cost_of_nanosecond = 8;
+    constexpr double cost_of_nanosecond = 4;
     const double nanoseconds = static_cast<double>(items) * times * Kernel::nanoseconds;
     const auto sharing = static_cast<int>(std::clamp<double>(nanoseconds / worth_a_thread, 1, threads));
     const std::uint64_t workers = (items + Kernel::batch - 1) / Kernel::batch;

@@ -9,12 +9,12 @@ namespace {
 constexpr double operations_to_call = 300;
 constexpr double operations_to_compile_step = 700;
 constexpr double operations_to_search_term = 0.05;
-constexpr double operations_to_relabel = 6;
+constexpr double operations_to_relabel = 4;
 constexpr double operations_to_mix = 25;
 
 /// A step's kernels take a further thread for so many operations, which then does this share of one's work.
-constexpr double operations_for_thread = 1.2e5;
-constexpr double share_of_further_thread = 0.7;
+constexpr double operations_for_thread = 6e4;
+constexpr double share_of_further_thread = 0.4;
 
 /// A step only queues its three kernels, which takes less time than one pass that is waited for.
 constexpr double gpu_passes_for_call = 0.5;

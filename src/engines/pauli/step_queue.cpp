@@ -31,6 +31,13 @@ std::size_t fusable(std::span<const Step> steps) {
   return count;
 }
 
+/// Of a set that seldom has more than one member. The library is not built for a processor that counts bits.
+unsigned count_of_bits(unsigned set) {
+  unsigned count = 0;
+  for (; set != 0; set &= set - 1) ++count;
+  return count;
+}
+
 unsigned swapped_codes(PauliPattern pattern) {
   return code_at(pattern, 0) << 2 | code_at(pattern, 1);
 }
@@ -72,14 +79,17 @@ class StepQueue::Product {
     });
   }
 
-  /// Takes out what rounding has left of gates that undo each other.
-  void round() {
+  /// Ends it, and takes out what rounding has left of gates that undo each other.
+  void finish() {
+    unsigned images = 0;
     for_each_set_bit(sources, [&](unsigned source) {
       Row& row = rows[source];
       for_each_set_bit(row.images, [&](unsigned image) {
         if (std::abs(row.weights[image]) <= negligible_weight) row.images ^= 1U << image;
       });
-      if (!std::has_single_bit(row.images)) return;
+      shared_images_ |= images & row.images;
+      images |= row.images;
+      if (count_of_bits(row.images) != 1) return;
       double& weight = row.weights[std::countr_zero(row.images)];
       if (std::abs(std::abs(weight) - 1) <= negligible_weight) weight = std::copysign(1.0, weight);
     });
@@ -98,7 +108,7 @@ class StepQueue::Product {
   /// The smallest that has this source, and shares no image with another.
   Block block_of(unsigned source) const {
     Block block{1U << source, rows[source].images};
-    for (unsigned before = 0; before != block.sources;) {
+    for (unsigned before = 0; before != block.sources && (block.images & shared_images_) != 0;) {
       before = block.sources;
       for_each_set_bit(sources & ~before, [&](unsigned other) {
         if ((rows[other].images & block.images) == 0) return;
@@ -119,9 +129,13 @@ class StepQueue::Product {
       Row next;
       const Row& row = rows[source];
       for_each_set_bit(row.images, [&](unsigned image) { add_images(image, row.weights[image], next); });
-      rows[source] = next;
+      rows[source].images = next.images;
+      for_each_set_bit(next.images,
+                       [&](unsigned image) { rows[source].weights[image] = next.weights[image]; });
     });
   }
+
+  unsigned shared_images_ = 0;
 };
 
 StepQueue::StepQueue(std::uint32_t num_qubits) : codes_(num_qubits, identity_only) {}
@@ -173,7 +187,7 @@ bool StepQueue::refill(std::span<const Step> steps, TransferCache& transfers) {
           },
           step.action);
     }
-    product.round();
+    product.finish();
     push({qubits.front(), qubits.back()}, product);
     end_ += fused.size();
   }
@@ -191,13 +205,13 @@ void StepQueue::push(std::array<Qubit, 2> qubits, const Product& product) {
     const Product::Block block = product.block_of(source);
     rest &= ~block.sources;
     all_images |= block.images;
-    const bool merges = !std::has_single_bit(block.sources);
+    const bool merges = block.sources != 1U << source;
     if (!merges && product.fixes(source)) continue;
     blocks[num_blocks++] = block;
     step.moved |= block.sources & ~1U;
     if (merges) step.merging |= block.sources;
     step.order =
-        std::max<unsigned>(step.order, std::max(std::popcount(block.sources), std::popcount(block.images)));
+        std::max<unsigned>(step.order, std::max(count_of_bits(block.sources), count_of_bits(block.images)));
   }
   if (num_blocks == 0) return;
   if (step.order > 4) step.order = 16;
@@ -209,7 +223,7 @@ void StepQueue::push(std::array<Qubit, 2> qubits, const Product& product) {
   for (std::uint64_t number = 0; number < num_blocks; ++number) {
     const Product::Block& block = blocks[number];
     const auto place_in = [](unsigned set, unsigned pattern) -> std::uint64_t {
-      return std::popcount(set & ((1U << pattern) - 1));
+      return count_of_bits(set & ((1U << pattern) - 1));
     };
     for_each_set_bit(block.images, [&](std::uint64_t image) {
       step.images[number] |= image << 4 * place_in(block.images, image);

@@ -4,60 +4,13 @@
 
 namespace psifos::kernels::paulis {
 
-/// A run of steps that give each string one image of its own, as Clifford gates and Pauli channels do. A
-/// batch of terms goes through them all while it is in cache.
-struct RelabelKernel {
-  using Part = WordPart<64>;
-  static constexpr const char* label = "psifos::pauli::relabel";
-  static constexpr std::uint32_t batch = batch_of(16);
-  static constexpr double nanoseconds = 100;  ///< For each step.
-  static constexpr std::size_t longest_run = 32;
-
-  Terms terms;
-  Account account;
-  const NarrowStep* steps;
-  std::size_t num_steps;
-  const double* weights;
-
-  KOKKOS_INLINE_FUNCTION void operator()(const Worker& any) const {
-    if (!account.begin(any)) return;
-    const Worker worker = any.undisturbed();
-    const std::uint64_t extent = account.counts->extent;
-    Ledger ledger(any, account);
-    worker.for_batches(Part::count(extent), [&](std::uint64_t first, std::uint64_t end) PSIFOS_INLINED {
-      for (const NarrowStep* step = steps; step != steps + num_steps; ++step) {
-        const NarrowSite site(terms, step->qubits);
-        const double cutoff = step->applies_cutoff ? account.cutoff : 0;
-        for (Part part{first}; part.item < end; ++part.item) {
-          // On a GPU, other threads are changing the same words of the columns.
-          const Planes planes = on_gpu ? site.from_strings(part, extent) : site.planes(part, extent);
-          const std::uint64_t mask = planes.matching(step->moved);
-          ledger.count(Record::Relabelled, count_bits(mask));
-          for (std::uint64_t rest = mask; rest != 0; rest &= rest - 1) {
-            const std::uint64_t term = 64 * part.word() + lowest_bit(rest);
-            const unsigned pattern = planes.pattern(lowest_bit(rest));
-            const unsigned block = nibble(step->blocks, pattern);
-            const double coefficient = terms.coefficients[term] * weights[step->first_weight + block];
-            terms.coefficients[term] = coefficient;
-            site.toggle(worker, term, pattern ^ step->images[block]);
-            if (coefficient != 0 && fabs(coefficient) >= cutoff) continue;
-            ledger.drop(coefficient);
-            ledger.remove(worker, terms, term);
-          }
-        }
-      }
-    });
-    ledger.close();
-  }
-};
-
 /// Replaces each group by its images, which take its members' places as far as those go. The sums run in the
 /// order of the patterns, so it does not matter which member leads.
 template <unsigned Order>
 struct MixKernel {
   static constexpr const char* label = "psifos::pauli::mix";
   static constexpr std::uint32_t batch = batch_of(2048);
-  static constexpr double nanoseconds = 4 + 2 * Order;
+  static constexpr double nanoseconds = 8 + 4 * Order;
 
   Terms terms;
   Account account;
@@ -159,8 +112,11 @@ struct MixKernel {
       constexpr bool is_small = Order <= 4;
       std::uint32_t members[Order];
       for (unsigned place = 0; place < Order; ++place) members[place] = entries[leader].term;
-      unsigned present = 1U << nibble(places, entries[leader].source);
-      for (std::uint32_t index = entries[leader].next; index != leader; index = entries[index].next) {
+      const unsigned first_place = nibble(places, entries[leader].source);
+      unsigned present = 1U << first_place;
+      // Going round a small ring again does no harm, and spares the host a branch that it cannot foresee.
+      for (std::uint32_t index = entries[leader].next, seen = 1;
+           is_small && !on_gpu ? seen < Order : index != leader; index = entries[index].next, ++seen) {
         const unsigned own = nibble(places, entries[index].source & 15);
         present |= 1U << own;
         if (!is_small) members[own] = entries[index].term;
@@ -191,8 +147,11 @@ struct MixKernel {
       for (unsigned image = 0; image < Order; ++image)
         kept |= unsigned{loss.keeps(sums[image], scale, cutoff)} << image;
       ledger.drop(loss);
-      for (unsigned rest = present; rest != 0; rest &= rest - 1)
-        coefficients[members[lowest_bit(rest)]] = sums[lowest_bit(rest)];
+      // Empty places name the leader, which is therefore written last.
+      for (unsigned place = 0; place < Order; ++place) {
+        if ((is_small && !on_gpu) || (present >> place & 1) != 0) coefficients[members[place]] = sums[place];
+      }
+      coefficients[entries[leader].term] = sums[first_place];
       if (kept == present && sources == images) return;
 
       const auto put = [&](unsigned image, unsigned place) PSIFOS_INLINED {
