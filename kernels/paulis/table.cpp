@@ -60,7 +60,7 @@ class SpaceTable final : public PauliTable {
     tidy();
     const bool queues = on_gpu && make_room_to_queue(steps.front().order);
     store_.index(extent());
-    steps = steps.first(std::min(steps.size(), queues ? queue_length_ : RelabelKernel::longest_run));
+    steps = steps.first(std::min(steps.size(), queues ? steps_to_queue() : RelabelKernel::longest_run));
     Steps sent{steps, steps.data(), weights.data()};
     if (on_gpu) {
       const auto views = tables_.send<NarrowStep, double>(steps, weights);
@@ -226,6 +226,12 @@ class SpaceTable final : public PauliTable {
     const std::uint64_t generous =
         std::min(std::max(3 * needed, first_gpu_capacity), store_.most_capacity() / 4);
     store_.grow(extent(), needed, on_gpu ? std::max(usual, generous) : usual);
+  }
+
+  /// The host can neither report nor stop while it waits for the queue, so that is kept to some 0.1 s.
+  std::size_t steps_to_queue() const {
+    constexpr std::uint64_t terms_times_steps = 1 << 30;
+    return std::min<std::size_t>(queue_length_, 1 + terms_times_steps / (extent() + 1));
   }
 
   /// A queued step cannot ask for memory, so it needs room for the most that it can make.

@@ -51,6 +51,10 @@ class PropagationTrial final : public Trial {
     return sizeof(Propagator) + (propagator_ ? static_cast<std::uint64_t>(outlook_.bytes) : 0);
   }
 
+  void release_memory() override {
+    if (!finished()) propagator_.reset();
+  }
+
   Estimate estimate(const Region& /*region*/, const Pricing& pricing) const override {
     Estimate estimate = price(outlook_.effort_left, outlook_.peak_bytes, outlook_.bytes, pricing);
     estimate.reason = fmt::format("{} Pauli string{} {}", outlook_.peak_size,
