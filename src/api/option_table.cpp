@@ -128,7 +128,8 @@ std::uint64_t size_cap(std::string_view text) {
 
 double cutoff_value(std::string_view text) {
   const double cutoff = quantity(text).value_or(-1);
-  require(cutoff >= 0, "a number that is at least 0, or several with commas between");
+  require(cutoff >= 0 && cutoff < 1,
+          "a number that is at least 0 and below 1, or several with commas between");
   return cutoff + 0.0;
 }
 

@@ -54,7 +54,7 @@ double job_seconds(const Engine& engine, const Group& refused, std::span<const G
   double seconds = 0;
   for (const Group& group : all) {
     if (group.done) continue;
-    if (group.choice.stage) {
+    if (group.choice.stage && &group != &refused) {
       if (!group.stage().predicted.empty()) seconds += group.stage().predicted.front().estimate.seconds;
     } else if (!engine.refusal(group.part->region())) {
       seconds += capped_seconds(engine, group, refused.host_memory, caps, spaces);

@@ -16,8 +16,8 @@ struct FittingCap {
   double seconds = 0;  ///< At the most, for the whole job.
 };
 
-/// For a group of `all` that has no plan: the highest value of each cap that would give it one. Without a
-/// time limit, it is one that takes about a minute.
+/// For a group of `all` that has no plan, or has outgrown its own: the highest value of each cap that would
+/// fit. Without a time limit, it is one that takes about a minute.
 std::vector<FittingCap> fitting_caps(const Group& group, std::span<const Group> all, const Spaces& spaces);
 
 }  // namespace psifos::plan

@@ -102,7 +102,22 @@ Remedies remedies_for(const Group& group, const Spaces& spaces) {
   return remedies;
 }
 
+std::string offered_caps(const Group& group, std::span<const Group> all, const Spaces& spaces) {
+  std::string text;
+  for (const FittingCap& cap : fitting_caps(group, all, spaces)) {
+    text += fmt::format("{}{} {}, for an approximate result within about {}", text.empty() ? "" : "; ",
+                        cap.flag, cap.value, format_seconds(cap.seconds));
+  }
+  return text;
+}
+
 }  // namespace
+
+std::string advice_after_stop(const Group& group, std::span<const Group> all, const Spaces& spaces) {
+  if (!group.choice.stage || !group.stage().engine->repertoire().truncation) return {};
+  const std::string caps = offered_caps(group, all, spaces);
+  return caps.empty() ? "" : ". What may help: " + caps + ".";
+}
 
 std::string advice(const Group& group, std::span<const Group> all, const Spaces& spaces) {
   const Options& options = spaces.options();
@@ -113,10 +128,8 @@ std::string advice(const Group& group, std::span<const Group> all, const Spaces&
   };
   add_if(remedies.other_engines, "--engine auto, which tries the other engines");
   add_if(remedies.other_backend, "--backend auto");
-  for (const FittingCap& cap : fitting_caps(group, all, spaces)) {
-    add_if(true, fmt::format("{} {}, for an approximate result within about {}", cap.flag, cap.value,
-                             format_seconds(cap.seconds)));
-  }
+  const std::string caps = offered_caps(group, all, spaces);
+  add_if(!caps.empty(), caps);
   add_if(remedies.more_time, "a higher --time-limit");
   add_if(remedies.tolerance || rounding_would_help(group),
          options.tolerance == 0 ? "--tolerance, for an approximate result" : "a higher --tolerance");

@@ -11,4 +11,8 @@ namespace psifos::plan {
 /// `all` are the job's groups, which share its time.
 std::string advice(const Group& group, std::span<const Group> all, const Spaces& spaces);
 
+/// What to add to the message of a group whose state has grown past a limit in its run: the caps that would
+/// fit.
+std::string advice_after_stop(const Group& group, std::span<const Group> all, const Spaces& spaces);
+
 }  // namespace psifos::plan

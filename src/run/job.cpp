@@ -8,11 +8,13 @@
 #include <memory>
 #include <utility>
 
+#include "base/memory_limit_error.hpp"
 #include "circuit/observable_set.hpp"
 #include "circuit/unrolling.hpp"
 #include "execute/initial_state.hpp"
 #include "execute/saved_execution.hpp"
 #include "formats/state_file.hpp"
+#include "plan/remedies.hpp"
 #include "result/outcomes.hpp"
 #include "run/fingerprint.hpp"
 #include "run/resumable.hpp"
@@ -231,8 +233,9 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
     if (!any_space || !recoverable || !spaces_.gpu_possible()) throw;
     get_ready_to_replan();
     plan_.replan_without_gpu(group, error.what());
-  } catch (const FinalLimitError&) {
-    throw;
+  } catch (const FinalLimitError& error) {
+    if (!monitor_.is_out_of_time()) throw;
+    throw FinalLimitError(error.what() + plan::advice_after_stop(group, plan_.groups(), spaces_));
   } catch (const LimitError& error) {
     if (any_space && has_more_room_on_host(group, spaces_) &&
         dynamic_cast<const Overrun*>(&error) == nullptr) {
@@ -241,6 +244,8 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
       return false;
     }
     const Engine& engine = *group.stage().engine;
+    if (!any_engine && dynamic_cast<const MemoryLimitError*>(&error) != nullptr)
+      throw MemoryLimitError(error.what() + plan::advice_after_stop(group, plan_.groups(), spaces_));
     if (!any_engine || !(group.stage().trial || dynamic_cast<const Overrun*>(&error) != nullptr)) throw;
     get_ready_to_replan();
     failure_of(group).keep([](checkpoint::Writer&) {});

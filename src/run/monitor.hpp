@@ -34,6 +34,8 @@ class Monitor {
   void gates_done(double gates);
   void branches_done(double share);
 
+  bool is_out_of_time() const { return time_limit_ && clock_.seconds() > *time_limit_; }
+
  private:
   void check_time(double group_share) const;
   void report();

@@ -283,7 +283,7 @@ assert abs(backend.run(transpile(circuit, backend)).result().get_statevector()[2
         ({"method": "superop"}, "method is 'superop'"),
         ({"device": "Thrust"}, "device is 'Thrust'"),
         ({"seed_simulator": -1}, "seed is -1"),
-        ({"matrix_product_state_max_bond_dimension": 0}, "at least 1"),
+        ({"method": "matrix_product_state", "matrix_product_state_max_bond_dimension": 0}, "at least 1"),
         ({"matrix_product_state_truncation_threshold": -1}, "at least 0"),
         ({"max_bond": [2, 4]}, "psifos.run compares several"),
         ({"mps_max_bond_dimension": 8}, "no option 'mps_max_bond_dimension'"),

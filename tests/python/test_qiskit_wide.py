@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
+from qiskit import QuantumCircuit, QuantumRegister
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import SparsePauliOp
 from qiskit_aer import AerSimulator, noise
@@ -72,6 +72,15 @@ def test_aers_caps_truncate_as_they_do_in_aer(option, value):
     assert not metadata["exact"] and metadata["truncation"] == pytest.approx({"max_bond": 1, "fidelity": 0.9})
     kept = PsifosBackend(method=MPS, matrix_product_state_truncation_threshold=0.09).run(circuit).result()
     assert kept.results[0].metadata["exact"] and kept.data()["probabilities"][3] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("method", ["automatic", "statevector"])
+def test_aers_caps_leave_other_methods_exact(method):
+    circuit = chain(24, layers=4)
+    circuit.save_probabilities([11])
+    circuit.add_register(QuantumRegister(1))
+    backend = PsifosBackend(method=method, matrix_product_state_max_bond_dimension=1)
+    assert backend.run(circuit).result().metadata["exact"]
 
 
 def test_the_primitives_take_caps():

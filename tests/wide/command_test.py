@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -80,6 +81,19 @@ class Caps(Case):
             self.assertLessEqual(found["error"], 3 + abs(found["value"] + 5) + 1e-12)
         self.assertEqual(self.result("chain.qasm --param a=0.4 --engine mps --max-bond 1")["error"], 2)
 
+    def test_a_run_that_outgrows_a_limit_offers_a_bond_that_fits(self):
+        # The measurement hides the later growth from the planner's trial.
+        self.write(
+            "late.qasm",
+            f"{HEADER} input float a; qubit[40] q; bit m; h q[0]; m = measure q[0];"
+            f"if (m) {{ h q[1]; }} {layers(40, 9)}",
+        )
+        job = "run late.qasm --param a=0.4 --observable Z20 --engine mps --memory-limit 4MiB"
+        message = self.psifos(*job.split(), statuses=(3,)).stderr
+        offer = re.search(r"the matrix product state needs .*(--max-bond \d+), for an approximate", message)
+        self.assertTrue(offer, message)
+        self.psifos(*job.split(), *offer[1].split())
+
     def test_bad_values_are_refused_with_the_rule(self):
         for flags, words in (
             ("--max-bond 0", "--max-bond is '0', but must be a whole number from 1"),
@@ -87,6 +101,7 @@ class Caps(Case):
             ("--max-terms 4,", "--max-terms is '4,'"),
             ("--cutoff=-1e-3", "at least 0"),
             ("--cutoff nan", "at least 0"),
+            ("--cutoff 0,001", "below 1"),
             ("--max-bond 2,4,8 --cutoff 1e-3,1e-4", "--cutoff has 2 values and another cap has 3"),
             ("--max-bond 2,4 --state out.npy", "--state writes one state"),
         ):

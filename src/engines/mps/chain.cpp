@@ -69,10 +69,8 @@ void Chain::link(Wire wire, std::size_t site) {
   for (std::size_t row = 0; row < entries.rows; ++row) entries(row, row / 2) = loose_state(wire)[row % 2];
   const Tensor tensor = algebra_.upload(entries.entries, entries.rows);
 
-  if (slack_first_ < slack_end_ && site <= slack_first_) ++slack_first_;
-  for (std::size_t* end : {&isometries_from_, &slack_end_}) {
-    if (site < *end) ++*end;
-  }
+  slack_.follow_insertion(site);
+  if (site < isometries_from_) ++isometries_from_;
   wires_.insert(wires_.begin() + static_cast<std::ptrdiff_t>(site), wire);
   renumber_from(site);
   store(site, tensor, bond);
@@ -87,9 +85,8 @@ void Chain::unlink(std::size_t site, const QubitState& state) {
   slot = {.loose = state};
   wires_.erase(wires_.begin() + static_cast<std::ptrdiff_t>(site));
   renumber_from(site);
-  for (std::size_t* place : {&isometries_from_, &slack_first_, &slack_end_}) {
-    if (site < *place) --*place;
-  }
+  slack_.follow_removal(site);
+  if (site < isometries_from_) --isometries_from_;
   focus_ = wires_.empty() ? 0 : std::min(site, wires_.size() - 1);
 }
 

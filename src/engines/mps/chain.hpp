@@ -8,6 +8,7 @@
 #include "engines/mps/fusion.hpp"
 #include "engines/mps/losses.hpp"
 #include "engines/mps/meter.hpp"
+#include "engines/mps/site_range.hpp"
 #include "linalg/algebra.hpp"
 
 namespace psifos::mps {
@@ -202,8 +203,7 @@ class Chain {
   std::vector<Slot> slots_;  ///< By wire.
   std::vector<Wire> wires_;
   std::size_t isometries_from_ = 0;  ///< The tensors before this site may be none.
-  std::size_t slack_first_ = 0;      ///< The sites that truncation has touched since `settle`; often none.
-  std::size_t slack_end_ = 0;
+  SiteRange slack_;                  ///< The sites that truncation has touched since `settle`; often none.
   std::size_t focus_ = 0;
   double entries_ = 0;
   double share_ = 0;

@@ -96,25 +96,22 @@ void Chain::note_change(std::size_t first, std::size_t last, bool truncated) {
   std::size_t end = losses_.is_open() ? last + 1 : first + 1;
   while (end > first + 1 && left_bond(at(end - 1)) > 1) --end;
   const bool parted = end > first + 1;
-  const bool was_slack = slack_first_ < slack_end_;
-  if (!truncated && !parted && !(was_slack && first < slack_end_ && last >= slack_first_)) return;
-  slack_first_ = was_slack ? std::min(slack_first_, first) : first;
-  slack_end_ = was_slack ? std::max(slack_end_, end) : end;
+  if (truncated || parted || slack_.meets({first, last + 1})) slack_.include({first, end});
 }
 
 void Chain::settle() {
   if (!losses_.is_open()) return;
   const std::optional<Budget> budget = meter_.set_budget(std::nullopt);
-  if (slack_first_ < slack_end_) {
-    for (std::size_t site = slack_first_; site < slack_end_; ++site) set_weighting(site, {});
-    forget_weightings(slack_end_ - 1);
-    isometries_from_ = std::max(isometries_from_, slack_end_);
-    for (std::size_t site = slack_end_; site-- > slack_first_;) {
+  if (!slack_.empty()) {
+    for (std::size_t site = slack_.first; site < slack_.end; ++site) set_weighting(site, {});
+    forget_weightings(slack_.end - 1);
+    isometries_from_ = std::max(isometries_from_, slack_.end);
+    for (std::size_t site = slack_.end; site-- > slack_.first;) {
       expose(site);
-      if (site == slack_first_ || left_bond(at(site)) == 1) normalise(site);
+      if (site == slack_.first || left_bond(at(site)) == 1) normalise(site);
     }
   }
-  slack_first_ = slack_end_ = 0;
+  slack_ = {};
   losses_.settle();
   meter_.set_budget(budget);
 }
@@ -123,8 +120,7 @@ void Chain::settle_if_too_slack() {
   // Settling takes the sites in turn, and a slack form costs hardly any accuracy. So it waits until each site
   // has lost most of its weight, or the norm nears the least that a double holds.
   constexpr double most_sites = 200;
-  if (losses_.is_open() &&
-      losses_.open_fidelity() < std::exp(-std::min(real(slack_end_ - slack_first_ + 1), most_sites)))
+  if (losses_.is_open() && losses_.open_fidelity() < std::exp(-std::min(real(slack_.size() + 1), most_sites)))
     settle();
 }
 

@@ -102,7 +102,7 @@ void Chain::save(Writer& out) const {
       write_tensor(out, algebra_, slot.tensor);
     }
   }
-  for (const std::size_t site : {isometries_from_, slack_first_, slack_end_}) out.number(site);
+  for (const std::size_t site : {isometries_from_, slack_.first, slack_.end}) out.number(site);
   for (const Wire wire : wires_) {
     write_tensor(out, algebra_, slots_[wire].after.matrix);
     out.array(slots_[wire].after.diagonal);
@@ -151,7 +151,7 @@ bool Chain::load(Reader& in) {
   meter_.load(in);
   losses_.load(in);
   load_tensors(in);
-  for (std::size_t* site : {&isometries_from_, &slack_first_, &slack_end_})
+  for (std::size_t* site : {&isometries_from_, &slack_.first, &slack_.end})
     *site = in.below(wires_.size() + 1);
   for (std::size_t site = 0; site < wires_.size(); ++site) {
     const std::size_t bond = at(site).columns;

@@ -164,11 +164,12 @@ def shared_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
         "backend": _DEVICES[options["device"]],
         "threads": threads or None,
         "memory_limit": f"{megabytes}MiB" if megabytes else None,
-        # Some scripts ask for no cap with the largest integer.
-        "max_bond": options[_MAX_BOND] and min(options[_MAX_BOND], 1 << 53),
-        # Aer's default drops only what is rounding.
-        "cutoff": options[_THRESHOLD] if options[_THRESHOLD] > DEFAULTS[_THRESHOLD] else None,
     }
+    if (options["engine"] or ENGINES[options["method"]]) == "mps":
+        # Some scripts ask for no cap with the largest integer.
+        keywords["max_bond"] = options[_MAX_BOND] and min(options[_MAX_BOND], 1 << 53)
+        # Aer's default drops only what is rounding.
+        keywords["cutoff"] = options[_THRESHOLD] if options[_THRESHOLD] > DEFAULTS[_THRESHOLD] else None
     own = ("precision", "threads", "memory_limit", "time_limit", "tolerance", *CAPS)
     return keywords | {name: options[name] for name in own if options[name] is not None}
 
