@@ -1,8 +1,9 @@
 #include "engines/tensor/order/anneal.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
+#include <vector>
 
 namespace psifos::tensor::order {
 namespace {
@@ -40,56 +41,66 @@ const std::array<float, num_allowances>& allowances() {
   return table;
 }
 
-void sweep(Tree& tree, const Objective objective, double temperature, Dice& dice) {
+/// `roll` picks the rotation. It is made if the logarithm of the two steps' price rises by at most
+/// `allowance`.
+void offer_rotation(Tree& tree, std::uint32_t node, const Objective& objective, std::uint64_t roll,
+                    double allowance) {
   const BitNetwork& network = tree.network();
-  const auto& allowance = allowances();
+  Tree::Node& outer = tree[node];
+  std::size_t side = roll & 1;
+  side ^= tree.is_leaf(outer.children[side]) ? 1 : 0;
+  const std::uint32_t middle = outer.children[side];
+  if (tree.is_leaf(middle)) return;
+  Tree::Node& inner = tree[middle];
+  std::uint32_t& lifted = inner.children[(roll >> 1) & 1];
+  std::uint32_t& lowered = outer.children[side ^ 1];
+  const Word* const a = tree.legs(inner.children[(~roll >> 1) & 1]);
+  const Word* const b = tree.legs(lifted);
+  const Word* const c = tree.legs(lowered);
+  const Word* const result = tree.legs(node);
   const std::size_t words = network.words;
-  const std::size_t chosen_words = network.chosen_words;
-  const std::uint32_t root = tree.root();
-  for (std::uint32_t node = network.num_leaves; node <= root; ++node) {
-    Tree::Node& outer = tree[node];
-    const std::uint64_t roll = dice.bits();
-    std::size_t side = roll & 1;
-    side ^= tree.is_leaf(outer.children[side]) ? 1 : 0;
-    const std::uint32_t middle = outer.children[side];
-    if (tree.is_leaf(middle)) continue;
-    Tree::Node& inner = tree[middle];
-    std::uint32_t& lifted = inner.children[(roll >> 1) & 1];
-    std::uint32_t& lowered = outer.children[side ^ 1];
-    const Word* const a = tree.legs(inner.children[(~roll >> 1) & 1]);
-    const Word* const b = tree.legs(lifted);
-    const Word* const c = tree.legs(lowered);
-    const Word* const result = tree.legs(node);
-    const RotatedBits chosen = count_rotated(a, b, c, result, 0, chosen_words);
-    const RotatedBits plain = count_rotated(a, b, c, result, chosen_words, words);
-    const double inner_work = network.elements(chosen.inner, plain.inner);
-    const double outer_work = network.elements(chosen.outer, plain.outer);
-    const double size = network.elements(chosen.between, plain.between);
+  const RotatedBits chosen = count_rotated(a, b, c, result, 0, network.chosen_words);
+  const RotatedBits plain = count_rotated(a, b, c, result, network.chosen_words, words);
+  const double inner_work = network.elements(chosen.inner, plain.inner);
+  const double outer_work = network.elements(chosen.outer, plain.outer);
+  const double size = network.elements(chosen.between, plain.between);
 
-    const double before = (inner.multiply_adds + outer.multiply_adds + 2 * objective.element * inner.size) *
-                          std::max(1.0, inner.size / objective.largest);
-    const double after =
-        (inner_work + outer_work + 2 * objective.element * size) * std::max(1.0, size / objective.largest);
-    if (rough_log2(after / before) > temperature * allowance[(roll >> 2) % num_allowances]) continue;
-    Word* const between = tree.legs(middle);
-    for (std::size_t w = 0; w < words; ++w) between[w] = (a[w] | c[w]) & (b[w] | result[w]);
-    std::swap(lifted, lowered);
-    inner.size = size;
-    inner.multiply_adds = inner_work;
-    outer.multiply_adds = outer_work;
-  }
+  const auto price = [&](double work, double between) {
+    const double plain_price = work + 2 * objective.element * between;
+    return between > objective.largest ? plain_price * (between / objective.largest) : plain_price;
+  };
+  const double before = price(inner.multiply_adds + outer.multiply_adds, inner.size);
+  if (rough_log2(price(inner_work + outer_work, size) / before) > allowance) return;
+  Word* const between = tree.legs(middle);
+  for (std::size_t w = 0; w < words; ++w) between[w] = (a[w] | c[w]) & (b[w] | result[w]);
+  std::swap(lifted, lowered);
+  inner.size = size;
+  inner.multiply_adds = inner_work;
+  outer.multiply_adds = outer_work;
 }
 
 }  // namespace
 
 double anneal(Tree& tree, const Objective& objective, const Cooling& cooling, Dice& dice) {
+  if (tree.is_leaf(tree.root())) return 0;
+  const auto& allowance = allowances();
   const auto sweeps = static_cast<double>(cooling.sweeps);
+  std::vector<std::uint32_t> queue(tree.network().num_leaves + 1, tree.root());
   for (std::size_t done = 1; done <= cooling.sweeps; ++done) {
-    const double coldness =
-        cooling.first + (cooling.last - cooling.first) * static_cast<double>(done) / sweeps;
-    sweep(tree, objective, 1 / coldness, dice);
+    const double temperature =
+        1 / (cooling.first + (cooling.last - cooling.first) * static_cast<double>(done) / sweeps);
+    // From the root down, so that a subtree can sink many levels in one sweep.
+    for (std::size_t next = 0, end = 1; next < end; ++next) {
+      const std::uint64_t roll = dice.bits();
+      offer_rotation(tree, queue[next], objective, roll,
+                     temperature * allowance[(roll >> 2) % num_allowances]);
+      for (const std::uint32_t child : tree[queue[next]].children) {
+        queue[end] = child;
+        end += tree.is_leaf(child) ? 0 : 1;
+      }
+    }
   }
-  return sweeps * tree.pass_operations();
+  return sweeps * tree.network().pass_operations();
 }
 
 }  // namespace psifos::tensor::order

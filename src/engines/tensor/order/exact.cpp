@@ -129,7 +129,7 @@ double solve_subtrees(Tree& tree, const Objective& objective, std::size_t pieces
     if (node == tree.root() || tree.price(node, objective.element) > worth_solving)
       solver.solve(node, pieces, dice);
   }
-  return solver.operations() + tree.pass_operations();
+  return solver.operations() + tree.network().pass_operations();
 }
 
 }  // namespace psifos::tensor::order

@@ -58,12 +58,13 @@ struct Cost {
 
 /// In seconds. An order repeats only for the same prices, so they should not follow the number of threads.
 struct Prices {
-  double multiply_add = 1e-10;
-  double element = 1e-9;  ///< Of traffic.
+  double multiply_add = 1e-10;  ///< Positive.
+  double element = 1e-9;        ///< Of traffic.
   double step = 1e-6;
 
   double of(const Cost& cost) const {
-    return multiply_add * cost.multiply_adds + element * cost.traffic + step * cost.steps;
+    const auto times = [](double price, double count) { return price > 0 ? price * count : 0; };
+    return times(multiply_add, cost.multiply_adds) + times(element, cost.traffic) + times(step, cost.steps);
   }
 };
 

@@ -20,8 +20,8 @@ struct Goal {
   Prices prices;
   std::uint64_t seed = 0;
 
-  /// How many operations of search are worth one second of contraction, by `prices`. Raise it for an order
-  /// that will be used many times. With the default, one core searches half as long as it contracts.
+  /// How many operations it is worth to save one second of contraction, by `prices`. Raise it for an order
+  /// that will be used many times. Its latest gains tell the search what more it can hope to save.
   double operations_per_second = 0.5 / seconds_per_search_operation;
   double most_operations = unlimited;
 
@@ -32,7 +32,8 @@ struct Goal {
 
 /// What the search needs of its caller. Neither changes the result.
 struct Workers {
-  /// Calls `task` for 0 to `count`, on any threads. No task throws. If empty, the caller's thread runs them.
+  /// Calls `task` for 0 to `count`, on any threads. A task takes up to some tenths of a second, and does not
+  /// throw. If empty, the caller's thread runs them.
   std::function<void(std::size_t count, const std::function<void(std::size_t)>& task)> run;
 
   /// Called between runs, on the caller's thread. It may throw.

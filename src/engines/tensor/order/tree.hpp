@@ -37,8 +37,11 @@ class BitNetwork {
 
   /// It stays finite, so that even hopeless trees can be compared.
   double elements(int chosen, int plain) const {
-    return std::min(two_to(chosen), strings) * two_to(std::min(plain, 900));
+    return std::min(two_to(chosen), strings) * two_to(std::min(plain, 450));
   }
+
+  /// The operations of a visit to every node of a tree.
+  double pass_operations() const { return static_cast<double>(num_leaves * (24 + 2 * words)); }
 
   std::uint32_t num_leaves = 0;
   std::size_t words = 0;
@@ -93,11 +96,6 @@ class Tree {
   double price(double element) const;
   double largest() const;
   std::vector<Step> steps() const;
-
-  /// The operations of a visit to every node.
-  double pass_operations() const {
-    return static_cast<double>(network_->num_leaves) * static_cast<double>(20 + 2 * network_->words);
-  }
 
  private:
   /// Children before their parents.
