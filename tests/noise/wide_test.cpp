@@ -171,18 +171,21 @@ TEST_F(WideNoise, TruncationIsBoundedOverTheTrajectories) {
   EXPECT_NEAR(row.expectations.at(0).value, exact, row.expectations.at(0).error + 3 * sampled.error);
 }
 
-/// By engine and tolerance.
+/// By engine, and what truncates it.
 class RepeatedNoise : public WideNoise,
-                      public ::testing::WithParamInterface<std::tuple<std::string, double>> {
+                      public ::testing::WithParamInterface<std::tuple<std::string, std::string>> {
  protected:
   RepeatedNoise() {
-    std::tie(options.engine, options.tolerance) = GetParam();
+    options.engine = std::get<0>(GetParam());
+    if (truncation == "tolerance") options.tolerance = 0.05;
+    if (truncation == "cap") options.max_bond = {4};
     options.shots = 40;
     options.threads = 1;
     options.observables = {"Z0 Z1 + X5"};
     set_device_noise();
   }
 
+  const std::string truncation = std::get<1>(GetParam());
   const Circuit circuit =
       program("bit[10] c;" + brickwork(10, 5) +
               "c[4] = measure q[4]; if (c[4]) h q[5]; reset q[2]; cx q[2], q[3]; c = measure q;");
@@ -190,7 +193,7 @@ class RepeatedNoise : public WideNoise,
 
 TEST_P(RepeatedNoise, ThreadsMemoryAndShardsChangeNothing) {
   const Result whole = run(circuit, options);
-  EXPECT_EQ(whole.only_row().truncation_error > 0, options.tolerance > 0);
+  EXPECT_EQ(whole.only_row().truncation_error > 0, truncation != "exact");
   options.threads = 3;
   expect_same(run(circuit, options).only_row(), whole.only_row());
 
@@ -245,10 +248,10 @@ TEST_P(RepeatedNoise, ASweepGivesEachRowItsOwnAngle) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Engines, RepeatedNoise,
-                         ::testing::Values(std::tuple("sparse", 0.0), std::tuple("mps", 0.0),
-                                           std::tuple("mps", 0.05)),
+                         ::testing::Values(std::tuple("sparse", "exact"), std::tuple("mps", "exact"),
+                                           std::tuple("mps", "tolerance"), std::tuple("mps", "cap")),
                          [](const auto& test) {
-                           return std::get<0>(test.param) + (std::get<1>(test.param) > 0 ? "_truncated" : "");
+                           return std::get<0>(test.param) + "_" + std::get<1>(test.param);
                          });
 
 }  // namespace

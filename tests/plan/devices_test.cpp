@@ -356,11 +356,33 @@ TEST_F(GrowingOnDevices, ACardThatFailsOrFillsUpGivesWayToTheCpu) {
   EXPECT_THAT([&] { run_here(deep); }, fails_with<DeviceError>("taken meanwhile"));
 }
 
+TEST_F(GrowingOnDevices, AStateOnTheCardIsHandedOver) {
+  RandomCircuits random(5);
+  Circuit circuit = empty_circuit(19);
+  append(circuit, volume(random, 4, 2));
+  append(circuit, random.gates(19, 3000, {.kinds = {GateKind::X, GateKind::T}, .powers = false}));
+  append(circuit, volume(random, 19, 4));
+  script.gpu_speed = 1;
+  options.engine = "auto";
+  options.backend = Backend::Cuda;
+  options.time_limit = 1e6;
+  options.observables = {"Z0 X5"};
+  options.shots = 1;
+  plan::Calibration rates{.host = plan::built_in_host_rates(1),
+                          .cards = {},
+                          .engine_factors = {{"sparse", 1e6}, {"mps", 1e6}, {"cut", 1e6}}};
+  rates.cards["Stand-in"] = rates.host;
+  plan::save_calibration(plan::calibration_key(machine::host(), machine::host().threads), rates);
+  const Result result = run_here(circuit);
+  EXPECT_THAT(engines_in(result), ElementsAre("stand-in", "dense"));
+  EXPECT_THAT(result.plan.regions, Each(Field(&plan::RegionReport::backend, "cuda")));
+  EXPECT_THAT(script.moves, only_moves_to(SpaceKind::Gpu));
+  expect_right_value(circuit, result);
+}
+
 TEST_F(GrowingOnDevices, SinglePrecisionChangesNothing) {
   options.backend = Backend::Cuda;
-  options.precision = Precision::Single;
   EXPECT_EQ(StandInEngine::registered().branching_in(Precision::Single), Branching::Merging);
-  options.precision = Precision::Double;
   set_memory(128 * mebibyte + 1, 128 * mebibyte + 1);
   EXPECT_THAT([&] { run_here(deep); }, ::testing::ThrowsMessage<LimitError>(
                                            AllOf(HasSubstr("device memory"), Not(HasSubstr("single")))));
