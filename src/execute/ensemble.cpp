@@ -18,13 +18,13 @@ constexpr std::size_t shortest_stretch = 16;
 }  // namespace
 
 Ensemble::Ensemble(const Region& whole, const Request& wanted, const ExecutorSettings& limits,
-                   bool saves_truncation)
+                   bool may_truncate)
     : region(whole),
       request(wanted),
       settings(limits),
       code(flat::flatten(whole.dynamic)),
       ending_(whole.measurements),
-      saves_truncation_(saves_truncation),
+      may_truncate_(may_truncate),
       rows_(wanted.shots, whole.num_bits),
       is_finished_(wanted.shots) {
   std::size_t size = 0;
@@ -65,7 +65,7 @@ void Ensemble::finish(State& state, std::span<const std::uint64_t> shots,
     const std::scoped_lock lock(mutex_);
     if (means_) means_->add(values, shots.size());
     truncation_error_ = std::max(truncation_error_, state.truncation_error());
-    truncation_ = worse_of(truncation_, state.truncation());
+    if (may_truncate_) truncation_ = worse_of(truncation_, state.truncation());
     for (const std::uint64_t shot : shots) is_finished_[shot - request.first_shot] = true;
   }
   ++paths_;
@@ -103,7 +103,7 @@ void Ensemble::save(checkpoint::Writer& out) {
   const std::scoped_lock lock(mutex_);
   write_finished_rows(out, rows_, is_finished_);
   if (means_) write_means(out, *means_);
-  if (!saves_truncation_) return;
+  if (!may_truncate_) return;
   write_flag_and_truncations(out, truncation_error_ > 0, {truncation_});
   if (truncation_error_ > 0) out.real(truncation_error_);
 }
@@ -111,7 +111,7 @@ void Ensemble::save(checkpoint::Writer& out) {
 bool Ensemble::load(checkpoint::Reader& in) {
   is_finished_ = read_finished_rows(in, rows_);
   if (means_) means_ = read_means(in, *request.observables);
-  if (saves_truncation_ && read_flag_and_truncations(in, {&truncation_})) truncation_error_ = in.real();
+  if (may_truncate_ && read_flag_and_truncations(in, {&truncation_})) truncation_error_ = in.real();
   finished_ = std::count(is_finished_.begin(), is_finished_.end(), true);
   return true;
 }

@@ -16,8 +16,8 @@ namespace psifos {
 /// finished, which are what a checkpoint holds.
 class Ensemble final : public checkpoint::ResumableWork {
  public:
-  /// The arguments must outlive it.
-  Ensemble(const Region& whole, const Request& wanted, const ExecutorSettings& limits, bool saves_truncation);
+  /// The arguments must outlive it. Only with `may_truncate` does it keep and save a Truncation.
+  Ensemble(const Region& whole, const Request& wanted, const ExecutorSettings& limits, bool may_truncate);
 
   /// Zero for all but gates and channels.
   static std::size_t size_of(const flat::Instruction& instruction);
@@ -55,7 +55,7 @@ class Ensemble final : public checkpoint::ResumableWork {
   Unravelings unravelings_;
   flat::Ending ending_;
   std::vector<PauliString> strings_;  ///< The observables', then the identity, for the norm.
-  bool saves_truncation_;
+  bool may_truncate_;
 
   std::mutex mutex_;
   ShotTable rows_;

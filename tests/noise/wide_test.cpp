@@ -65,7 +65,6 @@ class WideNoise : public Planner {
     EXPECT_EQ(found.expectations.at(0).value, expected.expectations.at(0).value);
     EXPECT_DOUBLE_EQ(found.expectations.at(0).error, expected.expectations.at(0).error);
     EXPECT_EQ(found.truncation_error, expected.truncation_error);
-    if (expected.truncation_error == 0) return;
     EXPECT_EQ(found.truncation, expected.truncation);
   }
 };
