@@ -79,6 +79,7 @@ bool caps_stop_growth(const Stage& stage, const Spaces& spaces) {
 void foresee_growth(Stage& stage, const Spaces& spaces) {
   if (!stage.trial || stage.trial->finished()) return;
   const Quotes capped = quotes_at_caps(stage, spaces.caps(), Purpose::Predict, spaces);
+  stage.is_bounded = !capped.empty();
   if (capped.empty()) return;
   // How far towards the cap it will get shows on the CPU, where the time follows the size.
   const double least = stage.predicted.front().estimate.seconds;

@@ -23,7 +23,7 @@ Quotes quotes_at_caps(const Stage& stage, const Caps& caps, Purpose purpose, con
 /// level no trial can foresee.
 bool caps_stop_growth(const Stage& stage, const Spaces& spaces);
 
-/// Sets Quote::growth_seconds in the predictions of a stage whose trial stopped below its cap.
+/// Sets Stage::is_bounded, and Quote::growth_seconds in the predictions, if its trial stopped below a cap.
 void foresee_growth(Stage& stage, const Spaces& spaces);
 
 }  // namespace psifos::plan

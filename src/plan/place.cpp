@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/units.hpp"
@@ -13,13 +14,23 @@ namespace {
 
 constexpr SpaceNames gpu_names = names_of(SpaceKind::Gpu);
 
+/// A state that no cap bounds is charged for the growth that its trial leads one to expect. A GPU pays less
+/// for it, since a small state leaves most of one idle.
+double seconds_with_growth(const Stage& stage, const Quote& quoted) {
+  const bool grows =
+      stage.trial && !stage.stops_early && !stage.trial->finished() && grows_in_kernels(*stage.engine);
+  if (!grows || stage.is_bounded) return quoted.likely_seconds();
+  const double growth = stage.trial->growth_to_come();
+  return quoted.estimate.seconds * (quoted.placement.kind == SpaceKind::Cpu ? growth : std::sqrt(growth));
+}
+
 /// The seconds that the GPU would save, if it can be used at all: infinite where the CPU cannot.
 double gain(const Stage& stage, const Spaces& spaces) {
   const Quote& cpu = stage.predicted.front();
   const Quote* gpu = quote_on(stage.predicted, SpaceKind::Gpu);
   if (gpu == nullptr || obstacle(stage, *gpu, spaces)) return 0;
   if (obstacle(stage, cpu, spaces)) return std::numeric_limits<double>::infinity();
-  return std::max(cpu.likely_seconds() - gpu->likely_seconds(), 0.0);
+  return std::max(seconds_with_growth(stage, cpu) - seconds_with_growth(stage, *gpu), 0.0);
 }
 
 bool gpu_pays(std::span<Stage* const> stages, const Spaces& spaces) {
@@ -35,6 +46,8 @@ std::string why_gpu(const Stage& stage, const Spaces& spaces) {
   const Quote& cpu = stage.predicted.front();
   if (const auto found = obstacle(stage, cpu, spaces))
     return fmt::format("{}, since on the CPU it {}", where, *found);
+  if (seconds_with_growth(stage, cpu) > cpu.likely_seconds())
+    return where + ", since its state is still growing";
   return fmt::format("{}, since the CPU would take {}", where, format_seconds(cpu.likely_seconds()));
 }
 
@@ -44,15 +57,16 @@ std::string why_cpu(const Stage& stage, const Spaces& spaces, const Spaces::Warn
   if (stage.predicted.front().host_only) return "on the CPU: " + gpu->estimate.obstacle;
   if (spaces.demanded() == SpaceKind::Cpu) return "on the CPU, as --backend cpu demands";
   const double start = spaces.start_seconds(SpaceKind::Gpu, Purpose::Predict);
-  const double cpu_seconds = stage.predicted.front().likely_seconds();
-  const bool would_gain = gpu->likely_seconds() + start < cpu_seconds;
+  const double cpu_seconds = seconds_with_growth(stage, stage.predicted.front());
+  const double gpu_seconds = seconds_with_growth(stage, *gpu);
+  const bool would_gain = gpu_seconds + start < cpu_seconds;
   const std::optional<std::string> found = obstacle(stage, *gpu, spaces);
   if (found && would_gain && spaces.card() != nullptr) {
     warn(fmt::format("{} qubits run on the CPU, not the GPU: {}", stage.part->num_qubits(), *found));
   }
   if (found && (would_gain || !spaces.gpu_possible()))
     return fmt::format("on the CPU, not {}: {}", gpu_names.runtime, *found);
-  if (gpu->likely_seconds() >= cpu_seconds) return "on the CPU: too small to gain from a GPU";
+  if (gpu_seconds >= cpu_seconds) return "on the CPU: too small to gain from a GPU";
   return fmt::format("on the CPU: too small to repay the {} that {} takes to start", format_seconds(start),
                      gpu_names.runtime);
 }

@@ -68,6 +68,9 @@ struct Stage {
   /// Set where it stops after its gates, and a later stage on the same part does the rest.
   bool stops_early = false;
 
+  /// Set where its trial stopped early, and a cap bounds what is left.
+  bool is_bounded = false;
+
   /// Who takes the state over if it grows more than its trial showed.
   const StateEngine* successor = nullptr;
 

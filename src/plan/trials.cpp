@@ -86,7 +86,10 @@ bool Trials::has_outgrown_host(const Proposal& proposal) const {
     return quote(proposal.stage, kind, proposals_.purpose(), spaces).value().estimate.seconds;
   };
   const double on_gpu = seconds_on(SpaceKind::Gpu);
-  return proposal.spent() > share_on_host * on_gpu && seconds_on(SpaceKind::Cpu) > least_gain * on_gpu;
+  // While the GPU may yet be left off, it is worth a few more steps to see how the state grows.
+  const double start = spaces.demanded() ? 0 : spaces.start_seconds(SpaceKind::Gpu, proposals_.purpose());
+  return proposal.spent() > share_on_host * (start + on_gpu) &&
+         seconds_on(SpaceKind::Cpu) > least_gain * on_gpu;
 }
 
 /// The sampler has to beat the best known way on the CPU, so that whether it is made does not follow the GPU.

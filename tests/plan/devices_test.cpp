@@ -336,6 +336,20 @@ TEST_F(GrowingOnDevices, ASmallStateNeverLooksAtTheGpu) {
   EXPECT_EQ(probes, 0);
 }
 
+TEST_F(GrowingOnDevices, AStateThatIsStillGrowingGoesToTheCardOfAFastNode) {
+  // At its size when the trial ends, this CPU would finish before CUDA had started.
+  const plan::Calibration rates{
+      .host = plan::built_in_host_rates(1), .cards = {}, .engine_factors = {{"stand-in", 0.05}}};
+  plan::save_calibration(plan::calibration_key(machine::host(), machine::host().threads), rates);
+  const machine::Hardware hardware{machine::host(), [this] { return gpu; },
+                                   [this]() -> kernels::Module& { return card; }};
+  const plan::Report report =
+      explain(volume_circuit(26, 3), options, {}, {.embedded = {.hardware = &hardware}}).plan;
+  EXPECT_THAT(report.regions[0].reason, HasSubstr("Stand-in, since its state is still growing"));
+  ASSERT_EQ(report.candidates.size(), 2);
+  EXPECT_LT(report.candidates[0].estimated_seconds, report.candidates[1].estimated_seconds);
+}
+
 TEST_F(GrowingOnDevices, ACardThatFailsOrFillsUpGivesWayToTheCpu) {
   start_gpu_quickly();
   options.time_limit = 1e6;  // So that those rates decide.
