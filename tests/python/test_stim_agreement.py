@@ -146,7 +146,7 @@ def non_clifford_circuits():
 
 def as_taken_by(engine, texts):
     """For an engine that takes no noise, every probability becomes 0."""
-    if engine not in ("dense", "sparse", "mps"):
+    if engine != "dense":
         return texts
 
     def silenced(match):
