@@ -8,6 +8,10 @@ target_link_libraries(bench_timed_sampler PRIVATE psifos_api psifos_base)
 set_target_properties(bench_timed_sampler PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
 add_dependencies(bench_timed_sampler psifos_modules)
 
+find_package(Threads REQUIRED)
+add_executable(bench_timed_order timed_order.cpp)
+target_link_libraries(bench_timed_order PRIVATE psifos_tensor_order Threads::Threads)
+
 add_executable(bench_host_limits host_limits.cpp)
 target_link_libraries(bench_host_limits PRIVATE psifos_machine)
 target_compile_options(bench_host_limits PRIVATE -ffp-contract=fast)

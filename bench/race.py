@@ -23,7 +23,7 @@ from harness.ours import Psifos
 from harness.peers import BENCH, REQUIREMENTS, Workers, python_with_peers
 from harness.report import disagreements, failures, fill, tables_of
 from harness.task import Row
-from harness.wide_entries import CPU_ROWS, GPU_ROWS, with_earlier_rows
+from harness.wide_entries import ROW_NAMES, with_earlier_rows
 
 FORMAT = 1
 ROOT = BENCH.parent
@@ -88,7 +88,7 @@ def report(args: argparse.Namespace, updated: set[str]) -> None:
 
 
 def arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<11} {section.__doc__}" for name, section in SECTIONS.items())
+    listing = "\n".join(f"  {name:<12} {section.__doc__}" for name, section in SECTIONS.items())
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog=f"sections:\n{listing}",
@@ -112,8 +112,15 @@ def arguments() -> argparse.Namespace:
     add("--qec-python", default=sys.executable, metavar="PYTHON", help="one that has their peers")
     add("--wide-python", default=sys.executable, metavar="PYTHON", help="one with the wide sections' peers")
     add("--mqt", type=Path, metavar="FOLDER", help="MQT Bench's ae and qnn on 100 qubits, for wide")
-    rows = list(CPU_ROWS | GPU_ROWS)
-    add("--rows", nargs="+", default=[], choices=rows, metavar="NAME", help="only these: " + ", ".join(rows))
+    add("--sycamore", type=Path, metavar="FOLDER", help="Google's circuits on 53 qubits, for networks")
+    add(
+        "--rows",
+        nargs="+",
+        default=[],
+        choices=ROW_NAMES,
+        metavar="NAME",
+        help="only these: " + ", ".join(ROW_NAMES),
+    )
     add("--cap", type=float, default=120, help="the seconds after which a wide section stops a peer's call")
     add("--untuned", dest="tunes", action="store_false", help="give their peers only the first setting")
     add("--seconds", type=float, default=1, help="the least that a sampler's run lasts")

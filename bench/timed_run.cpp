@@ -16,6 +16,7 @@
 #include "api/run.hpp"
 #include "base/stopwatch.hpp"
 #include "engines/dense/dense.hpp"
+#include "formats/circuit_file.hpp"
 #include "formats/qasm/qasm.hpp"
 
 namespace psifos {
@@ -59,6 +60,13 @@ std::string values_of(const Outputs& outputs) {
   return list;
 }
 
+std::string amplitudes_of(const Outputs& outputs) {
+  std::string list;
+  for (const Complex each : outputs.small_outputs.amplitudes)
+    append(list, fmt::format("[{}, {}]", each.real(), each.imag()));
+  return list;
+}
+
 std::string members_of(const Truncation& truncation) {
   std::string list;
   const auto add = [&](std::string_view name, const auto& member) {
@@ -81,6 +89,7 @@ std::int64_t resident_bytes(std::string_view key) {
 
 void warm_up(Options options) {
   if (!options.observables.empty()) options.observables = {"Z0"};
+  if (!options.amplitudes.empty()) options.amplitudes = {"0"};
   run(parse_qasm("OPENQASM 3; qubit q; U(1, 2, 3) q;", "warm-up"), options);
 }
 
@@ -90,7 +99,7 @@ int time_runs(const std::vector<std::string>& arguments) {
     return 2;
   }
   const Options options = options_from(std::span(arguments).subspan(2));
-  const Circuit circuit = read_qasm_file(arguments[0]);
+  const Circuit circuit = read_circuit(arguments[0], options.format);
   warm_up(options);
 
   const std::int64_t bytes_before = resident_bytes("VmRSS:");
@@ -107,6 +116,7 @@ int time_runs(const std::vector<std::string>& arguments) {
   fmt::print(R"({{"seconds": [{}], "shots": [{}], "plan": {{"strategy": "{}", "regions": [{}]}}, )", seconds,
              result.rows.at(0).shots ? first_shots_in_hex(*result.rows.at(0).shots) : "",
              result.plan.strategy, regions_of(result.plan));
+  fmt::print(R"("amplitudes": [{}], )", amplitudes_of(result.rows.at(0)));
   fmt::print(R"("values": [{}], "truncation": {{{}}}, "bytes": {}, )", values_of(result.rows.at(0)),
              members_of(result.rows.at(0).truncation), resident_bytes("VmHWM:") - bytes_before);
   fmt::print("\"work\": {{\"passes\": {}, \"amplitudes_moved\": {}, \"multiply_adds\": {}}}}}\n", work.passes,

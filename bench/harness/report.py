@@ -18,6 +18,7 @@ from .figures import (
     within_bound,
 )
 from .markdown import duration, marked, table
+from .network_report import network_table
 from .sampling import WORKS
 from .targets import target_lines, verdict, widths
 from .task import SHOTS, Row
@@ -210,6 +211,7 @@ def section_text(name: str, section: Row) -> str:
     own = {"planner": regret_table, "spaces": regret_table, "scaling": scaling_table, "shots": shots_table}
     own |= {"estimates": estimates_table, "qec": sampling_tables, "qec_gpu": sampling_tables}
     own |= {"wide": wide_table, "wide_gpu": wide_table}
+    own |= {"networks": network_table, "networks_gpu": network_table}
     machine = section["machine"]
     card = f"; {machine['gpu']}" if machine.get("gpu") and name != "scaling" else ""
     threads = "1 thread" if machine["threads"] == 1 else f"{machine['threads']} threads"
@@ -283,7 +285,7 @@ def disagreements(results: Row) -> list[str]:
 
 def failures(results: Row) -> Iterator[str]:
     """Of samplers and wide circuits. If every peer refused a circuit, it would be missing from the means."""
-    names = ("qec", "qec_gpu", "wide", "wide_gpu")
+    names = ("qec", "qec_gpu", "wide", "wide_gpu", "networks", "networks_gpu")
     for row in (row for name in names for row in results.get(name, {}).get("rows", [])):
         case = ", ".join(row[key] for key in ("circuit", "work") if key in row)
         for name, entry in ({"Psifos": row} | row["peers"]).items():

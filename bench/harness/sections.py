@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import peers, uncertain, wide_entries
+from . import network_race, peers, uncertain, wide_entries
 from .circuits import BELL, DENSE, Case
 from .duel import Arena, Terms
 from .regret import calibrated, regrets
@@ -233,6 +233,23 @@ def wide_gpu(arena: Arena, args: Namespace) -> Row:
     return wide_rows(arena, args, wide_entries.GPU_ROWS)
 
 
+def network_rows(arena: Arena, args: Namespace, entries: dict[str, network_race.Entry]) -> Row:
+    folder = arena.workloads.folder
+    race = network_race.NetworkRace(arena.psifos, args.wide_python, folder, arena.runs, args.cap, args.tunes)
+    return {"rows": wide_entries.measure(race, entries, args.rows, args.sycamore)}
+
+
+def networks(arena: Arena, args: Namespace) -> Row:
+    """An amplitude of a circuit in --sycamore beside quimb, and orders of contraction beside cotengra."""
+    rows = network_rows(arena, args, network_race.CPU_ROWS)
+    return rows | {"machine": arena.psifos.machine() | {"gpu": None}}
+
+
+def networks_gpu(arena: Arena, args: Namespace) -> Row:
+    """On a GPU, an amplitude of a deeper circuit in --sycamore."""
+    return network_rows(arena, args, network_race.GPU_ROWS)
+
+
 Section = Callable[[Arena, Namespace], Row]
 CPU: tuple[Section, ...] = (
     small,
@@ -250,5 +267,5 @@ CPU: tuple[Section, ...] = (
 GPU_NODE: tuple[Section, ...] = (gpu, custatevec, spaces, scaling)
 # These take their circuits from --qec, and their peers from --qec-python.
 QEC: tuple[Section, ...] = (qec, qec_gpu)
-# These write their own circuits, and take their peers from --wide-python.
-WIDE: tuple[Section, ...] = (wide, wide_gpu)
+# These write their own circuits but for the public ones, and take their peers from --wide-python.
+WIDE: tuple[Section, ...] = (wide, wide_gpu, networks, networks_gpu)

@@ -138,5 +138,18 @@ def wide_lines(results: Row) -> Iterator[Line]:
                 yield "", "in no more memory", f"{row['bytes'] / theirs:.0%}", verdict(row["bytes"] <= theirs)
 
 
+def network_lines(results: Row) -> Iterator[Line]:
+    for row in wide_rows(results, "networks"):
+        work, names = f"`{row['circuit']}`", list(row["peers"])
+        target = 10 if row["kind"] == "order" else 5
+        yield from at_least(work, "{:g}x " + names[0], target, ratios([row], *names))
+        if row["kind"] == "order":
+            share = row["multiply_adds"] / row["peers"][names[0]]["multiply_adds"]
+            yield "", "no more multiply-adds", f"{100 * share:.3g}%", verdict(share <= 1)
+    for row in wide_rows(results, "networks_gpu"):
+        yield f"`{row['circuit']}`, GPU", "15 s", f"{row['seconds']:.3g} s", verdict(row["seconds"] <= 15)
+
+
 def target_lines(results: Row) -> list[Line]:
-    return [*dense_lines(results), *other_lines(results), *sampling_lines(results), *wide_lines(results)]
+    parts = (dense_lines, other_lines, sampling_lines, wide_lines, network_lines)
+    return [line for lines in parts for line in lines(results)]

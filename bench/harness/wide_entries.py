@@ -4,7 +4,9 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
+from . import network_race
 from .task import Row
 from .wide_circuits import heisenberg, noisy_chain, tilted_ising
 from .wide_race import WidePeer, WideRace
@@ -46,10 +48,15 @@ GPU_ROWS: dict[str, Entry] = {
     "ising-1e-6": lambda race, _: race.paulis(*LATTICES, 1e-6, CUPAULIPROP, "cuda"),
     "step-1024": lambda race, _: race.spaces(50, 1024),
 }
+ROW_NAMES = list(CPU_ROWS | GPU_ROWS | network_race.CPU_ROWS | network_race.GPU_ROWS)
+Race = TypeVar("Race")
 
 
 def measure(
-    race: WideRace, entries: dict[str, Entry], names: Sequence[str], folder: Path | None
+    race: Race,
+    entries: dict[str, Callable[[Race, Path | None], Row]],
+    names: Sequence[str],
+    folder: Path | None,
 ) -> list[Row]:
     """The rows with those names, or else all. One on which Psifos fails says so."""
     rows = []
@@ -68,4 +75,4 @@ def with_earlier_rows(section: Row, earlier: Row) -> Row:
     if section["machine"] != earlier["machine"]:
         return section
     rows = {row["circuit"]: row for row in earlier["rows"] + section["rows"]}
-    return section | {"rows": [rows[name] for name in CPU_ROWS | GPU_ROWS if name in rows]}
+    return section | {"rows": [rows[name] for name in ROW_NAMES if name in rows]}
