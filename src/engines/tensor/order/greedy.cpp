@@ -14,7 +14,8 @@ template <class Value>
 using LeastFirst = std::priority_queue<Value, std::vector<Value>, std::greater<>>;
 
 /// Merges the pair with the lowest score. `Score` gives one from the operands and the result's extent, or
-/// nothing to forbid the pair. No merge changes the result of another pair, so scores stay valid.
+/// nothing to forbid the pair. No merge changes the result of another pair, so a tensor waits with only its
+/// best partner, and looks again if that one is taken.
 template <class Score>
 class PairQueue {
  public:
@@ -22,66 +23,84 @@ class PairQueue {
       : merger_(merger),
         score_(std::move(score)),
         holders_(merger.graph().bits.size()),
-        marked_by_(merger.graph().bits.size(), UINT32_MAX),
-        seen_by_(2 * merger.graph().tensors.size(), UINT32_MAX) {}
+        marked_in_(merger.graph().bits.size()),
+        seen_in_(2 * merger.graph().tensors.size()) {}
 
   double run(std::size_t tensors_left) {
     for (const std::uint32_t tensor : merger_.live()) enter(tensor);
     while (!pairs_.empty() && merger_.num_live() > tensors_left) {
-      const auto [score, left, right] = pairs_.top();
+      const auto [score, partner, tensor] = pairs_.top();
       pairs_.pop();
-      if (!merger_.is_live(left) || !merger_.is_live(right)) continue;
-      merger_.merge({left, right});
-      enter(merger_.num_tensors() - 1);
+      if (!merger_.is_live(tensor)) continue;
+      if (merger_.is_live(partner)) {
+        merger_.merge({partner, tensor});
+        enter(merger_.num_tensors() - 1);
+      } else {
+        look_for_partner(tensor);
+      }
     }
     return operations_;
   }
 
  private:
+  /// The score, the partner and the tensor that chose it.
+  using Pair = std::tuple<double, std::uint32_t, std::uint32_t>;
+
   /// On an index with more holders, only the latest count as neighbours.
   static constexpr std::size_t most_neighbours = 12;
 
   void enter(std::uint32_t tensor) {
+    look_for_partner(tensor);
+    for (const std::uint32_t index : merger_.legs(tensor)) holders_[index].push_back(tensor);
+  }
+
+  void look_for_partner(std::uint32_t tensor) {
+    seen_in_[tensor] = ++look_;
     Extent kept;
     for (const std::uint32_t index : merger_.legs(tensor)) {
-      marked_by_[index] = tensor;
+      marked_in_[index] = look_;
       if (merger_.holders(index) > 1) kept = kept + merger_.extent_of_index(index);
     }
+    std::optional<Pair> best;
     for (const std::uint32_t index : merger_.legs(tensor)) {
       std::vector<std::uint32_t>& holders = holders_[index];
       for (std::size_t at = holders.size(), met = 0; at-- > 0 && met < most_neighbours;) {
-        if (merger_.is_live(holders[at])) {
-          ++met;
-          offer(holders[at], tensor, kept);
-        } else {
+        const std::uint32_t other = holders[at];
+        if (!merger_.is_live(other)) {
           holders.erase(holders.begin() + static_cast<std::ptrdiff_t>(at));
+          continue;
         }
+        ++met;
+        // A later tensor looks after its own pairs.
+        if (other > tensor || std::exchange(seen_in_[other], look_) == look_) continue;
+        const std::optional<double> score = score_(other, tensor, joined_with(other, kept));
+        if (score && (!best || Pair(*score, other, tensor) < *best)) best = {*score, other, tensor};
       }
-      holders.push_back(tensor);
-      operations_ += 40;
     }
+    if (best) pairs_.push(*best);
+    operations_ += 150 + 20 * static_cast<double>(merger_.legs(tensor).size());
   }
 
-  void offer(std::uint32_t other, std::uint32_t tensor, Extent result) {
-    if (std::exchange(seen_by_[other], tensor) == tensor) return;
+  /// The extent of a merge with the marked tensor, which alone would keep `result`.
+  Extent joined_with(std::uint32_t other, Extent result) {
     for (const std::uint32_t index : merger_.legs(other)) {
-      if (marked_by_[index] != tensor) {
+      if (marked_in_[index] != look_) {
         if (merger_.holders(index) > 1) result = result + merger_.extent_of_index(index);
       } else if (merger_.holders(index) == 2) {
         result = result - merger_.extent_of_index(index);
       }
     }
-    operations_ += 100 + 3 * static_cast<double>(merger_.legs(other).size());
-    if (const std::optional<double> score = score_(other, tensor, result))
-      pairs_.emplace(*score, other, tensor);
+    operations_ += 30 + 3 * static_cast<double>(merger_.legs(other).size());
+    return result;
   }
 
   Merger& merger_;
   Score score_;
   std::vector<std::vector<std::uint32_t>> holders_;
-  std::vector<std::uint32_t> marked_by_;
-  std::vector<std::uint32_t> seen_by_;
-  LeastFirst<std::tuple<double, std::uint32_t, std::uint32_t>> pairs_;
+  std::uint64_t look_ = 0;
+  std::vector<std::uint64_t> marked_in_;
+  std::vector<std::uint64_t> seen_in_;
+  LeastFirst<Pair> pairs_;
   double operations_ = 0;
 };
 

@@ -16,7 +16,7 @@ struct Greed {
   double reward = 1;       ///< For each element of the operands, against 1 for each of the result.
   double temperature = 0;  ///< The noise on the logarithm of a pair's score.
   std::size_t tensors_left = 1;
-  std::int64_t most_bits = 400;  ///< Of a result.
+  std::int64_t most_bits = 200;  ///< Of a result.
 };
 
 /// Merges the pair of neighbours that shrinks the network most, again and again.
