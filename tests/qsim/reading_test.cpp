@@ -123,14 +123,10 @@ TEST(QsimReading, FilesAsPeopleSaveThemReadAlike) {
   const std::string clean = "3\n0 h 0\n1 fs 0 1 0.5 -1\n0 t 2\n";
   std::string utf16 = "\xFF\xFE";
   for (const char letter : clean) utf16 += {letter, '\0'};
-  for (const std::string& text :
-       std::vector<std::string>{utf16,
-                                "\xEF\xBB\xBF"
-                                "3\r\n0 h 0\r\n1 fs 0 1 0.5 -1\r\n0 t 2",
-                                "3\r0 h 0\r1 fs 0 1 .5 -1.\r0 t 2\r",
-                                "\n# caf\xE9\n 3 \n\n0\th\t0 # a note\n1 fs\xC2\xA0"
-                                "0  1 +5e-1 -1 \n0 t 2#\n\n",
-                                "3\nh 0\nfs 0 1 np.float64(0.5) np.float32(-1.0)\nt 2"}) {
+  for (const std::string& text : std::vector<std::string>{
+           utf16, "\uFEFF3\r\n0 h 0\r\n1 fs 0 1 0.5 -1\r\n0 t 2", "3\r0 h 0\r1 fs 0 1 .5 -1.\r0 t 2\r",
+           "\n# caf\xE9\n 3 \n\n0\th\t0 # a note\n1 fs\u00A00  1 +5e-1 -1 \n0 t 2#\n\n",
+           "3\nh 0\nfs 0 1 np.float64(0.5) np.float32(-1.0)\nt 2"}) {
     SCOPED_TRACE(text);
     expect_same(parse(text, "a"), parse(clean, "a"));
   }
