@@ -118,7 +118,7 @@ class NetworkRace:
         width = int(path.read_text(encoding="utf-8-sig").split()[0])
         bits = f"{random.Random(1).getrandbits(width):0{width}b}"
         ours = [self.our_amplitude(path, bits, backend) for _ in range(self.runs)]
-        row = ours[0] | medians(ours, "seconds") | {"kind": "amplitude", "peers": {}}
+        row: Row = ours[0] | medians(ours, "seconds") | {"kind": "amplitude", "peers": {}}
         if backend != "cpu":
             return row
         request = {"work": "amplitude", "circuit": str(path), "bits": bits}

@@ -60,12 +60,12 @@ class Circuit {
   Circuit(const Circuit&) = default;
   Circuit& operator=(const Circuit&) = default;
 
-  /// Reads OpenQASM 2 or 3, or Stim's format if the name ends in .stim. `name` is shown in errors, and
-  /// included files are sought beside it.
+  /// Reads OpenQASM 2 or 3, or Stim's or qsim's format if the name ends in .stim or .qsim. `name` is shown in
+  /// errors, and included files are sought beside it.
   static Circuit parse(std::string_view text, const std::string& name = "<text>", const Limits& limits = {});
   static Circuit read(const std::string& path, const Limits& limits = {});
 
-  /// The same in a format that is named as in Options::format: "auto", "qasm" or "stim".
+  /// The same in a format that is named as in Options::format: "auto", "qasm", "stim" or "qsim".
   static Circuit parse_as(std::string_view format, std::string_view text, const std::string& name = "<text>",
                           const Limits& limits = {});
   static Circuit read_as(std::string_view format, const std::string& path, const Limits& limits = {});
