@@ -1,6 +1,6 @@
 # A module built on other headers would crash the command, and only interface_version tells the two apart.
 # So the headers may not change without it.
-set(recorded "4 48787f67eb48b94aa3eefb7680ad35bb")
+set(recorded "5 f4e3cbc05ed3a7779988b9ac04716590")
 
 file(GLOB_RECURSE headers "${ROOT}/kernels/include/kernels/*.hpp")
 set(code "")
