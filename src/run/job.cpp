@@ -244,7 +244,10 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
       return false;
     }
     const Engine& engine = *group.stage().engine;
-    if (!any_engine && dynamic_cast<const MemoryLimitError*>(&error) != nullptr)
+    // A table of Pauli strings meets no other limit, and its kernels know only the public errors.
+    const bool lacks_memory = dynamic_cast<const MemoryLimitError*>(&error) != nullptr ||
+                              engine.kernel_family() == KernelFamily::PauliSums;
+    if (!any_engine && lacks_memory)
       throw MemoryLimitError(error.what() + plan::advice_after_stop(group, plan_.groups(), spaces_));
     if (!any_engine || !(group.stage().trial || dynamic_cast<const Overrun*>(&error) != nullptr)) throw;
     get_ready_to_replan();

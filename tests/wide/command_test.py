@@ -94,6 +94,14 @@ class Caps(Case):
         self.assertTrue(offer, message)
         self.psifos(*job.split(), *offer[1].split())
 
+    def test_a_sum_that_outgrows_the_memory_offers_terms_that_fit(self):
+        self.write("deep.qasm", f"{HEADER} input float a; qubit[14] q; {layers(14, 9)}")
+        job = "run deep.qasm --param a=0.4 --observable Z7 --engine pauli --memory-limit 8MiB"
+        message = self.psifos(*job.split(), statuses=(3,)).stderr
+        offer = re.search(r"error: the sum of Pauli strings needs .*(--max-terms \d+), for an", message)
+        self.assertTrue(offer, message)
+        self.psifos(*job.split(), *offer[1].split())
+
     def test_bad_values_are_refused_with_the_rule(self):
         for flags, words in (
             ("--max-bond 0", "--max-bond is '0', but must be a whole number from 1"),
