@@ -275,7 +275,7 @@ class GrowingOnDevices : public Devices {
     options.engine = StandInEngine::registered().name();
     StandInEngine::registered().script = &script;
   }
-  ~GrowingOnDevices() override { StandInEngine::registered().script = nullptr; }
+  void TearDown() override { StandInEngine::registered().script = nullptr; }
 
   static auto only_moves_to(SpaceKind space) {
     return AllOf(Not(IsEmpty()), Each(Field(&StandInEngine::Move::space, space)));
