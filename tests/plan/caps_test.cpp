@@ -1,5 +1,7 @@
 // What caps do to a plan, and the caps that a refusal offers.
 
+#include "machine/hardware.hpp"
+#include "plan/calibration.hpp"
 #include "plan/jobs.hpp"
 
 namespace psifos::test {
@@ -188,10 +190,14 @@ TEST_F(Capped, TheOfferFollowsTheLimitsAndACapThatWasTooHigh) {
   EXPECT_EQ(offered(advice_on(circuit), "--max-bond"), roomy);
 
   options.max_bond = {};
-  options.time_limit = 0.1;
+  // Slow rates make a long limit tight, so that no clock decides.
+  const plan::Calibration slow{
+      .host = plan::built_in_host_rates(1), .cards = {}, .engine_factors = {{"mps", 1e4}, {"sparse", 1e4}}};
+  plan::save_calibration(plan::calibration_key(machine::host(), machine::host().threads), slow);
+  options.time_limit = 1000;
   options.max_bond = {offered(advice_on(circuit), "--max-bond")};
   EXPECT_LT(options.max_bond[0], roomy);
-  EXPECT_LT(explain(circuit, options).plan.estimated_seconds, 0.1);
+  EXPECT_LT(explain(circuit, options).plan.estimated_seconds, 1000);
 }
 
 TEST_F(Capped, ANoisyCircuitIsOfferedACapForAllItsTrajectories) {
