@@ -22,6 +22,9 @@ DEVICE_NOISE: list[Row] = [
     {"on": ["cx"], "channel": "thermal_relaxation", "t1": 100, "t2": 80, "time": 0.3},
 ]
 
+# One step on a GPU is too short to show in the difference of two runs.
+TIMED_STEPS = 3
+
 
 def statement(gate: Operation) -> str:
     angles = f"({', '.join(map(str, gate.angles))})" if gate.angles else ""
@@ -91,10 +94,10 @@ def heisenberg(sites: int = 50, layers: int = 40, angle: float = 0.25) -> Model:
 
 
 def saturated_chains(sites: int, bond: int) -> tuple[Model, Model]:
-    """A chain whose bonds have all just reached a power of two, and the same a step later."""
+    """A chain whose bonds have all just reached a power of two, and the same some steps later."""
     # At this angle every layer doubles the bonds that it acts on, and no Schmidt value is near rounding.
     layers = math.ceil(math.log2(bond)) + 1
-    return heisenberg(sites, layers, 1.0), heisenberg(sites, layers + 2, 1.0)
+    return heisenberg(sites, layers, 1.0), heisenberg(sites, layers + 2 * TIMED_STEPS, 1.0)
 
 
 def noisy_chain(width: int = 50, layers: int = 6) -> Model:

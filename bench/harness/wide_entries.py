@@ -15,7 +15,7 @@ MONOPROP = WidePeer("monoprop", "monoprop")
 CUPAULIPROP = WidePeer(
     "cuPauliProp", "cupauliprop", [("every 4", "every 1", "every 10"), ("", "planes"), ("", "sorted")]
 )
-QUIMB = WidePeer("quimb", "quimb", [("svd:rand", "svd:eig"), ("", "serial BLAS")])
+QUIMB = WidePeer("quimb", "quimb", [("svd:rand, serial BLAS", "svd:eig, serial BLAS", "svd:rand", "svd:eig")])
 AER = WidePeer("Aer", "aer", [("LAPACK",), ("", "serial BLAS"), ("", "OpenMP")])
 AER_SHOTS = WidePeer("Aer", "aer", [("serial BLAS",), ("", "LAPACK")])
 

@@ -17,7 +17,7 @@ from . import wide_accuracy as accuracy
 from .ours import Psifos, plan_summary
 from .peers import BENCH
 from .task import SHOTS, Row
-from .wide_circuits import Model, heisenberg, near_observed, noisy_chain, saturated_chains
+from .wide_circuits import TIMED_STEPS, Model, heisenberg, near_observed, noisy_chain, saturated_chains
 from .wide_task import WideTask
 
 # It is quimb's default, and spares every program the Schmidt values that do not matter.
@@ -206,7 +206,7 @@ class WideRace:
         return row | {"kind": "noisy"}
 
     def saturated_step(self, sites: int, bond: int, backend: str, runs: int) -> Row:
-        """What one more step adds to a run whose bonds are all at the cap."""
+        """What each further step adds to a run whose bonds are all at the cap."""
         task = WideTask(self.psifos.threads, max_bond=bond)
         turns = []
         for _ in range(runs):
@@ -214,7 +214,7 @@ class WideRace:
             before, after = (self.ours(model, task, *flags) for model in saturated_chains(sites, bond))
             if before["max_bond"] != bond:
                 raise SystemExit(f"the largest bond before the step is {before['max_bond']}, not {bond}")
-            turns.append(after | {"seconds": after["seconds"] - before["seconds"]})
+            turns.append(after | {"seconds": (after["seconds"] - before["seconds"]) / TIMED_STEPS})
         return summary(turns)
 
     def spaces(self, sites: int, bond: int) -> Row:

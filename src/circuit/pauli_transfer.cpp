@@ -133,7 +133,6 @@ void append_bytes(std::string& key, const Value& value) {
 
 PauliTransfer::PauliTransfer(const Gate& gate)
     : num_qubits_(gate.targets.size() + gate.controls.size()),
-      keeps_patterns_apart_(true),
       compute_([matrix = target_matrix(gate), controls = gate.controls](PauliPattern pattern) {
         std::vector<PauliImage> images = controls.empty() ? kraus_images({&matrix, 1}, pattern)
                                                           : controlled_images(matrix, controls, pattern);
@@ -143,13 +142,12 @@ PauliTransfer::PauliTransfer(const Gate& gate)
 
 PauliTransfer::PauliTransfer(const Channel& channel)
     : num_qubits_(channel.qubits.size()),
-      keeps_patterns_apart_(channel.paulis != nullptr),
       compute_([kraus = channel.kraus, paulis = channel.paulis](PauliPattern pattern) {
         return paulis ? mixture_images(*paulis, pattern) : kraus_images(*kraus, pattern);
       }) {}
 
 PauliTransfer::PauliTransfer(const TransferMatrix& matrix)
-    : num_qubits_(1), keeps_patterns_apart_(false), compute_([matrix](PauliPattern pattern) {
+    : num_qubits_(1), compute_([matrix](PauliPattern pattern) {
         std::vector<PauliImage> images;
         for (PauliPattern image = 0; image < 4; ++image) add_image(images, image, matrix[pattern][image]);
         return images;

@@ -47,9 +47,6 @@ class PauliTransfer {
 
   std::size_t num_qubits() const { return num_qubits_; }
 
-  /// Whether the images of different patterns are orthogonal, so that a lone image is nobody else's.
-  bool keeps_patterns_apart() const { return keeps_patterns_apart_; }
-
   /// Weights that are zero but for rounding are left out. The first call for a pattern works them out, and
   /// later ones may come from several threads at once.
   std::span<const PauliImage> images(PauliPattern pattern);
@@ -58,7 +55,6 @@ class PauliTransfer {
 
  private:
   std::size_t num_qubits_;
-  bool keeps_patterns_apart_;
   std::function<std::vector<PauliImage>(PauliPattern)> compute_;
   std::unordered_map<PauliPattern, std::vector<PauliImage>> known_;
 };

@@ -180,16 +180,34 @@ bool stays_whole(const Tensor& matrix, const Cut& cut) {
          is_small(static_cast<double>(matrix.rows), static_cast<double>(matrix.columns));
 }
 
+/// Whether the coarse way is allowed, or may turn out to be: if the cap drops far more than it can resolve.
+bool tries_coarse(const Tensor& matrix, const Cut& cut) {
+  if (cut.coarse) return !stays_whole(matrix, cut);
+  return std::min(matrix.rows, matrix.columns) > cut.max_rank &&
+         !is_small(static_cast<double>(matrix.rows), static_cast<double>(matrix.columns));
+}
+
+bool is_clearly_capped(const RowBasis& found) {
+  return found.capped && found.dropped_weight > 100 * gram_resolution * found.kept_weight;
+}
+
 }  // namespace
 
 std::vector<RowBasis> leading_bases(const Algebra& algebra, std::span<const Tensor> matrices,
                                     const Cut& cut) {
+  std::vector<Tensor> tried;
+  for (const Tensor& matrix : matrices) {
+    if (tries_coarse(matrix, cut)) tried.push_back(matrix);
+  }
+  std::vector<RowBasis> found;
+  if (!tried.empty()) found = coarse_bases(algebra, tried, cut, prepare_axes);
+
   std::vector<RowBasis> bases(matrices.size());
-  std::vector<Tensor> coarse;
   std::vector<std::size_t> precise;
-  for (std::size_t i = 0; i < matrices.size(); ++i) {
-    if (cut.coarse && !stays_whole(matrices[i], cut)) {
-      coarse.push_back(matrices[i]);
+  for (std::size_t i = 0, next = 0; i < matrices.size(); ++i) {
+    RowBasis* coarse = tries_coarse(matrices[i], cut) ? &found[next++] : nullptr;
+    if (coarse != nullptr && (cut.coarse || is_clearly_capped(*coarse))) {
+      bases[i] = std::move(*coarse);
     } else {
       precise.push_back(i);
     }
@@ -197,12 +215,6 @@ std::vector<RowBasis> leading_bases(const Algebra& algebra, std::span<const Tens
   algebra.for_each(precise.size(), [&](std::size_t i) {
     bases[precise[i]] = precise_basis(algebra, matrices[precise[i]], cut);
   });
-  if (coarse.empty()) return bases;
-  std::vector<RowBasis> found = coarse_bases(algebra, coarse, cut, prepare_axes);
-  auto next = found.begin();
-  for (RowBasis& basis : bases) {
-    if (basis.basis.size() == 0) basis = std::move(*next++);
-  }
   return bases;
 }
 

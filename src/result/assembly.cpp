@@ -13,8 +13,8 @@ struct Uncertain {
   double deviation = 0;
 
   /// The factors are independent.
-  void multiply(const Expectation& factor) {
-    const bool sampled = factor.error_kind == ErrorKind::StandardError;
+  void multiply(const Expectation& factor, bool truncated) {
+    const bool sampled = factor.error_kind == ErrorKind::StandardError && !truncated;
     const double its_bound = sampled ? 0 : factor.error;
     const double its_deviation = sampled ? factor.error : 0;
     bound = bound * (std::abs(factor.value) + its_bound) + std::abs(value) * its_bound;
@@ -30,7 +30,8 @@ void add_gradient(std::vector<double>& sum, std::span<const double> gradient, do
 
 }  // namespace
 
-std::vector<Expectation> Assembly::assemble(std::span<const std::vector<Expectation>> results) const {
+std::vector<Expectation> Assembly::assemble(std::span<const std::vector<Expectation>> results,
+                                            bool truncated) const {
   std::vector<Expectation> expectations;
   for (const std::vector<Product>& sum : sums_) {
     Expectation& total = expectations.emplace_back();
@@ -42,7 +43,7 @@ std::vector<Expectation> Assembly::assemble(std::span<const std::vector<Expectat
         const Expectation& factor = results[part][observable];
         for (double& slope : gradient) slope *= factor.value;
         add_gradient(gradient, factor.gradient, term.value);
-        term.multiply(factor);
+        term.multiply(factor, truncated);
         total.error_kind = std::max(total.error_kind, factor.error_kind);
       }
       add_gradient(total.gradient, gradient, 1);

@@ -28,7 +28,10 @@ class Assembly {
   explicit Assembly(std::vector<std::vector<Product>> sums) : sums_(std::move(sums)) {}
 
   /// `results` holds each part's expectations.
-  std::vector<Expectation> assemble(std::span<const std::vector<Expectation>> results) const;
+  /// Set `truncated` if a standard error among them has a bound added to it: all errors then add up as bounds
+  /// do.
+  std::vector<Expectation> assemble(std::span<const std::vector<Expectation>> results,
+                                    bool truncated = false) const;
 
   const std::vector<std::vector<Product>>& sums() const { return sums_; }
 

@@ -170,11 +170,11 @@ Result Job::run() {
   if (row.probabilities && sampled)
     row.sampling_error = largest_standard_error(*row.probabilities, own.count);
   if (own.count > 0 || !tallier_.has_sampled_means())
-    row.expectations = plan_.assembly().assemble(results_.expectations());
+    row.expectations = plan_.assembly().assemble(results_.expectations(), results_.has_truncated_samples());
   for (std::size_t index = 0; index < row.expectations.size(); ++index)
     ranges[index].confine(row.expectations[index]);
   row.truncation_error = std::min(results_.truncation_error(), largest_distance);
-  row.truncation = truncation_of_all(results_.truncations(), plan_.in_cones());
+  row.truncation = results_.truncation(plan_.in_cones());
   if (demand_.small_outputs) {
     row.small_outputs = multiply_small_outputs(*demand_.small_outputs, results_.small_factors());
     // The trace distance of two pure states is at most their distance as vectors.

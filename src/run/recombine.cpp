@@ -54,6 +54,8 @@ Truncation truncation_of_all(std::span<const Truncation> groups, bool in_cones) 
 void Recombiner::add(std::size_t number, const plan::Part& part, Execution execution) {
   truncations_.push_back(execution.truncation);
   if (part.demand.observables) {
+    for (const Expectation& each : execution.expectations)
+      has_truncated_samples_ |= each.error_kind == ErrorKind::StandardError && execution.truncation_error > 0;
     allow_for_truncation(*part.demand.observables, execution);
     expectations_.resize(std::max(expectations_.size(), number + 1));
     expectations_[number] = std::move(execution.expectations);
@@ -61,6 +63,7 @@ void Recombiner::add(std::size_t number, const plan::Part& part, Execution execu
   if (part.demand.small_outputs) small_factors_.push_back({part.qubits, std::move(execution.small_outputs)});
   if (!adds_truncation(part)) return;
   truncation_error_ += execution.truncation_error;
+  of_outcomes_ = together(of_outcomes_, execution.truncation);
   const bool renumbered = !part.bits.empty();
   BitMap to_memory;
   for (std::size_t bit = 0; bit < part.bits.size(); ++bit) to_memory.add(bit, part.bits[bit]);

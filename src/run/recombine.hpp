@@ -43,6 +43,14 @@ class Recombiner {
   /// Each group's, in the order that they were added in.
   std::span<const Truncation> truncations() const { return truncations_; }
 
+  /// The whole job's. The groups that give outcomes are independent, even beside light cones that overlap.
+  Truncation truncation(bool in_cones) const {
+    return worse_of(truncation_of_all(truncations_, in_cones), of_outcomes_);
+  }
+
+  /// Whether an expectation was both sampled and truncated.
+  bool has_truncated_samples() const { return has_truncated_samples_; }
+
   std::span<const SmallFactor> small_factors() const { return small_factors_; }
   ShotTable take_shots() { return std::move(shots_); }
 
@@ -61,6 +69,8 @@ class Recombiner {
   std::vector<SmallFactor> small_factors_;
   double truncation_error_ = 0;
   std::vector<Truncation> truncations_;
+  Truncation of_outcomes_;
+  bool has_truncated_samples_ = false;
 };
 
 }  // namespace psifos

@@ -68,6 +68,7 @@ Distribution averaged_probabilities(const Members& members) {
 std::vector<Expectation> assembled_expectations(const Members& members) {
   const Tally& first = tally_in(members.front());
   std::vector<std::vector<Expectation>> values;
+  bool truncated = false;
   for (std::size_t group = 0; group < first.groups.size(); ++group) {
     const std::optional<SampleMeans>& sampled = first.groups[group].sampled;
     if (!sampled) {
@@ -81,6 +82,7 @@ std::vector<Expectation> assembled_expectations(const Members& members) {
       if (own.sampled) means.add(*own.sampled);
       distance = std::max(distance, own.truncation_error.value_or(0));
     }
+    truncated = truncated || distance > 0;
     std::vector<Expectation>& found = values.emplace_back(means.expectations());
     for (std::size_t index = 0; index < found.size(); ++index) {
       const ValueRange range{means.sums()[index].centre, means.sums()[index].radius};
@@ -88,7 +90,7 @@ std::vector<Expectation> assembled_expectations(const Members& members) {
       range.confine(found[index]);
     }
   }
-  return first.assembly.assemble(values);
+  return first.assembly.assemble(values, truncated);
 }
 
 bool carries_bound(const NamedShard* shard) {

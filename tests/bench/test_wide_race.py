@@ -111,7 +111,7 @@ class Race(unittest.TestCase):
 
     def test_a_step_is_timed_on_saturated_bonds(self):
         before, after = wide_circuits.saturated_chains(16, 8)
-        self.assertEqual(len(after.gates()) - len(before.gates()), 3 * 15)
+        self.assertEqual(len(after.gates()) - len(before.gates()), wide_circuits.TIMED_STEPS * 3 * 15)
         self.assertEqual(self.race.saturated_step(16, 8, "cpu", 1)["max_bond"], 8)
         with self.assertRaisesRegex(SystemExit, "before the step is 4, not 8"):
             self.race.saturated_step(4, 8, "cpu", 1)

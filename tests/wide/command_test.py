@@ -102,6 +102,19 @@ class Caps(Case):
         self.assertTrue(offer, message)
         self.psifos(*job.split(), *offer[1].split())
 
+    def test_the_bounds_of_noisy_groups_add_up_and_their_fidelities_multiply(self):
+        def pairs(count):
+            body = "".join(f"rx(0.2) q[{2 * i}]; cx q[{2 * i}], q[{2 * i + 1}];" for i in range(count))
+            self.write("pairs.qasm", f"{HEADER} qubit[{2 * count}] q; {body}")
+            terms = "+".join(f"Z{2 * i}Z{2 * i + 1}" for i in range(count)).replace("Z", "*Z").lstrip("*")
+            terms = terms.replace("+*", "+")
+            job = "pairs.qasm --noise noise.json --engine mps --max-bond 1 --shots 400 --seed 1"
+            return self.result(f"{job} --observable {terms}")
+
+        one, four = pairs(1), pairs(4)
+        self.assertAlmostEqual(four["expectations"][0]["error"], 4 * one["expectations"][0]["error"])
+        self.assertAlmostEqual(four["truncation"]["fidelity"], one["truncation"]["fidelity"] ** 4)
+
     def test_bad_values_are_refused_with_the_rule(self):
         for flags, words in (
             ("--max-bond 0", "--max-bond is '0', but must be a whole number from 1"),

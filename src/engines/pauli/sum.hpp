@@ -18,7 +18,6 @@ class PauliSum {
   /// With no terms. The context outlives it.
   PauliSum(std::uint32_t num_qubits, const StateContext& context);
 
-  std::uint32_t num_qubits() const { return num_qubits_; }
   std::uint64_t size() const { return table_->size(); }
   double bytes() const { return static_cast<double>(size() * kernels::bytes_for_term(num_qubits_)); }
 
