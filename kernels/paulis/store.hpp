@@ -16,7 +16,10 @@ template <class T>
 class Array {
  public:
   Array(Launcher<Space>& launcher, const char* label, std::uint64_t count)
-      : buffer_(launcher, label), data_(buffer_.reserve<T>(count).data()), count_(count) {}
+      : buffer_(launcher, label), data_(buffer_.reserve<T>(count).data()), count_(count) {
+    // The last huge page of each array is mostly unused, which shows in a small table.
+    if (count * sizeof(T) < std::uint64_t{32} << 20) use_small_pages();
+  }
   Array(const Array&) = delete;
   Array& operator=(const Array&) = delete;
 

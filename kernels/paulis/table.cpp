@@ -244,7 +244,7 @@ class SpaceTable final : public PauliTable {
   void tidy() {
     const std::uint64_t gaps = extent() - size();
     const bool is_nearly_full = room() < extent() / 8;
-    if (gaps > 8 + extent() / (is_nearly_full ? 16 : 4)) fill_gaps();
+    if (gaps > 8 + extent() / (is_nearly_full ? 16 : on_gpu ? 4 : 10)) fill_gaps();
   }
 
   void fill_gaps() {

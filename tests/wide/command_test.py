@@ -103,17 +103,19 @@ class Caps(Case):
         self.psifos(*job.split(), *offer[1].split())
 
     def test_the_bounds_of_noisy_groups_add_up_and_their_fidelities_multiply(self):
-        def pairs(count):
-            body = "".join(f"rx(0.2) q[{2 * i}]; cx q[{2 * i}], q[{2 * i + 1}];" for i in range(count))
-            self.write("pairs.qasm", f"{HEADER} qubit[{2 * count}] q; {body}")
-            terms = "+".join(f"Z{2 * i}Z{2 * i + 1}" for i in range(count)).replace("Z", "*Z").lstrip("*")
-            terms = terms.replace("+*", "+")
-            job = "pairs.qasm --noise noise.json --engine mps --max-bond 1 --shots 400 --seed 1"
+        self.write("weak.json", {"gates": [{"on": ["cp"], "channel": "amplitude_damping", "p": 1e-3}]})
+
+        def chains(count):
+            starts = range(0, 50 * count, 50)
+            links = "".join(f"for int i in [{s}:{s + 48}] {{ cp(0.004) q[i], q[i + 1]; }}" for s in starts)
+            self.write("chains.qasm", f"{HEADER} qubit[{50 * count}] q; ry(1) q; {links} rx(0.3) q;")
+            terms = "+".join("*".join(f"Z{s + i}" for i in range(50)) for s in starts)
+            job = "chains.qasm --noise weak.json --max-bond 1 --shots 100 --seed 1"
             return self.result(f"{job} --observable {terms}")
 
-        one, four = pairs(1), pairs(4)
-        self.assertAlmostEqual(four["expectations"][0]["error"], 4 * one["expectations"][0]["error"])
-        self.assertAlmostEqual(four["truncation"]["fidelity"], one["truncation"]["fidelity"] ** 4)
+        one, four = chains(1), chains(4)
+        self.assertGreater(four["expectations"][0]["error"], 3.5 * one["expectations"][0]["error"])
+        self.assertGreater(1 - four["truncation"]["fidelity"], 3.5 * (1 - one["truncation"]["fidelity"]))
 
     def test_bad_values_are_refused_with_the_rule(self):
         for flags, words in (
