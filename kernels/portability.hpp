@@ -76,10 +76,12 @@ constexpr bool kokkos_guards_launches = KOKKOS_VERSION >= 40400;
 #define PSIFOS_NO_UNROLL _Pragma("unroll 1")
 #define PSIFOS_LOAD_AHEAD _Pragma("unroll 16")
 #define PSIFOS_UNROLL _Pragma("unroll")
+#define PSIFOS_UNROLL_FOUR _Pragma("unroll 4")
 #else
 #define PSIFOS_NO_UNROLL
 #define PSIFOS_LOAD_AHEAD
 #define PSIFOS_UNROLL
+#define PSIFOS_UNROLL_FOUR
 #endif
 
 inline void initialize_kokkos(int threads, int device) {

@@ -30,6 +30,8 @@ class SpaceTensors final : public Tensors {
 
   void* stream() override { return memory_.stream(); }
 
+  Contractions& contractions() override { return *contractions_; }
+
   void zero(const MatrixView& matrix, int threads) override {
     for_entries("psifos::tensors::zero", {matrix.rows, matrix.columns, 1, threads},
                 ZeroStep<ExecSpace>{Matrix(matrix)});
@@ -139,6 +141,7 @@ class SpaceTensors final : public Tensors {
 
   Launcher<ExecSpace>& launcher_;
   TensorMemory memory_;
+  std::unique_ptr<Contractions> contractions_ = make_contractions(launcher_, *this);
 };
 
 }  // namespace

@@ -113,6 +113,23 @@ void diagonalise_gram(machine::PrincipalAxes& job) {
 }
 
 // LAPACK reads a row-major matrix as its transpose, so each function works on the transposed problem.
+template <class Entry>
+void multiply_each(Routines::Product<Entry>* routine, const machine::ProductBatch& batch) {
+  const Integer m = dimension(batch.rows);
+  const Integer n = dimension(batch.columns);
+  const Integer k = dimension(batch.inner);
+  const auto& [left, left_transposed] = batch.left;
+  const auto& [right, right_transposed] = batch.right;
+  const Entry one = 1;
+  const Entry zero = 0;
+  for (Integer index = 0; index < dimension(batch.count); ++index) {
+    routine(left_transposed ? "T" : "N", right_transposed ? "T" : "N", &m, &n, &k, &one,
+            static_cast<const Entry*>(left) + index * m * k, left_transposed ? &k : &m,
+            static_cast<const Entry*>(right) + index * k * n, right_transposed ? &n : &k, &zero,
+            static_cast<Entry*>(batch.result) + index * m * n, &m, 1, 1);
+  }
+}
+
 class LapackSolver final : public machine::Solver {
  public:
   void multiply(const kernels::Product& product) override {
@@ -128,6 +145,12 @@ class LapackSolver final : public machine::Solver {
     Session()->zgemm(adjoint == kernels::Adjoint::Right ? "C" : "N",
                      adjoint == kernels::Adjoint::Left ? "C" : "N", &m, &n, &k, &one, right.data,
                      &right_stride, left.data, &left_stride, &zero, result.data, &result_stride, 1, 1);
+  }
+
+  void multiply_batch(const machine::ProductBatch& batch) override {
+    const Session session;
+    if (batch.precision == Precision::Single) return multiply_each(session->cgemm, batch);
+    multiply_each(session->zgemm, batch);
   }
 
   void find_axes(std::span<machine::PrincipalAxes> batch) override {

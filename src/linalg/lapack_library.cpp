@@ -74,7 +74,8 @@ std::optional<Library> library_in(SharedLibrary& file) {
       !find(file, "zungqr_", found.zungqr) || !find(file, "zgesdd_", found.zgesdd) ||
       !find(file, "zgesvd_", found.zgesvd) || !find(file, "zherk_", found.zherk) ||
       !find(file, "zhetrd_", found.zhetrd) || !find(file, "dstedc_", found.dstedc) ||
-      !find(file, "zunmtr_", found.zunmtr) || !find(file, "zgeqrf_", found.zgeqrf)) {
+      !find(file, "zunmtr_", found.zunmtr) || !find(file, "zgeqrf_", found.zgeqrf) ||
+      !find(file, "cgemm_", found.cgemm)) {
     return {};
   }
   file.keep_loaded();

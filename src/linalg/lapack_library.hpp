@@ -18,8 +18,11 @@ using In = const Integer*;
 using Length = std::size_t;  // Fortran passes the length of each string after the other arguments.
 
 struct Routines {
-  void (*zgemm)(const char*, const char*, In, In, In, const Complex*, const Complex*, In, const Complex*, In,
-                const Complex*, Complex*, In, Length, Length) = nullptr;
+  template <class Entry>
+  using Product = void(const char*, const char*, In, In, In, const Entry*, const Entry*, In, const Entry*, In,
+                       const Entry*, Entry*, In, Length, Length);
+  Product<std::complex<float>>* cgemm = nullptr;
+  Product<Complex>* zgemm = nullptr;
   void (*zherk)(const char*, const char*, In, In, const double*, const Complex*, In, const double*, Complex*,
                 In, Length, Length) = nullptr;
   void (*zhetrd)(const char*, In, Complex*, In, double*, double*, Complex*, Complex*, In, Integer*,

@@ -34,6 +34,8 @@ void find_blas_routines(RoutineFinder& find, GpuRoutines& routines) {
   find("cublasSetStream_v2", routines.set_blas_stream);
   find("cublasZgemm_v2", routines.zgemm);
   find("cublasZherk_v2", routines.zherk);
+  find("cublasCgemmStridedBatched", routines.cgemm_batched);
+  find("cublasZgemmStridedBatched", routines.zgemm_batched);
 }
 
 void find_solver_routines(RoutineFinder& find, GpuRoutines& routines) {

@@ -21,6 +21,11 @@ struct GpuRoutines {
   int (*set_blas_stream)(void*, void*) = nullptr;
   int (*zgemm)(void*, int, int, int, int, int, const Z*, const Z*, int, const Z*, int, const Z*, Z*,
                int) = nullptr;
+  /// For entries of either precision.
+  using BatchedProduct = int(void*, int, int, int, int, int, const void*, const void*, int, Long, const void*,
+                             int, Long, const void*, void*, int, Long, int);
+  BatchedProduct* cgemm_batched = nullptr;
+  BatchedProduct* zgemm_batched = nullptr;
   int (*zherk)(void*, int, int, int, int, const double*, const Z*, int, const double*, Z*, int) = nullptr;
 
   int (*create_solver)(void**) = nullptr;

@@ -18,6 +18,7 @@ using kernels::TensorEntry;
 
 // The values of the libraries' enumerations.
 constexpr int as_it_is = 0;
+constexpr int as_transpose = 1;
 constexpr int as_adjoint = 2;
 constexpr int lower_triangle = 0;
 constexpr int with_vectors = 1;
@@ -103,6 +104,26 @@ class GpuSolver final : public Solver {
                        adjoint == kernels::Adjoint::Left ? as_adjoint : as_it_is, as_int(result.columns),
                        as_int(result.rows), as_int(product.inner()), &one, right.data, as_int(right.stride),
                        left.data, as_int(left.stride), &zero, result.data, as_int(result.stride)));
+  }
+
+  void multiply_batch(const ProductBatch& batch) override {
+    const int m = as_int(batch.rows);
+    const int n = as_int(batch.columns);
+    const int k = as_int(batch.inner);
+    const auto multiply_with = [&](GpuRoutines::BatchedProduct* routine, void* handle, const auto one) {
+      const decltype(one) zero = 0;
+      using Long = GpuRoutines::Long;
+      return routine(handle, batch.left.transposed ? as_transpose : as_it_is,
+                     batch.right.transposed ? as_transpose : as_it_is, m, n, k, &one, batch.left.entries,
+                     batch.left.transposed ? k : m, Long{m} * k, batch.right.entries,
+                     batch.right.transposed ? n : k, Long{k} * n, &zero, batch.result, m, Long{m} * n,
+                     as_int(batch.count));
+    };
+    const GpuSession session(tensors_);
+    require_blas("cuBLAS's batched product",
+                 batch.precision == Precision::Single
+                     ? multiply_with(session->cgemm_batched, session.blas, std::complex<float>(1))
+                     : multiply_with(session->zgemm_batched, session.blas, TensorEntry(1)));
   }
 
   /// One eigenproblem waits on thousands of short kernels, and many of one size take hardly longer. So

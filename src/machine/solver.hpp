@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/tensors.hpp"
+#include "psifos/precision.hpp"
 
 namespace psifos::machine {
 
@@ -25,6 +26,24 @@ struct PrincipalAxes {
 /// Which factor of A = L Q is left in the place of A. L is lower triangular, and Q has orthonormal rows.
 enum class LqFactor : std::uint8_t { Triangle, Basis };
 
+/// Products of column-major matrices of one shape. The matrices of each factor, like the results, follow each
+/// other without gaps.
+struct ProductBatch {
+  struct Factor {
+    const void* entries = nullptr;
+    bool transposed = false;
+  };
+
+  Precision precision = Precision::Double;
+  Factor left;
+  Factor right;
+  void* result = nullptr;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::size_t inner = 0;
+  std::size_t count = 1;
+};
+
 /// The products and factorings of a library, on matrices in one space's memory. A matrix that is factored has
 /// no gaps between its rows, and room for one more row and column after them, since OpenBLAS may read so far.
 class Solver {
@@ -32,6 +51,7 @@ class Solver {
   virtual ~Solver() = default;
 
   virtual void multiply(const kernels::Product& product) = 0;
+  virtual void multiply_batch(const ProductBatch& batch) = 0;
 
   virtual void find_axes(std::span<PrincipalAxes> batch) = 0;
 

@@ -8,6 +8,8 @@
 
 namespace psifos::kernels {
 
+class Contractions;
+
 using TensorEntry = std::complex<double>;
 
 /// A row-major matrix in one space's memory. A tensor is one whose indices are grouped into rows and columns.
@@ -64,6 +66,9 @@ class Tensors {
 
   /// The queue of a GPU's work, for a library to add to from the calling thread. Null on the host.
   virtual void* stream() = 0;
+
+  /// The steps of a tensor network, on this memory.
+  virtual Contractions& contractions() = 0;
 
   virtual void zero(const MatrixView& matrix, int threads) = 0;
   virtual void copy(const Copy& copy, int threads) = 0;

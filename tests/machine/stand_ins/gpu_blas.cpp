@@ -6,5 +6,7 @@ void cublasCreate_v2() {}
 void cublasSetStream_v2() {}
 void cublasZgemm_v2() {}
 void cublasZherk_v2() {}
+void cublasCgemmStridedBatched() {}
+void cublasZgemmStridedBatched() {}
 }
 // NOLINTEND(readability-identifier-naming)
