@@ -94,6 +94,14 @@ class Costs {
     if (demand == nullptr) return costs;
     if (demand->has_amplitudes())
       costs.operations += 2e4 + 4 * qubits_ * static_cast<double>(demand->basis_states.shots());
+    if (demand->has_amplitudes() && region_.num_qubits > max_amplitude_qubits) {
+      // A PhasedState goes through all its rows for each Hadamard gate, and for each amplitude.
+      const auto branching = static_cast<double>(std::ranges::count_if(region_.gates, may_branch));
+      costs.operations +=
+          qubits_ * (4 + words_) *
+          (2 * (branching + region_.num_dynamic_gates()) + static_cast<double>(demand->basis_states.shots()));
+      costs.bytes = Tableau::bytes(region_.num_qubits);
+    }
     for (const Subsystem& qubits : demand->entropies) {
       const double rows = 2 * static_cast<double>(qubits.size());
       costs.operations += rows * (100 + std::min(rows, qubits_) * row_product() / 2);
@@ -181,9 +189,6 @@ class StabilizerEngine final : public StateEngine {
     for_each_of<Channel>(region.dynamic,
                          [&](const Channel& channel) { all_pauli = all_pauli && channel.paulis; });
     if (!all_pauli) return "a noise channel is not a mixture of Pauli strings";
-    const SmallDemand* chosen = region.demand.small_outputs.get();
-    if (chosen != nullptr && chosen->has_amplitudes() && region.num_qubits > max_amplitude_qubits)
-      return fmt::format("it keeps the global phase of at most {} qubits", max_amplitude_qubits);
     return region.demand.amplitudes ? obstacle_to_amplitudes(region.num_qubits) : std::nullopt;
   }
 

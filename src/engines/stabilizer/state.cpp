@@ -4,6 +4,7 @@
 
 #include "engines/stabilizer/amplitudes.hpp"
 #include "engines/stabilizer/outcome_space.hpp"
+#include "engines/stabilizer/phased_state.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
 #include "execute/amplitude_limit.hpp"
 #include "execute/host_loops.hpp"
@@ -17,6 +18,7 @@ class TableauState final : public State {
   TableauState(std::uint32_t num_qubits, StateContext context, bool keep_phase)
       : context_(std::move(context)), tableau_(num_qubits) {
     if (keep_phase && num_qubits <= max_amplitude_qubits) anchor_.emplace();
+    if (keep_phase && !anchor_) phased_.emplace(num_qubits);
   }
 
   void apply(std::span<const Gate> gates) override {
@@ -37,6 +39,7 @@ class TableauState final : public State {
 
   void collapse(Qubit qubit, bool outcome, double /*probability*/) override {
     if (anchor_) anchor_->follow_collapse(tableau_, qubit, outcome);
+    phased_.reset();  // No amplitude is asked of a state that has been measured.
     tableau_.collapse(qubit, outcome);
     context_.tick(0);
   }
@@ -56,8 +59,17 @@ class TableauState final : public State {
   }
 
   std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
-    require_listable(tableau_.num_qubits());
     const Complex phase = circuit_.phase / std::abs(circuit_.phase);
+    if (phased_) {
+      std::vector<Complex> chosen(basis_states.shots());
+      const auto nanoseconds = static_cast<double>(tableau_.num_qubits() * tableau_.words());
+      for_each_range(context_, chosen.size(), 16, nanoseconds, [&](std::size_t begin, std::size_t end) {
+        for (std::size_t row = begin; row < end; ++row)
+          chosen[row] = phase * phased_->amplitude(basis_states.row(row));
+      });
+      return chosen;
+    }
+    require_listable(tableau_.num_qubits());
     return amplitudes_at(tableau_, anchor_ ? *anchor_ : any_anchor(), phase, basis_states);
   }
 
@@ -97,7 +109,8 @@ class TableauState final : public State {
   std::unique_ptr<State> clone() override { return std::make_unique<TableauState>(*this); }
 
   std::uint64_t bytes() const override {
-    return sizeof(*this) + static_cast<std::uint64_t>(Tableau::bytes(tableau_.num_qubits()));
+    return sizeof(*this) +
+           static_cast<std::uint64_t>(Tableau::bytes(tableau_.num_qubits())) * (phased_ ? 2 : 1);
   }
 
  private:
@@ -110,6 +123,7 @@ class TableauState final : public State {
     } else {
       tableau_.apply(circuit_.steps);
     }
+    if (phased_) phased_->apply(circuit_.steps);
     circuit_.steps.clear();
   }
 
@@ -131,6 +145,7 @@ class TableauState final : public State {
   Tableau tableau_;
   CliffordCircuit circuit_;  ///< The phase of all gates so far; no steps between calls.
   std::optional<Anchor> anchor_;
+  std::optional<PhasedState> phased_;  ///< In its place, where an index takes more than a word.
 };
 
 }  // namespace
