@@ -287,7 +287,7 @@ std::vector<OptionDefinition> make_table() {
        running,
        [](const Options& options) { return !options.max_terms.empty(); }},
       {{"shard", "I/N",
-        "Run share I, from 0, of N shares of the shots, trajectories or rows; it needs --seed",
+        "Run share I, from 0, of N shares of the shots, trajectories, rows or slices; it needs --seed",
         "the whole job"},
        set_shard},
       {{"checkpoint", "DIR",

@@ -13,6 +13,7 @@
 #include "engines/pauli/engine.hpp"
 #include "engines/sparse/sparse.hpp"
 #include "engines/stabilizer/stabilizer.hpp"
+#include "engines/tensor/engine.hpp"
 #include "engines/trajectory/engine.hpp"
 #include "psifos/errors.hpp"
 
@@ -21,9 +22,9 @@ namespace {
 
 std::vector<const Engine*>& registry() {
   static std::vector<const Engine*> all{
-      &dense::engine(),   &stabilizer::engine(), &sparse::engine(),
-      &mps::engine(),     &cut::engine(),        &pauli::engine(),
-      &density::engine(), &trajectory::engine(), &near_clifford::engine(),
+      &dense::engine(),         &stabilizer::engine(), &sparse::engine(),  &mps::engine(),
+      &cut::engine(),           &pauli::engine(),      &density::engine(), &trajectory::engine(),
+      &near_clifford::engine(), &tensor::engine(),
   };
   return all;
 }

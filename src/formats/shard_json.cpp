@@ -18,10 +18,11 @@ class RecordWriter {
     std::vector<const Outputs*> outputs;
     outputs.reserve(result.rows.size());
     for (const Row& row : result.rows) outputs.push_back(&row);
-    object("format", format, "index", record.place.index, "count", record.place.count, "job", record.job,
-           "build", record.build, "shots", record.shots, "rows", record.rows, "registers", result.registers,
-           "inputs", result.parameters, "errors", outputs, "tally", record.tally, "num_shifted_runs",
-           record.num_shifted_runs, "shifted_runs", record.shifted_runs);
+    object("format", record.slicing.empty() ? format : format_with_slicing, "index", record.place.index,
+           "count", record.place.count, "job", record.job, "build", record.build, "shots", record.shots,
+           "rows", record.rows, "registers", result.registers, "inputs", result.parameters, "errors", outputs,
+           "tally", record.tally, "num_shifted_runs", record.num_shifted_runs, "shifted_runs",
+           record.shifted_runs, "slicing", record.slicing);
   }
 
   void write_membership(const Record& record) {

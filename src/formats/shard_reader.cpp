@@ -325,6 +325,7 @@ Record read_record(const Field& field, const Result& result) {
   record.rows = field["rows"].whole(UINT32_MAX);
   record.tally = read_tally(field["tally"], record, result.registers);
   read_shifted_runs(field, result.parameters.size(), record);
+  if (field.has("slicing")) record.slicing = field["slicing"].text();
   return record;
 }
 
@@ -359,7 +360,8 @@ void read_all_outputs(const Field& root, const Record& record, Result& result) {
 Result read_run(const Field& root, std::uint64_t known_format) {
   const Field stored = root["shard"];
   check_format(root["format"], known_format);
-  check_format(stored["format"], format);
+  check_format(stored["format"],
+               stored.has("slicing") && !stored["slicing"].text().empty() ? format_with_slicing : format);
   Result result;
   result.seed = root["seed"].whole();
   result.plan = read_plan(root["plan"]);

@@ -44,13 +44,19 @@ Stage Proposals::stage_for(const Engine& engine) const {
       .part = part_, .engine = &engine, .host_memory = host_memory_, .count = branches_.rehearsed(engine)};
 }
 
+bool Proposals::must_be_asked_for(const Stage& stage, const Estimate& estimate) const {
+  const Options& options = spaces_.options();
+  return stage.search() != nullptr && named_ == nullptr && !options.time_limit &&
+         estimate.seconds > longest_unasked_contraction * (options.shard ? options.shard->count : 1);
+}
+
 double Proposals::start_seconds(SpaceKind kind) const {
   return spaces_.gpu_probed() ? 0 : spaces_.start_seconds(kind, purpose_);
 }
 
 /// What the search holds a quote to be worth, which is more than its time where users want something else.
 double Proposals::weighed_seconds(const Stage& stage, const Quote& quoted, bool truncated) const {
-  if (obstacle(stage, quoted, spaces_)) return HUGE_VAL;
+  if (obstacle(stage, quoted, spaces_) || must_be_asked_for(stage, quoted.estimate)) return HUGE_VAL;
   double seconds = seconds_preferring_exact(quoted.estimate, part_->demand);
   if (spaces_.demanded().value_or(quoted.placement.kind) != quoted.placement.kind)
     seconds += backend_preference_seconds;
@@ -132,12 +138,16 @@ double Proposals::best_known_seconds(const Proposal* except) const {
 Proposal* Proposals::winner() {
   const auto obeys_cap = [&](const Proposal& each) { return is_capped(*each.stage.engine, spaces_.caps()); };
   const bool has_capped_way = best(obeys_cap) != nullptr;
+  const bool has_contraction = best([](const Proposal& each) {
+                                 return each.stage.search() != nullptr && !each.in_trial();
+                               }) != nullptr;
   return least([&](const Proposal& proposal) {
     // A trial that was called off for costing too much does not win on its own word.
     if (!proposal.in_trial() || proposal.compiles() || proposal.is_overspent(best_known_seconds(&proposal)))
       return proposal.sure_seconds();
     // A cap is set to bound the cost, so a state that has none is charged for the growth to come.
-    const bool may_run_away = has_capped_way && !obeys_cap(proposal);
+    // So it is beside a contraction, which cannot take it over.
+    const bool may_run_away = (has_capped_way || has_contraction) && !obeys_cap(proposal);
     return proposal.expected_seconds() * (may_run_away ? proposal.stage.trial->growth_to_come() : 1);
   });
 }

@@ -16,6 +16,9 @@ constexpr double max_trial_operations = 2e9;
 /// Of the best known time: what a trial may spend while most of its work still lies ahead.
 constexpr double trial_share = 0.2;
 
+/// A contraction fits any memory, so only its time can rule it out. One that takes longer must be asked for.
+constexpr double longest_unasked_contraction = 86400;
+
 /// What no node could do for an engine that was refused.
 enum class Hopeless : std::uint8_t { No, Growth, Branches };
 
@@ -41,8 +44,11 @@ struct Proposal {
   Proposal* hand_over = nullptr;
 
   bool in_trial() const { return stage.trial && !stage.trial->finished(); }
-  /// Its trial compiles a sampler, in whole steps. Until it has, its price is only a guess.
-  bool compiles() const { return stage.engine->kernel_family() == KernelFamily::Shots; }
+  /// Its trial compiles a sampler or searches for an order, in whole steps. Until it has, its price is only a
+  /// guess.
+  bool compiles() const {
+    return stage.engine->kernel_family() == KernelFamily::Shots || stage.search() != nullptr;
+  }
   bool awaits_compiling() const { return in_trial() && compiles() && !refusal; }
   double spent() const { return stage.trial ? stage.trial->operations() * seconds_per_operation : 0; }
 
@@ -87,6 +93,9 @@ class Proposals {
   /// Of trials and rehearsals, which run on the host.
   StateContext trial_context() const { return spaces_.context({}, host_memory_, part_->tolerance); }
   double trial_bytes() const;
+
+  /// See `longest_unasked_contraction`.
+  bool must_be_asked_for(const Stage& stage, const Estimate& estimate) const;
 
   /// The engine's turn on the whole part.
   Stage stage_for(const Engine& engine) const;

@@ -75,6 +75,7 @@ bool could_draw_shots(const Engine& engine, const Group& group, const Spaces& sp
     }
     estimate = trial->estimate(region, pricing);
   }
+  if (!estimate && engine.candidacy(region) == Candidacy::IfOthersAreSlow) return false;
   // What a trial would find is unknown, unless it has already failed on the same gates.
   return estimate ? !spaces.obstacle(engine, *estimate, {}, group.host_memory,
                                      engine.kernel_family() == KernelFamily::Shots)

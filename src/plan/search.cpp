@@ -1,8 +1,11 @@
 #include "plan/search.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/units.hpp"
 #include "engines/registry.hpp"
 #include "plan/capped_cost.hpp"
 #include "plan/hand_overs.hpp"
@@ -143,14 +146,34 @@ class Search {
                               spaces_);
   }
 
+  /// Unless it has a price to show.
+  void refuse_search(Proposal& proposal) const {
+    if (proposal.seconds < HUGE_VAL) {
+      if (proposal.in_trial())
+        proposal.refusal = "no order was searched for, since it looks slower than another way";
+      return;
+    }
+    const Estimate estimate =
+        quote(proposal.stage, SpaceKind::Cpu, Purpose::Predict, spaces_).value().estimate;
+    if (!proposals_.must_be_asked_for(proposal.stage, estimate) || estimate.seconds >= hopeless_seconds)
+      return;
+    proposal.hopeless = Hopeless::Growth;
+    proposal.refusal = fmt::format(
+        "it looks like {} of work; --engine {} searches for a better order, and runs it regardless",
+        format_seconds(estimate.seconds), proposal.stage.engine->name());
+  }
+
   Choice conclude() {
     Choice choice;
     Proposal* chosen = proposals_.winner();
     for (Proposal& proposal : proposals_) {
       if (proposal.needs_trial)
         proposal.refusal = "not tried, since a trial would cost more than it could save";
-      if (proposal.awaits_compiling())
+      if (proposal.stage.search() != nullptr && !proposal.refusal) {
+        refuse_search(proposal);
+      } else if (proposal.awaits_compiling()) {
         proposal.refusal = "not compiled, since it looks slower than another way";
+      }
       if (proposal.deferred) proposal.refusal = "not priced, since that would cost more than it could save";
       choice.candidates.emplace_back(describe(proposal)).chosen = &proposal == chosen;
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engines/state_engine.hpp"
+#include "execute/search_trial.hpp"
 #include "plan/part.hpp"
 #include "plan/spaces.hpp"
 
@@ -85,6 +86,9 @@ struct Stage {
   std::optional<double> actual_seconds = {};
 
   Region region() const;
+
+  /// Null unless it has such a trial.
+  SearchTrial* search() const { return dynamic_cast<SearchTrial*>(trial.get()); }
 
   /// With those of its trial.
   std::size_t num_gates() const;

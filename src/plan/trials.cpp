@@ -113,12 +113,19 @@ void Trials::step_compiling(Proposal& proposal) {
   proposal.growth = 1;
 }
 
+double Trials::best_capped_seconds() const {
+  const Proposal* capped = proposals_.best(
+      [&](const Proposal& each) { return is_capped(*each.stage.engine, proposals_.spaces().caps()); });
+  return capped != nullptr ? capped->expected_seconds() : HUGE_VAL;
+}
+
 /// The other trials may have used their budget while they still looked cheaper.
 void Trials::compile_what_is_left() {
   for (Proposal& proposal : proposals_) {
     while (proposal.awaits_compiling()) {
       const double best_known = proposals_.best_known_seconds();
       if (proposal.seconds >= best_known && best_known < HUGE_VAL) break;
+      if (proposal.stage.search() != nullptr && proposal.seconds >= best_capped_seconds()) break;
       step_compiling(proposal);
     }
   }

@@ -16,6 +16,7 @@ class Trials {
  private:
   void start();
   void advance();
+  double best_capped_seconds() const;
   void compile_what_is_left();
   void step(Proposal& proposal);
   void step_compiling(Proposal& proposal);

@@ -19,6 +19,8 @@ namespace psifos::shard {
 
 /// Raised when a key of the record changes its meaning or goes, or the shares are cut otherwise.
 constexpr int format = 1;
+/// That of a record with a `slicing`, which a reader of the first must not take for a whole amplitude.
+constexpr int format_with_slicing = 2;
 
 /// One independent group's outcomes, over the whole classical memory.
 struct Factor {
@@ -63,6 +65,10 @@ struct Record {
   /// Set for a gradient by parameter shift: how many shifted runs the whole job makes.
   std::optional<std::uint64_t> num_shifted_runs;
   std::vector<ShiftedRun> shifted_runs;  ///< This shard's.
+
+  /// Empty if the amplitudes are whole. Else they are sums over this shard's slices, and this names the
+  /// slicing.
+  std::string slicing;
 };
 
 }  // namespace psifos::shard

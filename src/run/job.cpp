@@ -53,6 +53,11 @@ bool may_gain_from_unrolling(const Task& task, const Job& job, double operations
          report.estimated_seconds > operations * slow_seconds_per_operation;
 }
 
+std::string sharing_of(const plan::Group& group) {
+  const SearchTrial* search = group.stage().search();
+  return search != nullptr ? search->sharing() : "";
+}
+
 }  // namespace
 
 std::unique_ptr<Job> plan_job(const Task& task) {
@@ -139,6 +144,22 @@ void Job::require_small() const {
     throw LimitError("this run is too large to make beside others");
 }
 
+void Job::commit_searches(const Task& task) {
+  // An amplitude is a product over the groups, so the shards can share the sum of only one: the widest.
+  std::optional<Shard> shard = options_.gradient ? std::nullopt : options_.shard;
+  if (shard && shard->count == 1) shard.reset();
+  const std::span<plan::Group> groups = plan_.groups();
+  for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
+    plan::Stage& stage = group->stage();
+    if (stage.search() == nullptr) continue;
+    StateContext context = spaces_.context({}, stage.host_memory, 0);
+    context.memory_limit = spaces_.memory_for_state(stage.placement, stage.host_memory);
+    stage.search()->commit({context, stage.placement.kind, task.repeats, task.executes,
+                            std::exchange(shard, {}), scope_of(*group, "orders")});
+    stage.predicted = plan::quotes(stage, plan::Purpose::Predict, spaces_);
+  }
+}
+
 Result Job::run() {
   double seconds_left = plan_.seconds_left();
   for (plan::Group& group : plan_.groups()) {
@@ -155,6 +176,10 @@ Result Job::run() {
   if (options_.shard)
     record_of(result).tally =
         tallier_.tally(results_, plan_.assembly(), ranges, readout_, options_, spaces_.noise_samples());
+  for (const plan::Group& group : plan_.groups()) {
+    if (const std::string sharing = sharing_of(group); !sharing.empty())
+      record_of(result).slicing = fmt::format("group {} {}", group.number, sharing);
+  }
   if (demand_.shots > 0) row.shots = keep_registers(results_.take_shots(), registers_);
   const auto tick = [this] { monitor_.gates_done(0); };
   const std::uint64_t memory = memory_for_probabilities(spaces_.host_memory(), 0);
@@ -287,7 +312,7 @@ void Job::run_group(plan::Group& group) {
   const char* method = demand.gradient                          ? "adjoint"
                        : group.stage().estimate().samples_noise ? "sampled"
                                                                 : "exact";
-  const checkpoint::Scope scope = scope_of(group, method);
+  const checkpoint::Scope scope = scope_of(group, method + sharing_of(group));
   // A finished group's state is only in its file.
   const std::string state_file =
       scope && !options_.state_path.empty() ? std::filesystem::absolute(options_.state_path).string() : "";
@@ -334,6 +359,7 @@ Result perform_point(const Task& task) {
   const std::unique_ptr<Job> planned = plan_job(task);
   Job& job = *planned;
   if (task.beside_others) job.require_small();
+  job.commit_searches(task);
   if (task.job_end) require_time_in_job(task, job.report().estimated_seconds);
   const double plan_seconds = stopwatch.seconds();
   Result result = task.executes ? job.run() : Result();

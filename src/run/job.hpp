@@ -44,6 +44,11 @@ class Job {
   /// Has `run` draw these shots in place of those that were planned, which are at least as many.
   void draw_only(shard::Range shots) { only_shots_ = shots; }
 
+  /// Lets each stage that searches for its way of running finish that search, now that it has its place.
+  /// Without this call it does so as it runs, but the plan does not show the outcome, and shards share no
+  /// sum.
+  void commit_searches(const Task& task);
+
   /// Sets the outputs and the registers.
   Result run();
 

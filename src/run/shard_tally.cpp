@@ -31,7 +31,7 @@ shard::Facts build_facts(const machine::Hardware& hardware, const plan::Report& 
 }
 
 bool shares_work(const shard::Record& record) {
-  return record.shots > 0 || record.rows > 0 || record.num_shifted_runs > 0U ||
+  return record.shots > 0 || !record.slicing.empty() || record.rows > 0 || record.num_shifted_runs > 0U ||
          !record.tally.factors.empty() || !record.tally.groups.empty();
 }
 
@@ -114,7 +114,8 @@ void label_shard(const Task& task, Result& result) {
       record.tally.mitigate && record.shots > 0 && !task.options.probabilities;
   if (record.place.count > 1 && !shares_work(record)) {
     task.callbacks.warning(
-        "--shard shares shots, trajectories and rows, and this job has none: every shard does all of it");
+        "--shard shares shots, trajectories, rows and slices, and this job has none: every shard does all of "
+        "it");
   }
 }
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "machine/machine.hpp"
+#include "psifos/errors.hpp"
 #include "result/convergence.hpp"
 #include "result/finite.hpp"
 #include "result/outcomes.hpp"
@@ -177,6 +178,28 @@ void reorder_amplitudes(const ShotTable& own, const ShotTable& wanted, std::span
   }
 }
 
+/// Every shard has found the whole of them, unless they have shared the slices of the amplitudes.
+SmallOutputs joined_small_outputs(const Members& members) {
+  const NamedShard* first = members.front();
+  SmallOutputs joined = first->result.only_row().small_outputs;
+  for (const NamedShard* shard : std::span(members).subspan(1)) {
+    if (record_in(shard).slicing != record_in(first).slicing) {
+      throw InputError(
+          fmt::format("{} and {} have cut the amplitudes into different slices, so their sums cannot be "
+                      "added; run every shard "
+                      "with the same --engine, --backend and --memory-limit, and the same version of Psifos",
+                      first->name, shard->name));
+    }
+    if (record_in(first).slicing.empty() || !first->result.small_demand) continue;
+    Row own = shard->result.only_row();
+    reorder_amplitudes(shard->result.small_demand->basis_states, first->result.small_demand->basis_states,
+                       {&own, 1});
+    for (std::size_t place = 0; place < joined.amplitudes.size(); ++place)
+      joined.amplitudes[place] += own.small_outputs.amplitudes[place];
+  }
+  return joined;
+}
+
 }  // namespace
 
 Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
@@ -209,7 +232,7 @@ Result merge(std::span<const NamedShard> shards, const Callbacks& callbacks,
     row.expectations = join_expectations(members);
     row.truncation_error = joined_truncation_error(members);
     row.truncation = joined_truncation(members);
-    row.small_outputs = first.only_row().small_outputs;  // Every shard has found the whole of them.
+    row.small_outputs = joined_small_outputs(members);
   }
   require_finite(result);
   note_differences(members, callbacks, result.plan);

@@ -86,7 +86,7 @@ TEST_F(WideNoise, AGhzChainDecaysByResetsAndByRelaxation) {
   expect_last_qubit_reads_one(ladder(50, "h"), 0.5 * std::pow(0.98, 49));
 }
 
-TEST_F(WideNoise, ThePlannerSamplesAChainOnAnMpsAndALightConeAgrees) {
+TEST_F(WideNoise, AChainIsSampledOnAnMpsOrANetworkAndALightConeAgrees) {
   set_device_noise();
   const Circuit circuit = program(brickwork(50, 3));
   options.observables = {"Z20", "Z32 Z33"};
@@ -95,17 +95,20 @@ TEST_F(WideNoise, ThePlannerSamplesAChainOnAnMpsAndALightConeAgrees) {
 
   options.observables.clear();
   options.shots = 400;
-  const Result result = run(circuit, options);
-  EXPECT_THAT(engines_in(result), ElementsAre("mps"));
-  EXPECT_TRUE(result.only_row().exact());
-  std::array<double, 2> means{};
-  for (const auto& [bits, count] : counts_in(result)) {
-    const auto sign = [text = bits](std::size_t qubit) { return text[49 - qubit] == '1' ? -1.0 : 1.0; };
-    means[0] += sign(20) * static_cast<double>(count) / 400;
-    means[1] += sign(32) * sign(33) * static_cast<double>(count) / 400;
+  for (const char* engine : {"auto", "mps", "tensor"}) {
+    options.engine = engine;
+    const Result result = run(circuit, options);
+    EXPECT_THAT(engines_in(result), ElementsAre(::testing::AnyOf("mps", "tensor")));
+    EXPECT_TRUE(result.only_row().exact());
+    std::array<double, 2> means{};
+    for (const auto& [bits, count] : counts_in(result)) {
+      const auto sign = [text = bits](std::size_t qubit) { return text[49 - qubit] == '1' ? -1.0 : 1.0; };
+      means[0] += sign(20) * static_cast<double>(count) / 400;
+      means[1] += sign(32) * sign(33) * static_cast<double>(count) / 400;
+    }
+    for (std::size_t index = 0; index < 2; ++index)
+      EXPECT_NEAR(means[index], cones.only_row().expectations.at(index).value, 4 / std::sqrt(400.0));
   }
-  for (std::size_t index = 0; index < 2; ++index)
-    EXPECT_NEAR(means[index], cones.only_row().expectations.at(index).value, 4 / std::sqrt(400.0));
 }
 
 TEST_F(WideNoise, ThePlannerSamplesArithmeticOnASparseState) {

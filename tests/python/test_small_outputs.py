@@ -61,7 +61,7 @@ def scattered(seed, forms=ANY):
     return text, width, subsystems, draw.sample(range(width), width - 2)
 
 
-@pytest.mark.parametrize("engine", ["auto", "dense", "sparse", "mps", "stabilizer", "trajectory"])
+@pytest.mark.parametrize("engine", ["auto", "dense", "sparse", "mps", "stabilizer", "trajectory", "tensor"])
 @pytest.mark.parametrize("seed", range(8))
 def test_each_engine_agrees_with_the_whole_state(engine, seed):
     text, width, subsystems, wide = scattered(seed, CLIFFORD if engine == "stabilizer" else ANY)

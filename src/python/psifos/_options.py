@@ -20,7 +20,17 @@ Path: TypeAlias = str | os.PathLike[str]
 PauliSum: TypeAlias = "str | Pauli | SparsePauliOp"
 Subsystem: TypeAlias = int | str | Sequence[int]
 Engine: TypeAlias = Literal[
-    "auto", "dense", "stabilizer", "sparse", "mps", "cut", "pauli", "density", "trajectory", "near-clifford"
+    "auto",
+    "dense",
+    "stabilizer",
+    "sparse",
+    "mps",
+    "cut",
+    "pauli",
+    "density",
+    "trajectory",
+    "near-clifford",
+    "tensor",
 ]
 
 

@@ -26,6 +26,7 @@ COLOURS = {
     "pauli": "#56b4e9",
     "density": "#b8a900",
     "near-clifford": "#7b5ea7",
+    "tensor": "#8c564b",
 }
 OTHER_COLOUR = "#888888"
 MOST_PLOTS = 4

@@ -1,0 +1,241 @@
+#include "engines/tensor/run.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "circuit/observable_set.hpp"
+#include "engines/tensor/partial_sums.hpp"
+#include "engines/tensor/prices.hpp"
+#include "execute/saved_execution.hpp"
+#include "execute/shot_batches.hpp"
+#include "execute/spectrum.hpp"
+#include "psifos/errors.hpp"
+#include "result/shard_range.hpp"
+#include "result/subsystems.hpp"
+
+namespace psifos::tensor {
+namespace {
+
+Matrix density_matrix_of(const Scaled& found) {
+  Matrix matrix(std::size_t{1} << (std::countr_zero(found.values.size()) / 2));
+  for (std::size_t row = 0; row < matrix.size(); ++row) {
+    for (std::size_t column = 0; column < matrix.size(); ++column) {
+      matrix(row, column) =
+          (found.at(row + column * matrix.size()) + std::conj(found.at(column + row * matrix.size()))) / 2.0;
+    }
+  }
+  return matrix;
+}
+
+double largest_peak(const OrderTrial& trial) {
+  double peak = 0;
+  for (const order::Found& found : trial.orders()) peak = std::max(peak, found.cost.peak);
+  return peak;
+}
+
+class RowContraction {
+ public:
+  RowContraction(OrderTrial& trial, const RowRun& run)
+      : trial_(trial),
+        agenda_(trial.agenda()),
+        run_(run),
+        first_pass_(agenda_.items().size() - agenda_.passes().list.size()),
+        contractor_(*run.context.host, *run.context.space,
+                    {run.context.precision, run.context.threads, [&run](double) { run.context.tick(0); }},
+                    largest_peak(trial) * entry_bytes(run.context.precision)) {
+    const order::Prices prices = search_prices(run.context.space_kind(), run.context.precision);
+    for (std::size_t item = 0; item < agenda_.items().size(); ++item) {
+      const double price = prices.of(trial.orders()[item].cost);
+      prices_.push_back(price);
+      (item < first_pass_ ? sums_price_ : shots_price_) +=
+          price * static_cast<double>(agenda_.items()[item].batches);
+    }
+  }
+
+  Execution run() {
+    run_.supervision.begin(0, 1);
+    const checkpoint::Scope& scope = run_.supervision.settings.checkpoint;
+    Request exact = run_.request;
+    exact.shots = 0;
+    Execution execution{.shots = {}, .probabilities = Distribution(run_.region.num_bits)};
+    const checkpoint::Scope of_sums = scope / "slices";
+    const auto recall = [&](checkpoint::Reader& in) {
+      execution = read_execution(in, exact, run_.region.num_bits);
+    };
+    if (first_pass_ > 0 && !of_sums.recall(recall)) {
+      read_out(add_up_slices(of_sums), execution);
+      if (run_.request.shots > 0)
+        of_sums.keep([&](checkpoint::Writer& out) { write_execution(out, execution); });
+    }
+    // Without a string, every observable is zero.
+    if (run_.request.observables != nullptr) execution.expectations.resize(run_.request.observables->size());
+    execution.shots = draw_in_batches(
+        scope / "passes", run_.request.shots, run_.region.num_bits, shots_at_once,
+        [&](std::uint64_t first, std::uint64_t count) { return draw(first, count); },
+        [&](double) { report(0); });
+    execution.branches = 1;
+    return execution;
+  }
+
+ private:
+  /// `price` is that of the work in hand, beyond `price_done_`.
+  void report(double price) const {
+    const double all = sums_price_ + shots_price_;
+    run_.supervision.settings.tick(all > 0 ? (price_done_ + price) / all : 1);
+  }
+
+  /// Gives `add` the slices of a range, from its slice number `done` on.
+  void contract(Contraction& contraction, double price, shard::Range slices, std::uint64_t done,
+                const std::function<void(Scaled)>& add) const {
+    for (; done < slices.count; ++done) {
+      const auto tick = [&](double share) {
+        report(price * (static_cast<double>(done) + share) / static_cast<double>(slices.count));
+      };
+      add(contraction.slice(slices.first + done, tick));
+      tick(1);
+    }
+  }
+
+  /// One for each batch of each item before the passes.
+  std::vector<Scaled> add_up_slices(const checkpoint::Scope& scope) {
+    std::string label;
+    for (std::size_t item = 0; scope && item < first_pass_; ++item) label += trial_.label_of(item);
+    PartialSums sums(checkpoint::digest(label));
+    const checkpoint::Attachment attachment(scope, sums);
+    std::size_t number = 0;
+    for (std::size_t item = 0; item < first_pass_; ++item) {
+      const Item& wanted = agenda_.items()[item];
+      const bool is_amplitudes = wanted.kind == Item::Kind::Amplitudes;
+      const std::shared_ptr<const Network> network = agenda_.network(item);
+      for (std::uint64_t batch = 0; batch < wanted.batches; ++batch, ++number, price_done_ += prices_[item]) {
+        const Strings strings = is_amplitudes ? batch_of_amplitudes(batch) : Strings();
+        const std::size_t size = (network->graph.chosen.empty() ? 1 : strings.count)
+                                 << network->graph.open.size();
+        if (number < sums.finished().size()) {
+          if (sums.finished()[number].values.size() == size) continue;
+          throw InputError("the checkpoint is damaged: the result of a contraction has the wrong length");
+        }
+        Contraction contraction(*network, trial_.orders()[item].order, strings, contractor_);
+        contract(contraction, prices_[item],
+                 shard::range_of(contraction.slices(), is_amplitudes ? trial_.shard() : std::nullopt),
+                 sums.slices_done(), [&](Scaled slice) { sums.add_slice(std::move(slice)); });
+        sums.finish_contraction(size);
+      }
+    }
+    return std::move(sums).finished();
+  }
+
+  Strings batch_of_amplitudes(std::uint64_t batch) const {
+    const ShotTable& all = agenda_.basis_states();
+    return {&all, batch * amplitudes_at_once,
+            std::min(amplitudes_at_once, all.shots() - batch * amplitudes_at_once)};
+  }
+
+  void read_out(const std::vector<Scaled>& sums, Execution& execution) const {
+    SmallOutputs& small = execution.small_outputs;
+    std::vector<double> strings;
+    auto next = sums.begin();
+    for (const Item& item : std::span(agenda_.items()).first(first_pass_)) {
+      for (std::uint64_t batch = 0; batch < item.batches; ++batch) {
+        const Scaled& found = *next++;
+        switch (item.kind) {
+          case Item::Kind::Amplitudes:
+            for (std::size_t string = 0; string < batch_of_amplitudes(batch).count; ++string)
+              small.amplitudes.push_back(found.at(found.values.size() == 1 ? 0 : string));
+            break;
+          case Item::Kind::Probabilities:
+            execution.probabilities = probabilities_of(found);
+            break;
+          case Item::Kind::DensityMatrix:
+            small.density_matrices.push_back(density_matrix_of(found));
+            break;
+          case Item::Kind::Entropy:
+            small.entropies.push_back(entropy_of(spectrum(density_matrix_of(found), run_.context)));
+            break;
+          case Item::Kind::PauliString:
+            strings.push_back(found.at(0).real());
+            break;
+          case Item::Kind::Pass:
+            break;
+        }
+      }
+    }
+    if (run_.request.observables == nullptr) return;
+    for (const double value : run_.request.observables->sum(strings))
+      execution.expectations.push_back({value});
+  }
+
+  void write_bits(std::span<const std::uint64_t> wires, std::span<std::uint64_t> bits) const {
+    for (const Measure& measure : run_.region.measurements)
+      set_bit(bits, measure.bit, get_bit(wires, agenda_.wire_of()[measure.qubit]));
+  }
+
+  /// Each is a sum of terms of either sign, so its rounding follows the largest and not itself.
+  Distribution probabilities_of(const Scaled& found) const {
+    double largest = 0;
+    for (std::size_t outcome = 0; outcome < found.values.size(); ++outcome)
+      largest = std::max(largest, found.at(outcome).real());
+    const double noise = largest * (run_.context.precision == Precision::Single ? 2e-7 : 1e-15);
+    Distribution table(run_.region.num_bits, run_.supervision.settings.result_memory);
+    std::vector<std::uint64_t> wires(words_for(run_.region.num_qubits));
+    std::vector<std::uint64_t> bits(words_for(run_.region.num_bits));
+    for (std::size_t outcome = 0; outcome < found.values.size(); ++outcome) {
+      const double probability = found.at(outcome).real();
+      if (probability <= noise) continue;
+      for (std::size_t place = 0; place < agenda_.measured().size(); ++place)
+        set_bit(wires, agenda_.measured()[place], (outcome >> place & 1) != 0);
+      write_bits(wires, bits);
+      table.add(bits, probability);
+    }
+    table.sort();
+    return table;
+  }
+
+  Scaled contract_pass(std::size_t pass, const ShotTable& rows) {
+    const std::size_t item = first_pass_ + pass;
+    const std::shared_ptr<const Network> network = agenda_.network(item);
+    Contraction contraction(*network, trial_.orders()[item].order, {&rows, 0, rows.shots()}, contractor_);
+    Scaled sum;
+    contract(contraction, prices_[item], {0, contraction.slices()}, 0,
+             [&](Scaled slice) { sum.add(std::move(slice)); });
+    price_done_ += prices_[item];
+    return sum;
+  }
+
+  ShotTable draw(std::uint64_t first, std::uint64_t count) {
+    const Request& request = run_.request;
+    price_done_ =
+        sums_price_ + shots_price_ * static_cast<double>(first) / static_cast<double>(request.shots);
+    ShotTable shots(count, run_.region.num_bits);
+    for (std::uint64_t done = 0; done < count; done += shots_at_once) {
+      ShotTable rows(std::min(shots_at_once, count - done), run_.region.num_qubits);
+      for (std::size_t pass = 0; pass < agenda_.passes().list.size(); ++pass) {
+        if (opening_.values.empty()) opening_ = contract_pass(0, rows);
+        draw_pass(agenda_.passes(), pass, pass == 0 ? opening_ : contract_pass(pass, rows), request.random,
+                  request.first_shot + first + done, rows);
+      }
+      for (std::size_t row = 0; row < rows.shots(); ++row) write_bits(rows.row(row), shots.row(done + row));
+    }
+    return shots;
+  }
+
+  OrderTrial& trial_;
+  Agenda& agenda_;
+  const RowRun& run_;
+  std::size_t first_pass_;
+  linalg::Contractor contractor_;
+  std::vector<double> prices_;  ///< Of a batch of each item.
+  double sums_price_ = 0;
+  double shots_price_ = 0;
+  double price_done_ = 0;
+  Scaled opening_;  ///< What the first pass draws from.
+};
+
+}  // namespace
+
+Execution contract_all(OrderTrial& trial, const RowRun& run) {
+  return RowContraction(trial, run).run();
+}
+
+}  // namespace psifos::tensor

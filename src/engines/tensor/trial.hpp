@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engines/tensor/agenda.hpp"
+#include "engines/tensor/order/search.hpp"
+#include "execute/search_trial.hpp"
+
+namespace psifos::tensor {
+
+/// Finds an order for each network of a region. A step makes a brief search of the networks that have been
+/// looked at, and then looks at as many more. It can be committed at any point.
+class OrderTrial final : public SearchTrial {
+ public:
+  OrderTrial(const Region& region, StateContext context, double max_bytes);
+
+  bool finished() const override { return searched_ || is_out_of_reach(); }
+  std::span<const Gate> gates_left() const override { return region_.gates; }
+  double operations() const override { return operations_; }
+  std::uint64_t bytes() const override;
+  Estimate estimate(const Region& region, const Pricing& pricing) const override;
+
+  void commit(const Commitment& commitment) override;
+  std::string sharing() const override { return sharing_; }
+
+  bool is_committed() const { return committed_; }
+  const std::optional<Shard>& shard() const { return shard_; }
+  Agenda& agenda();
+
+  /// One for each item.
+  const std::vector<order::Found>& orders() const { return orders_; }
+
+  /// A short name for an item's network and sliced indices, which are all that the sum of a slice depends on.
+  std::string label_of(std::size_t item);
+
+ private:
+  void work(const Budget& budget) override;
+  void look_at_more();
+  void search_briefly(double seconds_to_beat);
+  bool is_out_of_reach() const;
+  Estimate guess(const Pricing& pricing) const;
+  double bytes_beside_tensors() const;
+
+  void improve(std::size_t item, const Commitment& commitment);
+  void write_orders(checkpoint::Writer& out);
+  bool read_orders(checkpoint::Reader& in, double peak);
+
+  StateContext context_;
+  std::optional<Agenda> agenda_;
+  std::vector<Item> items_;
+  /// The least seconds on one core of each item that has been looked at, from the last one back.
+  std::vector<double> hopes_;
+  std::size_t num_searched_ = 0;  ///< Of those.
+  double hoped_seconds_ = 0;      ///< Their sum, with the price of its order for each that has one.
+  double looking_seconds_ = 0;
+  double results_bytes_ = 0;
+  double operations_ = 0;
+  std::vector<order::Found> orders_;
+  bool searched_ = false;
+  bool may_fit_ = true;  ///< No search has failed to slice a network small enough.
+  bool committed_ = false;
+  bool cut_short_ = false;  ///< A run would search longer.
+  std::optional<Shard> shard_;
+  std::string sharing_;
+};
+
+}  // namespace psifos::tensor
