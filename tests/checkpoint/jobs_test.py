@@ -138,7 +138,9 @@ class AsUnbroken(Case):
 
 class Memory(Case):
     def test_an_engine_that_outgrew_it_is_not_tried_again(self):
-        command = self.command("qubit[10] q;" + layers(10, 3), *self.noise(gates=[DEPOLARIZING]))
+        # The measurement keeps it from being contracted.
+        opening = "qubit[10] q; h q[9]; bit m = measure q[9];"
+        command = self.command(opening + layers(10, 3), *self.noise(gates=[DEPOLARIZING]))
         command += ["--observable", "Z9", "--memory-limit", "1MiB"]
         unbroken = self.psifos(*command).stdout
         self.assertIn("pauli was replaced", unbroken)

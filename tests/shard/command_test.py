@@ -192,6 +192,8 @@ class Estimates(Case):
         circuit = (
             'include "stdgates.inc"; qubit[30] a; qubit[30] b; qubit e; bit[5] c; ry(0.3) e; h a[0]; x b[0];'
         )
+        # Measurements before the end keep the groups from being contracted exactly.
+        circuit += "c[0] = measure a[0]; h a[0]; h b[0]; c[2] = measure b[0]; h b[0];"
         circuit += chain.format("a") + chain.format("b")
         circuit += "c[0:1] = measure a[28:29]; c[2:3] = measure b[28:29]; c[4] = measure e;"
         noise = {"gates": [{"on": ["cx"], "channel": "depolarizing", "p": 0.01}]} | READOUT

@@ -108,6 +108,8 @@ class Caps(Case):
         def chains(count):
             starts = range(0, 50 * count, 50)
             links = "".join(f"for int i in [{s}:{s + 48}] {{ cp(0.004) q[i], q[i + 1]; }}" for s in starts)
+            # A measurement in each chain keeps it from being contracted exactly.
+            links += "".join(f"bit m{s} = measure q[{s}];" for s in starts)
             self.write("chains.qasm", f"{HEADER} qubit[{50 * count}] q; ry(1) q; {links} rx(0.3) q;")
             terms = "+".join("*".join(f"Z{s + i}" for i in range(50)) for s in starts)
             job = "chains.qasm --noise weak.json --max-bond 1 --shots 100 --seed 1"
