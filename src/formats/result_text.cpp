@@ -241,6 +241,9 @@ void write_text(const Result& result, const TextSink& sink) {
     buffer.text += fmt::format("seed {}; ", result.seed);
   }
   buffer.text += fmt::format("{}; {}\n", engines_used(result.plan), format_seconds(result.seconds.total));
+  if (result.shard && !result.shard->slicing.empty())
+    buffer.text +=
+        "partial: the amplitudes are sums over this shard's slices, and only the merge has the true ones\n";
   if (!result.is_sweep) {
     write_caveats(first, buffer);
   } else if (!std::ranges::all_of(result.rows, &Outputs::exact)) {

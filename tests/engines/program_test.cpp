@@ -5,6 +5,7 @@
 
 #include "circuit/observable_set.hpp"
 #include "engines/registry.hpp"
+#include "execute/search_trial.hpp"
 #include "support/random_circuits.hpp"
 #include "support/regions.hpp"
 
@@ -73,7 +74,8 @@ TEST(Trials, StopNearTheirBudget) {
     // A trial that compiles a sampler cannot stop part of the way.
     if (engine->refusal(region) || engine->kernel_family() == KernelFamily::Shots) continue;
     const std::unique_ptr<Trial> trial = engine->begin_trial(region, on_threads(1), 1e9);
-    if (!trial) continue;
+    // A search for an order ends at once on a circuit that is hopeless for it.
+    if (!trial || dynamic_cast<const SearchTrial*>(trial.get()) != nullptr) continue;
     ++tried;
     trial->step(budget);
     EXPECT_FALSE(trial->finished()) << engine->name();

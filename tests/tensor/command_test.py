@@ -45,6 +45,17 @@ class Case(CommandCase):
 
 
 class Planning(Case):
+    def test_rotations_that_an_echo_subtracts_are_kept(self):
+        turns = "rz(0.1) q; x q; rz(0.7) q; rz(0.9) q; x q; rz(0.2) q;"
+        self.write("echo.qasm", f"{HEADER} qubit q; h q; {turns} h q;")
+        found = self.result("echo.qasm --engine tensor --observable Z0")["expectations"][0]
+        self.assertAlmostEqual(found["value"], math.cos(1.3), places=12)
+
+    def test_shots_that_would_underflow_are_refused(self):
+        self.write("fan.qasm", f"{HEADER} qubit[320] q; h q[0]; for int i in [1:319] {{ ch q[0], q[i]; }}")
+        job = "run fan.qasm --engine tensor --shots 8 --seed 1 --precision single"
+        self.assertIn("use --precision double", self.psifos(*job.split(), statuses=(3,)).stderr)
+
     def test_a_wide_shallow_grid_is_contracted_unasked(self):
         self.write("wide.qasm", grid(14, 1))
         [region] = self.result(f"wide.qasm --param a=1.2 --amplitude {'0' * 196}", "explain")["plan"][

@@ -6,10 +6,10 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
+#include "base/random.hpp"
 #include "circuit/gate_traits.hpp"
 #include "circuit/kraus.hpp"
 #include "circuit/unrolling.hpp"
@@ -242,15 +242,12 @@ class ElementFuser {
     return wires;
   }
 
-  /// No two ordinary angles are alike, so that none cancels another.
+  /// Ordinary angles are random, so that no sum of them cancels. They are the same in every run.
   Twins twins_of(const Gate& gate) {
     Matrix actual = target_matrix(gate);
     if (gate.angles.empty()) return {actual, actual};
     Gate ordinary = gate;
-    for (Angle& angle : ordinary.angles) {
-      last_angle_ = std::fmod(last_angle_ + std::numbers::phi, 1);
-      angle.value = 0.3 + last_angle_;
-    }
+    for (Angle& angle : ordinary.angles) angle.value = 0.3 + RandomStream{}.uniform(angles_drawn_++, 0);
     return {std::move(actual), target_matrix(ordinary)};
   }
 
@@ -283,7 +280,7 @@ class ElementFuser {
   Elements done_;
   std::vector<std::optional<Twins>> singles_;
   std::vector<std::shared_ptr<Pair>> pair_on_;
-  double last_angle_ = 0;
+  std::uint64_t angles_drawn_ = 0;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ struct Passes {
 Passes passes_for(Elements& elements, std::span<const Wire> measured);
 
 /// Gives the pass's wires new values in each row, from the contraction of its question for those rows.
-void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, const RandomStream& random,
-               std::uint64_t first_shot, ShotTable& rows);
+void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, Precision precision,
+               const RandomStream& random, std::uint64_t first_shot, ShotTable& rows);
 
 }  // namespace psifos::tensor

@@ -212,8 +212,8 @@ class RowContraction {
       ShotTable rows(std::min(shots_at_once, count - done), run_.region.num_qubits);
       for (std::size_t pass = 0; pass < agenda_.passes().list.size(); ++pass) {
         if (opening_.values.empty()) opening_ = contract_pass(0, rows);
-        draw_pass(agenda_.passes(), pass, pass == 0 ? opening_ : contract_pass(pass, rows), request.random,
-                  request.first_shot + first + done, rows);
+        draw_pass(agenda_.passes(), pass, pass == 0 ? opening_ : contract_pass(pass, rows),
+                  run_.context.precision, request.random, request.first_shot + first + done, rows);
       }
       for (std::size_t row = 0; row < rows.shots(); ++row) write_bits(rows.row(row), shots.row(done + row));
     }

@@ -212,7 +212,8 @@ void OrderTrial::improve(std::size_t item, const Commitment& commitment) {
     goal.operations_per_second /= shards;
     goal.least_slices = std::has_single_bit(shards) ? shards : 4.0 * shards;
   }
-  if (!commitment.executes) goal.most_operations = explaining_search_operations;
+  if (!commitment.executes)
+    goal.most_operations = explaining_search_operations / static_cast<double>(items_.size());
 
   // The brief search followed the other engines' prices, which shards need not agree on.
   order::Found& best = orders_[item];
