@@ -141,7 +141,8 @@ class SpaceContractions final : public Contractions {
     StrideLists columns;
     StrideLists outer;
     // Blocks that read the same cache lines of the left operand follow each other.
-    for (const int index : ordered_by(run_length, kept.size(), [&](int each) { return kept[each].left; })) {
+    const auto left_stride = [&](int index) { return contraction.kept[index].left; };
+    for (const int index : ordered_by(run_length, kept.size(), left_stride)) {
       const bool is_column = kept[index].left == 0 && columns.values() < most_columns;
       (is_column ? columns : outer).add(kept[index], std::int64_t{1} << index);
     }

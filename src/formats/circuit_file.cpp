@@ -35,7 +35,7 @@ constexpr Format formats[] = {{"qasm", "OpenQASM", parse_with<parse_qasm>},
 const Format* format_of_extension(const std::filesystem::path& name) {
   const std::string extension = stim::in_capitals(name.extension().string());
   for (const Format& format : formats) {
-    if (extension == "." + stim::in_capitals(format.name)) return &format;
+    if (extension == fmt::format(".{}", stim::in_capitals(format.name))) return &format;
   }
   return nullptr;
 }
