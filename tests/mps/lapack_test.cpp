@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <future>
 #include <iostream>
+#include <set>
 
 #include "engines/mps/engine.hpp"
 #include "linalg/leading_basis.hpp"
@@ -75,7 +76,7 @@ TEST(Lapack, BothWaysToSingularValuesRebuildTheMatrix) {
 
 TEST(Lapack, StartsNoThreadsAndLeavesTheAffinityAsItWas) {
   const auto threads = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"), {});
   };
   const auto cpus = [] {
     cpu_set_t set{};
@@ -83,9 +84,12 @@ TEST(Lapack, StartsNoThreadsAndLeavesTheAffinityAsItWas) {
     return CPU_COUNT(&set);
   };
   machine::host_module();
-  const auto before = std::pair(threads(), cpus());
+  const auto threads_before = threads();
+  const int cpus_before = cpus();
   EXPECT_EQ(factor_in_every_way(200).size(), 200 * 196);
-  EXPECT_EQ(std::pair(threads(), cpus()), before);
+  // A thread from the module's start may still be ending.
+  EXPECT_THAT(threads(), ::testing::IsSubsetOf(threads_before));
+  EXPECT_EQ(cpus(), cpus_before);
 }
 
 TEST(Lapack, GivesTheSameResultsFromSeveralThreadsAtOnce) {
