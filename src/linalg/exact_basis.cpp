@@ -9,10 +9,6 @@ namespace {
 
 constexpr double negligible_share = rounding_level * rounding_level;
 
-bool is_small_matrix(std::size_t rows, std::size_t columns) {
-  return is_small(static_cast<double>(rows), static_cast<double>(columns));
-}
-
 /// A matrix as the transpose of `overlaps`, times `basis`.
 struct Orthonormalised {
   Tensor basis;
@@ -44,7 +40,7 @@ SectorRows triangle_of(const Algebra& algebra, const Tensor& transposed_entries)
 SectorRows least_rows(const Algebra& algebra, const Tensor& entries, double negligible) {
   const double weight = algebra.weight(entries);
   if (weight < negligible) return {};
-  if (is_small_matrix(entries.rows, entries.columns)) {
+  if (is_small(entries)) {
     const Tensor basis = orthonormalise(algebra, entries, weight > 0 ? negligible / weight : 0).basis;
     return first_rows(basis, basis.rows);
   }
@@ -75,8 +71,7 @@ double negligible_for_each(const Algebra& algebra, const Tensor& matrix, std::sp
 }  // namespace
 
 RowBasis least_basis(const Algebra& algebra, const Tensor& matrix) {
-  if (is_small_matrix(matrix.rows, matrix.columns))
-    return {orthonormalise(algebra, algebra.scaled(matrix, 1), negligible_share).basis};
+  if (is_small(matrix)) return {orthonormalise(algebra, algebra.scaled(matrix, 1), negligible_share).basis};
   const std::vector<Sector> sectors = find_sectors(algebra, matrix);
   const double negligible = negligible_for_each(algebra, matrix, sectors);
   const auto rows_of = [&](const Sector& sector) {
@@ -86,12 +81,12 @@ RowBasis least_basis(const Algebra& algebra, const Tensor& matrix) {
 }
 
 Tensor spanning_basis(const Algebra& algebra, const Tensor& matrix) {
-  if (is_small_matrix(matrix.rows, matrix.columns)) return least_basis(algebra, matrix).basis;
+  if (is_small(matrix)) return least_basis(algebra, matrix).basis;
   const std::vector<Sector> sectors = find_sectors(algebra, matrix);
   const double negligible = negligible_for_each(algebra, matrix, sectors);
   return by_sectors(algebra, matrix, sectors, [&](const Sector& sector) {
     Tensor entries = entries_of(algebra, matrix, sector);
-    if (is_small_matrix(entries.rows, entries.columns)) return least_rows(algebra, entries, negligible);
+    if (is_small(entries)) return least_rows(algebra, entries, negligible);
     // Any basis of the whole space spans a tall sector, and its first rows give one.
     entries.rows = std::min(entries.rows, entries.columns);
     algebra.solver().factor_lq(entries.view(), machine::LqFactor::Basis);
@@ -101,7 +96,7 @@ Tensor spanning_basis(const Algebra& algebra, const Tensor& matrix) {
 
 Tensor fewer_rows(const Algebra& algebra, const Tensor& matrix) {
   if (matrix.rows <= matrix.columns) return matrix;
-  if (is_small_matrix(matrix.rows, matrix.columns)) {
+  if (is_small(matrix)) {
     const Tensor transposed = algebra.gather(
         {.from = matrix.transposed_window(), .to = {}, .rows = matrix.columns, .columns = matrix.rows});
     return orthonormalise(algebra, transposed, negligible_share).overlaps;

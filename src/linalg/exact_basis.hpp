@@ -15,6 +15,10 @@ constexpr bool is_small(double rows, double columns) {
   return rows * columns * (rows < columns ? rows : columns) <= 32768 && rows + columns <= 1024;
 }
 
+inline bool is_small(const Tensor& matrix) {
+  return is_small(static_cast<double>(matrix.rows), static_cast<double>(matrix.columns));
+}
+
 /// Orthonormal rows that span those of a matrix, or the weightiest part of them. The matrix times the adjoint
 /// of `basis`, times `basis`, is what is kept of it.
 struct RowBasis {

@@ -176,15 +176,13 @@ std::vector<RowBasis> coarse_bases(const Algebra& algebra, std::span<const Tenso
 
 /// Whether a matrix is small and can lose nothing, so that our own kernel is the quickest way.
 bool stays_whole(const Tensor& matrix, const Cut& cut) {
-  return !cut.allows_any() && std::min(matrix.rows, matrix.columns) <= cut.max_rank &&
-         is_small(static_cast<double>(matrix.rows), static_cast<double>(matrix.columns));
+  return !cut.allows_any() && std::min(matrix.rows, matrix.columns) <= cut.max_rank && is_small(matrix);
 }
 
 /// Whether the coarse way is allowed, or may turn out to be: if the cap drops far more than it can resolve.
 bool tries_coarse(const Tensor& matrix, const Cut& cut) {
   if (cut.coarse) return !stays_whole(matrix, cut);
-  return std::min(matrix.rows, matrix.columns) > cut.max_rank &&
-         !is_small(static_cast<double>(matrix.rows), static_cast<double>(matrix.columns));
+  return std::min(matrix.rows, matrix.columns) > cut.max_rank && !is_small(matrix);
 }
 
 bool is_clearly_capped(const RowBasis& found) {

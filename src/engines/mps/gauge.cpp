@@ -5,13 +5,6 @@
 #include "engines/mps/chain.hpp"
 
 namespace psifos::mps {
-namespace {
-
-bool gauge_needs_lapack(const Tensor& tensor) {
-  return !linalg::is_small(real(tensor.rows), real(tensor.columns));
-}
-
-}  // namespace
 
 Tensor Chain::times(const Weighting& weighting, const Tensor& tensor, std::size_t bond) const {
   if (!weighting.is_known()) return tensor;
@@ -31,7 +24,7 @@ const Chain::Weighting& Chain::weighting_before(std::size_t site) {
   for (; next < site; ++next) {
     const Tensor& tensor = at(next);
     charge(gauge_cost(real(left_bond(tensor)), real(tensor.columns)) +
-               meter_.price_loading(gauge_needs_lapack(tensor)),
+               meter_.price_loading(!linalg::is_small(tensor)),
            3 * real(tensor.size()));
     set_weighting(next, {linalg::fewer_rows(algebra_, times(before(next), tensor, left_bond(tensor)))});
   }
@@ -58,7 +51,7 @@ void Chain::make_isometry(std::size_t site) {
   const Tensor before = at(site - 1);
   charge(gauge_cost(real(bond), real(at(site).columns)) +
              linalg::contraction_cost(real(bond * before.size())) +
-             meter_.price_loading(gauge_needs_lapack(wide)),
+             meter_.price_loading(!linalg::is_small(wide)),
          3 * real(wide.size()) + real(before.size()));
   const Tensor basis = linalg::spanning_basis(algebra_, wide);
   store(site - 1, algebra_.product(before, algebra_.product(wide, basis, linalg::Adjoint::Right)),
