@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/enum_set.hpp"
+#include "execute/batch_program.hpp"
 #include "execute/estimate.hpp"
 #include "execute/program.hpp"
 #include "execute/rates.hpp"
@@ -97,6 +98,19 @@ class Engine {
   /// LimitError before it outgrows `context.memory_limit`, and reports progress to each run's Supervision,
   /// not to `context.tick`.
   virtual std::unique_ptr<Program> prepare(const Region& region, const StateContext& context) const = 0;
+
+  /// The cost of all the shape's rows as one batch, with the memory that it takes under the pricing's limit.
+  /// Unset if the engine cannot run them so. The demand's own `gradient` is not looked at.
+  virtual std::optional<Estimate> estimate_batch(const Region& /*region*/, const BatchShape& /*shape*/,
+                                                 const Pricing& /*pricing*/) const {
+    return std::nullopt;
+  }
+
+  /// For a batch that has an estimate. The region and the shape must outlive the program.
+  virtual std::unique_ptr<BatchProgram> prepare_batch(const Region& /*region*/, const BatchShape& /*shape*/,
+                                                      const StateContext& /*context*/) const {
+    return nullptr;
+  }
 
   /// For `psifos sample` and `psifos detect`. Null if the engine has no shot kernels; its shots then come
   /// from `prepare`. Throws LimitError with the reason if they do not suit the circuit.
