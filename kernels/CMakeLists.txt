@@ -5,7 +5,8 @@ set(CMAKE_UNITY_BUILD OFF)
 # psifos_compile_kernels(TARGET NAME [FLAG...]) makes an object library. A NAME that starts with cuda is for the GPU.
 function(psifos_compile_kernels target name)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL module.cpp shots/faults.cpp shots/frames.cpp shots/tableaus.cpp
-                                              paulis/table.cpp tensors/tensors.cpp tensors/contractions.cpp)
+                                              paulis/table.cpp tensors/tensors.cpp tensors/contractions.cpp
+                                              batches/batches.cpp)
   # Sealing takes one object.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${target} PRIVATE psifos_common Kokkos::kokkos)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "amplitudes/space_amplitudes.hpp"
+#include "batches/load.hpp"
 #include "call_queue.hpp"
 #include "launcher.hpp"
 #include "paulis/table.hpp"
@@ -96,6 +97,11 @@ class KokkosModule final : public Module {
   std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
     const ShotResources resources{launcher(), threads, memory_limit};
     return std::visit([&](const auto* each) { return load_shots(*each, resources); }, program);
+  }
+
+  std::unique_ptr<BatchKernel> load_batch(const batches::Code& code, const batches::Room& room,
+                                          int threads) override {
+    return load_rows(launcher(), code, room, threads);
   }
 
   std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) override {

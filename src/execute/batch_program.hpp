@@ -27,18 +27,21 @@ struct BatchShape {
   /// One for each of a gate's angles; none if it keeps those that it has.
   std::function<std::span<const AffineAngle>(const Gate&)> angles_of;
   bool gradients = false;  ///< Of each expectation, by each column.
+  bool weighted = false;   ///< A row has only one gradient: that of the sum of its expectations with weights.
 };
 
 /// Consecutive rows of that table.
 struct BatchRows {
+  std::size_t count = 0;
   std::span<const double> values;        ///< By row, then column.
-  std::span<const RandomStream> random;  ///< One for each row, as Request::random would be.
+  std::span<const RandomStream> random;  ///< For each row, as Request::random would be, if shots are drawn.
+  std::span<const double> weights = {};  ///< By row, then observable, if the shape is `weighted`.
 };
 
 /// What the region's demand asks for, as Execution has it. Each list goes by row first.
 struct BatchExecution {
   std::vector<double> expectations;  ///< Then by observable.
-  std::vector<double> gradients;     ///< Then by observable, then by column.
+  std::vector<double> gradients;     ///< Then by observable unless `weighted`, then by column.
   std::vector<ShotTable> shots;
   std::vector<Distribution> probabilities;
 };

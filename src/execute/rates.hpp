@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "machine/placement.hpp"
+#include "psifos/batching.hpp"
 #include "psifos/precision.hpp"
 #include "result/truncation.hpp"
 
@@ -35,6 +36,7 @@ struct Pricing {
   std::uint64_t noise_samples = 1024;       ///< How often noise is drawn, where it is sampled.
   bool rough =
       false;  ///< The estimate only sorts out what is worth planning, so it had better be quick than good.
+  Batching batching = Batching::Auto;
 };
 
 }  // namespace psifos

@@ -15,6 +15,7 @@
 #include "circuit/pauli.hpp"
 #include "kernels/module.hpp"
 #include "kernels/space_kind.hpp"
+#include "psifos/batching.hpp"
 #include "psifos/precision.hpp"
 #include "result/shots.hpp"
 #include "result/truncation.hpp"
@@ -37,6 +38,7 @@ struct StateContext {
   /// Called at least every 0.1 s of work, from the calling thread, with the number of gates finished
   /// since the last call. It throws to stop the run.
   std::function<void(double gates)> tick = [](double) {};
+  Batching batching = Batching::Auto;
 
   SpaceKind space_kind() const { return space == host ? SpaceKind::Cpu : SpaceKind::Gpu; }
 };

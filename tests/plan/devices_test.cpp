@@ -4,6 +4,7 @@
 
 #include "formats/plan_writers.hpp"
 #include "kernels/amplitudes.hpp"
+#include "kernels/batches.hpp"
 #include "kernels/paulis.hpp"
 #include "kernels/shots.hpp"
 #include "machine/node_json.hpp"
@@ -57,6 +58,11 @@ class StandInCard final : public kernels::Module {
   std::unique_ptr<kernels::ShotKernel> load(kernels::ShotProgram program, int threads,
                                             std::uint64_t memory_limit) override {
     return host().load(program, threads, memory_limit);
+  }
+
+  std::unique_ptr<kernels::BatchKernel> load_batch(const kernels::batches::Code& code,
+                                                   const kernels::batches::Room& room, int threads) override {
+    return host().load_batch(code, room, threads);
   }
 
   std::unique_ptr<kernels::PauliTable> make_pauli_table(const kernels::PauliTableShape& shape) override {

@@ -10,7 +10,13 @@
 
 namespace psifos::kernels {
 
+namespace batches {
+struct Code;
+struct Room;
+}  // namespace batches
+
 class Amplitudes;
+class BatchKernel;
 class PauliTable;
 class ShotKernel;
 class Tensors;
@@ -23,7 +29,7 @@ struct TableauProgram;
 using ShotProgram = std::variant<const FaultProgram*, const FrameProgram*, const TableauProgram*>;
 
 /// Changes whenever anything in this folder's headers does.
-constexpr std::uint32_t interface_version = 5;
+constexpr std::uint32_t interface_version = 6;
 
 /// What a module was built from. Reading it starts nothing.
 struct ModuleInfo {
@@ -74,6 +80,10 @@ class Module {
 
   /// The program outlives the kernel, which keeps within `memory_limit` if one block of shots does.
   virtual std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) = 0;
+
+  /// The code outlives the kernel.
+  virtual std::unique_ptr<BatchKernel> load_batch(const batches::Code& code, const batches::Room& room,
+                                                  int threads) = 0;
 
   /// An empty sum of Pauli strings.
   virtual std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) = 0;

@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "kernels/amplitudes.hpp"
+#include "kernels/batches.hpp"
 #include "kernels/module.hpp"
 #include "kernels/paulis.hpp"
 #include "kernels/shots.hpp"
@@ -181,6 +182,11 @@ class StandInModule final : public Module {
 
   std::unique_ptr<ShotKernel> load(ShotProgram program, int threads, std::uint64_t memory_limit) override {
     return host_->load(program, threads, memory_limit);
+  }
+
+  std::unique_ptr<BatchKernel> load_batch(const batches::Code& code, const batches::Room& room,
+                                          int threads) override {
+    return host_->load_batch(code, room, threads);
   }
 
   std::unique_ptr<PauliTable> make_pauli_table(const PauliTableShape& shape) override {
