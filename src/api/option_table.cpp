@@ -249,6 +249,15 @@ std::vector<OptionDefinition> make_table() {
        [](Options& options, Text text) {
          options.backend = static_cast<Backend>(choice(text, {"auto", "cpu", "cuda"}));
        }},
+      {{"batch", "WHEN",
+        "When a sweep or a gradient runs as one batch: always where it can, never, or auto where that is "
+        "faster",
+        "auto"},
+       [](Options& options, Text text) {
+         options.batch = static_cast<Batching>(choice(text, {"auto", "always", "never"}));
+       },
+       running,
+       [](const Options& options) { return options.batch != Batching::Auto; }},
       {{"precision", "NAME", "The precision of a state vector: double or single", "double"},
        [](Options& options, Text text) {
          options.precision = static_cast<Precision>(choice(text, {"double", "single"}));

@@ -153,12 +153,12 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
   if (is_named("sweep", !options.sweep_path.empty(), request.sweep.has_value())) {
     inputs.sweep = std::make_shared<const SweepTable>(
         read_sweep_table(options.sweep_path, circuit.parameters, options.limits));
-  } else if (request.sweep && request.one_row_is_no_sweep && request.sweep->rows.size() == 1) {
+  } else if (request.sweep && request.one_row_is_no_sweep && request.sweep->num_rows == 1) {
     const SweepTable& table = *request.sweep;
     give_default_values(circuit, table.names, options);
     check_sweep(table, circuit.parameters, options);
     for (std::size_t column = 0; column < table.names.size(); ++column)
-      options.parameters[table.names[column]] = table.rows.front().values[column];
+      options.parameters[table.names[column]] = table.values[column];
   } else if (request.sweep) {
     inputs.sweep = std::make_shared<const SweepTable>(std::move(*request.sweep));
   }

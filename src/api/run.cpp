@@ -7,6 +7,7 @@
 
 #include "api/option_table.hpp"
 #include "circuit/noise.hpp"
+#include "circuit/parameters.hpp"
 #include "machine/hardware.hpp"
 #include "plan/caps.hpp"
 #include "psifos/errors.hpp"
@@ -27,8 +28,8 @@ Result perform_with_caps(const Task& task, const Task& whole) {
   result.seed = task.options.seed.value_or(0);
   result.parameters = task.circuit.parameters;
   if (task.executes && !result.is_sweep) {
-    for (const std::string& name : result.parameters)
-      result.only_row().parameters.push_back(task.options.parameters.at(name));
+    result.only_row().parameters =
+        SharedValues(parameter_values(result.parameters, task.options.parameters, false));
   }
   if (task.options.shard && task.executes) label_shard(whole, result);
   require_finite(result);

@@ -32,13 +32,6 @@ std::vector<psifos::Observable> core_observables(const std::vector<Observable>& 
   return converted;
 }
 
-SweepTable core_sweep(const Sweep& sweep) {
-  SweepTable table{.names = sweep.names, .rows = {}};
-  table.rows.reserve(sweep.rows.size());
-  for (const std::vector<double>& row : sweep.rows) table.rows.push_back({.values = row});
-  return table;
-}
-
 std::optional<StateBuffer> state_buffer(const Request& request) {
   const auto& wide = request.final_state;
   const auto& narrow = request.final_state_single;
@@ -99,7 +92,7 @@ Result Bridge::perform(decltype(psifos::run)& action, const Simulator& simulator
                        .final_state = state_buffer(request),
                        .embedded = std::move(embedded)};
   if (request.noise) converted.noise = core(*request.noise);
-  if (request.sweep) converted.sweep = core_sweep(*request.sweep);
+  if (request.sweep) converted.sweep = sweep_table_of(request.sweep->names, request.sweep->rows);
   if (const auto& state = request.initial_state) converted.initial_state.emplace(state->data, state->size);
 
   const Options options = with_values_of(circuit, simulator.options());

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <unordered_map>
 
+#include "base/all_finite.hpp"
 #include "circuit/parameters.hpp"
 #include "psifos/errors.hpp"
 
@@ -14,22 +16,21 @@ namespace psifos {
 namespace {
 
 void check_rows(const SweepTable& table, std::string_view source) {
-  if (table.rows.empty())
+  if (table.num_rows == 0)
     throw InputError(fmt::format("{} has 0 values, but needs at least one row", source));
-  if (table.rows.size() > UINT32_MAX)
+  if (table.num_rows > UINT32_MAX)
     throw InputError(fmt::format("{}: a table can have at most {} rows", source, UINT32_MAX));
-  for (std::size_t row = 0; row < table.rows.size(); ++row) {
-    const std::vector<double>& values = table.rows[row].values;
-    if (values.size() != table.names.size()) {
-      throw InputError(fmt::format("row {} of {} has {} values, but there are {} names", row, source,
-                                   values.size(), table.names.size()));
-    }
-    for (std::size_t column = 0; column < values.size(); ++column) {
-      if (std::isfinite(values[column])) continue;
-      throw InputError(fmt::format("input '{}' is {} in row {} of {}, but must be finite",
-                                   table.names[column], values[column], row, source));
-    }
+  if (table.values.size() != table.num_rows * table.names.size()) {
+    throw InputError(fmt::format("row 0 of {} has {} values, but there are {} names", source,
+                                 table.values.size() / table.num_rows, table.names.size()));
   }
+  if (all_finite(table.values)) return;
+  const double* found =
+      std::ranges::find_if(table.values, [](double value) { return !std::isfinite(value); });
+  const auto place = static_cast<std::size_t>(found - table.values.begin());
+  throw InputError(fmt::format("input '{}' is {} in row {} of {}, but must be finite",
+                               table.names[place % table.names.size()], *found, place / table.names.size(),
+                               source));
 }
 
 void check_columns(const SweepTable& table, std::string_view source, const std::vector<std::string>& inputs,

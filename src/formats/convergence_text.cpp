@@ -98,7 +98,7 @@ void add_values(const Result& run, const Result& finest, RunTable& table) {
     const Row& row = run.rows[number];
     std::string prefix = run.is_sweep ? fmt::format("row {}: ", number + 1) : "";
     if (run.is_sweep && row.parameters.size() == 1)
-      prefix = fmt::format("{}={}: ", run.parameters.front(), rounded(row.parameters.front()));
+      prefix = fmt::format("{}={}: ", run.parameters.front(), rounded(row.parameters[0]));
     for (std::size_t index = 0; index < row.expectations.size(); ++index) {
       const Expectation& each = row.expectations[index];
       const std::string label = fmt::format("{}observable {}", prefix, index + 1);

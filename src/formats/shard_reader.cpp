@@ -352,7 +352,7 @@ void read_all_outputs(const Field& root, const Record& record, Result& result) {
   result.rows = root["points"].list([&](const Field& point) {
     if (row == 0) result.small_demand = read_asked(point);
     return Row{read_outputs(point, entries[row++], result, shots, has_gradient),
-               read_by_input(point["params"], result.parameters)};
+               SharedValues(read_by_input(point["params"], result.parameters))};
   });
 }
 

@@ -63,8 +63,10 @@ class Reader {
     for (std::optional<Text> line = read_header(); line; line = next_line()) {
       if (!is_remark(*line)) read_row(split(*line, delimiter_));
     }
-    if (table_.rows.empty()) throw InputError(name_ + ": the table has a header, but no row of values");
+    if (table_.lines.empty()) throw InputError(name_ + ": the table has a header, but no row of values");
     check_decimal_mark();
+    table_.num_rows = table_.lines.size();
+    table_.values = SharedValues(std::move(values_));
     return std::move(table_);
   }
 
@@ -178,13 +180,13 @@ class Reader {
   }
 
   void read_row(const Cells& cells) {
-    SweepTable::Row& row = table_.rows.emplace_back(SweepTable::Row{line_, {}});
-    row.values.reserve(table_.names.size());
+    table_.lines.push_back(line_);
+    const std::size_t before = values_.size();
     for (std::size_t column = 0; column < std::max(cells.size(), columns_.size()); ++column) {
       const Text cell = column < cells.size() ? cells[column] : "";
       if (column < columns_.size() && !is_unnamed(columns_[column])) {
-        row.values.push_back(number(cell, column));
-      } else if (!cell.empty() && !(row.values.empty() && is_row_number(cell))) {
+        values_.push_back(number(cell, column));
+      } else if (!cell.empty() && !(values_.size() == before && is_row_number(cell))) {
         const bool split_number = delimiter_ == ',' && column >= columns_.size();
         fail(line_, column,
              fmt::format("{} is in a column that the header does not name; {}", in_quotes(cell),
@@ -237,10 +239,23 @@ class Reader {
   Cells columns_;
   std::optional<Marked> marked_;
   bool mark_is_certain_ = false;
+  std::vector<double> values_;
   SweepTable table_;
 };
 
 }  // namespace
+
+SweepTable sweep_table_of(std::vector<std::string> names, const std::vector<std::vector<double>>& rows) {
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].size() == names.size()) continue;
+    throw InputError(fmt::format("row {} of the sweep has {} values, but there are {} names", row,
+                                 rows[row].size(), names.size()));
+  }
+  std::vector<double> values;
+  values.reserve(rows.size() * names.size());
+  for (const std::vector<double>& row : rows) values.insert(values.end(), row.begin(), row.end());
+  return {std::move(names), rows.size(), SharedValues(std::move(values))};
+}
 
 SweepTable parse_sweep_table(std::string_view bytes, const std::string& name,
                              const std::vector<std::string>& inputs, const Limits& limits) {

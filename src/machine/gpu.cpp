@@ -1,10 +1,13 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <memory>
 
 #include "base/units.hpp"
 #include "machine/driver.hpp"
 #include "machine/environment.hpp"
+#include "machine/hardware.hpp"
 #include "machine/machine.hpp"
 #include "machine/module_files.hpp"
 #include "machine/problem_error.hpp"
@@ -149,6 +152,9 @@ class Session {
   std::optional<Problem> failure_;
 };
 
+/// A forked child cannot use its parent's card.
+std::atomic<pid_t> process_with_gpu = 0;
+
 Session& session() {
   // Never destroyed: by then the driver may have shut down, and exiting frees the context anyway.
   static auto* const instance = new Session;
@@ -168,7 +174,14 @@ Gpu probe_gpu(std::optional<int> device) {
 
 kernels::Module& cuda_module(std::optional<int> device) {
   const std::scoped_lock lock(module_mutex());
-  return session().start(device);
+  kernels::Module& module = session().start(device);
+  process_with_gpu = getpid();
+  return module;
+}
+
+bool has_started_gpu() {
+  const pid_t process = process_with_gpu;
+  return process != 0 && process == getpid();
 }
 
 Problem occupied_card(const Card& card, double needed_bytes) {

@@ -9,7 +9,8 @@ Hardware hardware_for(const Options& options) {
   }
   return {.host = host(),
           .probe_gpu = [device = options.device] { return probe_gpu(device); },
-          .start_gpu = [device = options.device]() -> kernels::Module& { return cuda_module(device); }};
+          .start_gpu = [device = options.device]() -> kernels::Module& { return cuda_module(device); },
+          .gpu_warm = has_started_gpu()};
 }
 
 }  // namespace psifos::machine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 #include <utility>
 
@@ -65,6 +66,21 @@ double average_paths(const Part& part, bool resets_split, double loop_turns) {
 }
 
 }  // namespace
+
+Part whole_part(PreparedCircuit&& circuit, const Demand& demand, Start start, double tolerance) {
+  Part part;
+  part.qubits.resize(circuit.num_qubits);
+  std::iota(part.qubits.begin(), part.qubits.end(), Qubit{0});
+  part.num_bits = circuit.num_bits;
+  part.gates = std::move(circuit.gates);
+  part.dynamic = std::move(circuit.dynamic);
+  part.measurements = std::move(circuit.measurements);
+  part.parameters = std::move(circuit.parameters);
+  part.demand = demand;
+  part.start = start;
+  part.tolerance = tolerance;
+  return part;
+}
 
 std::size_t Part::num_operations() const {
   return gates.size() + unrolled_size(dynamic).outer;

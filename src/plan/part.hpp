@@ -6,6 +6,7 @@
 
 #include "circuit/circuit.hpp"
 #include "circuit/footprint.hpp"
+#include "circuit/prepare.hpp"
 #include "execute/region.hpp"
 
 namespace psifos::plan {
@@ -40,6 +41,8 @@ struct Part {
   Region region() const { return region(usual); }
   Region region(const BranchCount& count) const;
 };
+
+Part whole_part(PreparedCircuit&& circuit, const Demand& demand, Start start, double tolerance);
 
 /// Fills in what estimates need of the dynamic operations.
 void summarize(Part& part);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 #include "base/final_limit_error.hpp"
@@ -21,21 +20,6 @@
 
 namespace psifos::plan {
 namespace {
-
-Part whole_part(PreparedCircuit&& circuit, const Demand& demand, Start start, double tolerance) {
-  Part part;
-  part.qubits.resize(circuit.num_qubits);
-  std::iota(part.qubits.begin(), part.qubits.end(), Qubit{0});
-  part.num_bits = circuit.num_bits;
-  part.gates = std::move(circuit.gates);
-  part.dynamic = std::move(circuit.dynamic);
-  part.measurements = std::move(circuit.measurements);
-  part.parameters = std::move(circuit.parameters);
-  part.demand = demand;
-  part.start = start;
-  part.tolerance = tolerance;
-  return part;
-}
 
 /// The rows of classical memory, the rows that an engine draws and the shots' numbers; and room to sort and
 /// search for the shots that are drawn at one time.

@@ -74,8 +74,7 @@ Placement Spaces::placement(SpaceKind kind) const {
   return {kind, {card()->device}};
 }
 
-const SpaceRates& Spaces::rates(SpaceKind kind, Purpose purpose) const {
-  const Precision precision = options_.precision;
+const SpaceRates& Spaces::rates(SpaceKind kind, Purpose purpose, Precision precision) const {
   if (purpose == Purpose::ChooseEngine)
     return (kind == SpaceKind::Cpu ? reference_host_ : built_in_gpu_).at(precision);
   if (kind == SpaceKind::Cpu) return (calibration_ ? calibration_->host : built_in_host_).at(precision);
@@ -89,11 +88,12 @@ const SpaceRates& Spaces::rates(SpaceKind kind, Purpose purpose) const {
 }
 
 Pricing Spaces::pricing(const Placement& placement, Purpose purpose, std::uint64_t host_memory,
-                        double tolerance) const {
-  return {.host = rates(SpaceKind::Cpu, purpose),
-          .space = rates(placement.kind, purpose),
+                        double tolerance, std::optional<Precision> precision) const {
+  const Precision used = precision.value_or(options_.precision);
+  return {.host = rates(SpaceKind::Cpu, purpose, used),
+          .space = rates(placement.kind, purpose, used),
           .placement = placement,
-          .precision = options_.precision,
+          .precision = used,
           .threads = purpose == Purpose::ChooseEngine ? reference_threads : threads_,
           .tolerance = tolerance,
           .caps = caps_of(options_),
@@ -111,8 +111,9 @@ double Spaces::start_seconds(SpaceKind kind, Purpose purpose) const {
   if (kind == SpaceKind::Cpu) return 0;
   // Each further job still allocates and waits for the device, while small ones on the CPU run side by side.
   constexpr double seconds_to_restart = 2e-3;
-  if (hardware_.gpu_started) return seconds_to_restart;
-  return (rates(kind, purpose).start_seconds + (repeats_ - 1) * seconds_to_restart) / repeats_;
+  if (hardware_.gpu_started || (hardware_.gpu_warm && purpose == Purpose::Predict)) return seconds_to_restart;
+  const double first = rates(kind, purpose, options_.precision).start_seconds;
+  return (first + (repeats_ - 1) * seconds_to_restart) / repeats_;
 }
 
 void Spaces::probe_gpu() {

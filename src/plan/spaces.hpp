@@ -67,8 +67,9 @@ class Spaces {
   /// On the devices that the job has, as far as they are known.
   Placement placement(SpaceKind kind) const;
 
-  Pricing pricing(const Placement& placement, Purpose purpose, std::uint64_t host_memory,
-                  double tolerance) const;
+  /// In the job's own precision, unless another is given.
+  Pricing pricing(const Placement& placement, Purpose purpose, std::uint64_t host_memory, double tolerance,
+                  std::optional<Precision> precision = {}) const;
 
   /// What to multiply an engine's own estimate by.
   double correction(const Engine& engine, Purpose purpose) const;
@@ -109,7 +110,7 @@ class Spaces {
   StateContext context(const Placement& placement, std::uint64_t host_memory, double tolerance) const;
 
  private:
-  const SpaceRates& rates(SpaceKind kind, Purpose purpose) const;
+  const SpaceRates& rates(SpaceKind kind, Purpose purpose, Precision precision) const;
   std::string precision_hint(double bytes, std::uint64_t available) const;
 
   const Options& options_;

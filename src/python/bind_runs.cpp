@@ -231,7 +231,11 @@ void bind_result(nb::module_& module) {
       .def("gradients", [](const BoundResult& self) { return table_of(self, &Expectation::gradient); })
       .def("gradient_errors",
            [](const BoundResult& self) { return table_of(self, &Expectation::gradient_errors); })
-      .def("row_parameters", [](const BoundResult& self, std::size_t row) { return self.at(row).parameters; })
+      .def("row_parameters",
+           [](const BoundResult& self, std::size_t row) {
+             const SharedValues& values = self.at(row).parameters;
+             return std::vector(values.begin(), values.end());
+           })
       .def("error",
            [](const BoundResult& self, std::size_t row) {
              const auto [size, kind] = overall_error(self.at(row));
@@ -252,12 +256,8 @@ void bind_result(nb::module_& module) {
 }
 
 SweepTable sweep_of(std::vector<std::string> names, const Array<double, 2>& values) {
-  SweepTable table{.names = std::move(names), .rows = {}};
-  table.rows.resize(values.shape(0));
-  const std::size_t width = values.shape(1);
-  for (std::size_t row = 0; row < table.rows.size(); ++row)
-    table.rows[row].values.assign(values.data() + row * width, values.data() + (row + 1) * width);
-  return table;
+  return {std::move(names), values.shape(0),
+          SharedValues(std::vector(values.data(), values.data() + values.size()))};
 }
 
 /// Makes the array that the run writes its state to.

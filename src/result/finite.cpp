@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "base/all_finite.hpp"
 #include "psifos/errors.hpp"
 #include "result/shard_record.hpp"
 
@@ -26,8 +27,8 @@ void check_finite(std::span<const Expectation> expectations, std::span<const std
     if (!std::isfinite(each.value)) refuse_overflow("the expectation", index, each.value);
     if (!std::isfinite(each.error)) refuse_overflow("the error", index, each.error);
     const auto check_by_input = [&](std::span<const double> values, const char* what) {
+      if (all_finite(values)) return;
       const auto found = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
-      if (found == values.end()) return;
       refuse_overflow(fmt::format("{} by '{}'", what, parameters[found - values.begin()]), index, *found);
     };
     check_by_input(each.gradient, "the derivative");
@@ -41,11 +42,11 @@ void check_finite(const Outputs& outputs, std::span<const std::string> parameter
   for (std::size_t index = 0; outputs.probabilities && index < outputs.probabilities->size(); ++index)
     finite = finite && std::isfinite(outputs.probabilities->weight(index));
   const SmallOutputs& chosen = outputs.small_outputs;
-  const auto all_finite = [](const auto& values) {
+  const auto are_finite = [](const auto& values) {
     return std::ranges::all_of(values, [](auto value) { return std::isfinite(std::norm(value)); });
   };
-  if (!all_finite(chosen.amplitudes) || !all_finite(chosen.entropies) ||
-      !std::ranges::all_of(chosen.density_matrices, all_finite, &Matrix::entries))
+  if (!are_finite(chosen.amplitudes) || !are_finite(chosen.entropies) ||
+      !std::ranges::all_of(chosen.density_matrices, are_finite, &Matrix::entries))
     throw InputError("an amplitude, a density matrix or an entropy is not finite, so there is no result");
   if (!finite) throw InputError("a probability or its error is not a finite number, so there is no result");
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_values.hpp"
 #include "circuit/circuit.hpp"
 #include "result/distribution.hpp"
 #include "result/expectation.hpp"
@@ -59,7 +60,7 @@ std::optional<Distribution> counts_of(const Outputs& outputs);
 void keep_worse_truncation(Outputs& all, const Outputs& one);
 
 struct Row : Outputs {
-  std::vector<double> parameters;  ///< By Result::parameters. A saved shard keeps them only for a sweep.
+  SharedValues parameters;  ///< By Result::parameters. A saved shard keeps them only for a sweep.
 };
 
 struct Result {

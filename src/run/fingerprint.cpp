@@ -197,17 +197,16 @@ class Digest {
     for (std::size_t index = 0; index < observables.size(); ++index) add(observables.terms(index));
   }
 
-  /// Numbers that were only read are the same everywhere, so every digit counts.
-  void add(const SweepTable::Row& row) {
-    for (const double value : row.values) add(std::bit_cast<std::uint64_t>(value));
-  }
-
   void add(const SmallDemand& demand) {
     add_all(demand.basis_states.shots(), demand.density_matrices, demand.entropies);
     for (std::size_t row = 0; row < demand.basis_states.shots(); ++row) add(demand.basis_states.row(row));
   }
 
-  void add(const SweepTable& table) { add_all(table.names, table.rows); }
+  /// Numbers that were only read are the same everywhere, so every digit counts.
+  void add(const SweepTable& table) {
+    add_all(table.names, table.num_rows);
+    for (const double value : table.values) add(std::bit_cast<std::uint64_t>(value));
+  }
 
   struct Shared {
     std::shared_ptr<const void> target;  ///< Held, since one made while unrolling would free its address.

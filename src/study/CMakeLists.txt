@@ -1,2 +1,2 @@
-psifos_library(study SOURCES batch.cpp convergence.cpp gradient.cpp parameter_shift.cpp row.cpp sweep.cpp
+psifos_library(study SOURCES convergence.cpp gradient.cpp parameter_shift.cpp row.cpp series.cpp sweep.cpp
   LINK psifos_run)

@@ -10,7 +10,7 @@
 #include "result/saved_results.hpp"
 #include "result/shifted_run.hpp"
 #include "run/shard_tally.hpp"
-#include "study/batch.hpp"
+#include "study/series.hpp"
 
 namespace psifos {
 namespace {
@@ -115,8 +115,8 @@ void ParameterShift::unroll_loops() {
   }
 }
 
-ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Batch& batch,
-                                       const Batch::Turn& turn) const {
+ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Series& series,
+                                       const Series::Turn& turn) const {
   ShiftedRun run;
   for (const Slope& slope : shift.tangent->slopes)
     run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
@@ -125,16 +125,16 @@ ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Batch& batch,
     run.found = read_expectations(in, count);
     if (!in.at_end()) read_flag_and_truncations(in, {&run.truncation});
   };
-  if (batch.recall(turn, read)) return run;
+  if (series.recall(turn, read)) return run;
   const Gate* gate = open_.gates()[shift.gate];
   const Circuit circuit = with_gate_before(open_.original(), gate,
                                            tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
-  Task task = batch.task_for(turn, circuit);
+  Task task = series.task_for(turn, circuit);
   task.observables_alone = true;
   const Result result = perform_point(task);
   run.found = result.only_row().expectations;
   run.truncation = result.only_row().truncation;
-  batch.keep(turn, [&](checkpoint::Writer& out) {
+  series.keep(turn, [&](checkpoint::Writer& out) {
     write_expectations(out, run.found);
     if (run.truncation != Truncation()) write_flag_and_truncations(out, false, {run.truncation});
   });
@@ -147,18 +147,18 @@ Result ParameterShift::perform() {
   const Stopwatch stopwatch;
   if (task_.executes) unroll_loops();
   const shard::Range own = shard::range_of(shifts_.size(), task_.options.shard);
-  Batch batch(task_, 1 + own.count, num_runs());
+  Series series(task_, 1 + own.count, num_runs());
   Result result;
-  batch.run_first([&](const Batch::Turn& turn) {
-    Task task = batch.task_for(turn, task_.circuit);
+  series.run_first([&](const Series::Turn& turn) {
+    Task task = series.task_for(turn, task_.circuit);
     task.options.shard = task_.options.shard;
     result = perform_point(task);
   });
   std::vector<ShiftedRun> runs(own.count);
-  batch.run_rest(result.plan, [&](const Batch::Turn& turn) {
-    runs[turn.index - 1] = run_shifted(shifts_[own.first + turn.index - 1], batch, turn);
+  series.run_rest(result.plan, [&](const Series::Turn& turn) {
+    runs[turn.index - 1] = run_shifted(shifts_[own.first + turn.index - 1], series, turn);
   });
-  batch.complete(result.plan);
+  series.complete(result.plan);
   if (!task_.executes) return result;
 
   Truncation& worst = result.only_row().truncation;

@@ -5,7 +5,7 @@
 
 #include "circuit/tangents.hpp"
 #include "result/shifted_run.hpp"
-#include "study/batch.hpp"
+#include "study/series.hpp"
 
 namespace psifos {
 
@@ -33,7 +33,7 @@ class ParameterShift {
 
   std::uint64_t count_turns(const Gate* gate) const;
   void unroll_loops();
-  ShiftedRun run_shifted(const Shift& shift, const Batch& batch, const Batch::Turn& turn) const;
+  ShiftedRun run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn) const;
 
   const Task& task_;
   const OpenCircuit& open_;

@@ -8,26 +8,41 @@
 #include "formats/sweep_table.hpp"
 #include "result/saved_results.hpp"
 #include "run/job.hpp"
-#include "study/batch.hpp"
+#include "study/series.hpp"
 #include "study/study.hpp"
 
 namespace psifos {
 namespace {
 
-/// The values of all inputs for each of `rows`: the table's, and `--param`'s for the rest.
-std::vector<Row> points_of(const SweepTable& table, shard::Range rows, const Task& task) {
+/// The values of all inputs, for each of `rows` in turn: the table's, and `--param`'s for the rest.
+SharedValues inputs_of(const SweepTable& table, shard::Range rows, const Task& task) {
   const std::vector<std::string>& inputs = task.circuit.parameters;
-  std::vector<Row> points(rows.count);
-  for (Row& point : points) point.parameters.reserve(inputs.size());
+  if (table.names == inputs) return table.values.part(rows.first * inputs.size(), rows.count * inputs.size());
   std::map<std::string_view, std::size_t> columns;
   for (const std::string& name : table.names) columns.emplace(name, columns.size());
-  for (const std::string& name : inputs) {
-    const auto column = columns.find(name);
-    const bool swept = column != columns.end();
-    const double fixed = swept ? 0 : task.options.parameters.at(name);
-    for (std::size_t row = 0; row < points.size(); ++row)
-      points[row].parameters.push_back(swept ? table.rows[rows.first + row].values[column->second] : fixed);
+  std::vector<double> point(inputs.size());
+  std::vector<std::size_t> input_of(columns.size());
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    if (const auto column = columns.find(inputs[input]); column != columns.end()) {
+      input_of[column->second] = input;
+    } else {
+      point[input] = task.options.parameters.at(inputs[input]);
+    }
   }
+  std::vector<double> values;
+  values.reserve(rows.count * inputs.size());
+  for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
+    const std::span<const double> given = table.row(row);
+    for (std::size_t column = 0; column < given.size(); ++column) point[input_of[column]] = given[column];
+    values.insert(values.end(), point.begin(), point.end());
+  }
+  return SharedValues(std::move(values));
+}
+
+std::vector<Row> points_of(const SharedValues& inputs, std::size_t rows, std::size_t width) {
+  std::vector<Row> points;
+  points.reserve(rows);
+  while (points.size() < rows) points.push_back({{}, inputs.part(points.size() * width, width)});
   return points;
 }
 
@@ -67,9 +82,9 @@ class Sweep {
   explicit Sweep(const Task& task)
       : task_(task),
         table_(*task.inputs.sweep),
-        rows_(shard::range_of(table_.rows.size(), task.options.shard)),
-        points_(points_of(table_, rows_, task)),
-        batch_(task, points_.size(), table_.rows.size()) {}
+        rows_(shard::range_of(table_.num_rows, task.options.shard)),
+        points_(points_of(inputs_of(table_, rows_, task), rows_.count, task.circuit.parameters.size())),
+        series_(task, points_.size(), table_.num_rows) {}
 
   Result perform() && {
     // A long circuit is not small enough to share a plan, and opening it would unroll it.
@@ -86,24 +101,24 @@ class Sweep {
     result_.seconds.plan = stopwatch_.seconds();
     if (shared_) result_.plan = shared_->report;
 
-    const auto body = [this](const Batch::Turn& turn) {
+    const auto body = [this](const Series::Turn& turn) {
       naming_row(rows_.first + turn.index, [&] { run_row(turn); });
     };
     if (!points_.empty()) {
-      batch_.run_first(body);
+      series_.run_first(body);
       check_memory();
     }
-    batch_.run_rest(result_.plan, body);
+    series_.run_rest(result_.plan, body);
 
     result_.plan.notes.push_back(
-        fmt::format("sweep of {} row{}: {}", table_.rows.size(), table_.rows.size() == 1 ? "" : "s",
+        fmt::format("sweep of {} row{}: {}", table_.num_rows, table_.num_rows == 1 ? "" : "s",
                     shared_ ? "one plan serves them all"
                             : "each is planned for its own values; this is the first's plan"));
-    batch_.complete(result_.plan);
+    series_.complete(result_.plan);
     if (!task_.executes) return std::move(result_);
     result_.rows = std::move(points_);
     result_.is_sweep = true;
-    if (task_.options.shard) record_of(result_).rows = table_.rows.size();
+    if (task_.options.shard) record_of(result_).rows = table_.num_rows;
     result_.seconds.execute = stopwatch_.seconds() - result_.seconds.plan;
     return std::move(result_);
   }
@@ -114,7 +129,7 @@ class Sweep {
     const auto message = [&](const Error& error) {
       if (task_.options.sweep_path.empty())
         return fmt::format("{}\nfor row {} of the sweep, counting from 0", error.what(), row);
-      return fmt::format("{}\nfor the row on line {} of {}", error.what(), table_.rows[row].line,
+      return fmt::format("{}\nfor the row on line {} of {}", error.what(), table_.lines[row],
                          task_.options.sweep_path);
     };
     try {
@@ -126,19 +141,19 @@ class Sweep {
     }
   }
 
-  Task task_of(const Batch::Turn& turn, std::uint32_t row) const {
-    Task task = batch_.task_for(turn, task_.circuit);
+  Task task_of(const Series::Turn& turn, std::uint32_t row) const {
+    Task task = series_.task_for(turn, task_.circuit);
     task.inputs.row = row;
     for (std::size_t column = 0; column < table_.names.size(); ++column)
-      task.options.parameters[table_.names[column]] = table_.rows[row].values[column];
+      task.options.parameters[table_.names[column]] = table_.row(row)[column];
     return task;
   }
 
-  void run_row(const Batch::Turn& turn) {
+  void run_row(const Series::Turn& turn) {
     if (shared_ && !task_.executes) return;
     Row& point = points_[turn.index];
     Outputs& outputs = point;
-    if (batch_.recall(turn, [&](checkpoint::Reader& in) { outputs = read_outputs(in, points_.front()); }))
+    if (series_.recall(turn, [&](checkpoint::Reader& in) { outputs = read_outputs(in, points_.front()); }))
       return;
     const auto row = static_cast<std::uint32_t>(rows_.first + turn.index);
     Result own =
@@ -149,16 +164,16 @@ class Sweep {
       result_.seconds.plan += own.seconds.plan;
     }
     outputs = std::move(static_cast<Outputs&>(own.only_row()));
-    batch_.keep(turn, [&](checkpoint::Writer& out) { write_outputs(out, outputs); });
+    series_.keep(turn, [&](checkpoint::Writer& out) { write_outputs(out, outputs); });
   }
 
   void check_memory() const {
     const double bytes = bytes_of(points_.front()) * static_cast<double>(points_.size());
-    if (bytes <= static_cast<double>(batch_.host_memory())) return;
+    if (bytes <= static_cast<double>(series_.host_memory())) return;
     throw LimitError(fmt::format(
         "the results of {} rows need about {} of memory, and {} is available; split the table, "
         "or ask for less",
-        points_.size(), format_bytes(bytes), format_bytes(static_cast<double>(batch_.host_memory()))));
+        points_.size(), format_bytes(bytes), format_bytes(static_cast<double>(series_.host_memory()))));
   }
 
   const Task& task_;
@@ -166,7 +181,7 @@ class Sweep {
   const SweepTable& table_;
   shard::Range rows_;  ///< All, or a shard's share.
   std::vector<Row> points_;
-  Batch batch_;
+  Series series_;
   std::optional<SharedPlan> shared_;
   Result result_;
 };

@@ -485,8 +485,7 @@ TEST_F(Resume, AdjointGradients) {
 TEST_F(Resume, SweepsAndParameterShifts) {
   options.shots = 10;
   options.observables = {"Z0 Z2"};
-  request.sweep =
-      SweepTable{{"a", "b"}, {{0, {0.1, 0.2}}, {0, {0.3, 0.4}}, {0, {0.5, 0.6}}, {0, {0.7, 0.8}}}};
+  request.sweep = sweep_table_of({"a", "b"}, {{0.1, 0.2}, {0.3, 0.4}, {0.5, 0.6}, {0.7, 0.8}});
   circuit = qasm3(ansatz);
   for (const int threads : {2, 1}) {
     options.threads = threads;
@@ -502,8 +501,7 @@ TEST_F(Resume, SweepsAndParameterShifts) {
 TEST_F(Resume, ASweepThatNowSharesOnePlanStillSaves) {
   options.shots = 10;
   options.engine = "dense";
-  request.sweep =
-      SweepTable{{"a", "b"}, {{0, {0.1, 0.2}}, {0, {0.3, 0.4}}, {0, {0.5, 0.6}}, {0, {0.7, 0.8}}}};
+  request.sweep = sweep_table_of({"a", "b"}, {{0.1, 0.2}, {0.3, 0.4}, {0.5, 0.6}, {0.7, 0.8}});
   circuit = qasm3(ansatz);
   ASSERT_FALSE(attempt(saving(at_once)));
   // As a slower node leaves it, which plans each row by itself and stops within the first.

@@ -144,9 +144,9 @@ TEST_F(OutsideEngine, IsRefusedWhatItDoesNotDo) {
 
 TEST_F(OutsideEngine, IsPreparedOnceForASweep) {
   options.engine = "bit-string";
-  const SweepTable angles{{"a"}, {{0, {0.1}}, {0, {0.2}}, {0, {0.3}}, {0, {0.4}}}};
+  const SweepTable angles = sweep_table_of({"a"}, {{0.1}, {0.2}, {0.3}, {0.4}});
   const Result result = run(adder("input float a; rz(a) q[0];"), options, {}, {.sweep = angles});
-  ASSERT_EQ(result.rows.size(), angles.rows.size());
+  ASSERT_EQ(result.rows.size(), angles.num_rows);
   EXPECT_EQ(result.rows.back().shots->row(0)[0], 0b0101);
   EXPECT_EQ(toy().preparations, 1);
 }

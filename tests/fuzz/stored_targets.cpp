@@ -89,7 +89,7 @@ std::vector<Job> make_jobs() {
       job_of(layers(4), {{"shots", "3"}, observed}),
   };
   jobs.back().options.parameters.clear();
-  jobs.back().request.sweep = SweepTable{{"a"}, {{0, {0.1}}, {0, {0.2}}, {0, {0.3}}}};
+  jobs.back().request.sweep = sweep_table_of({"a"}, {{0.1}, {0.2}, {0.3}});
   return jobs;
 }
 

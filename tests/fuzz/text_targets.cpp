@@ -149,18 +149,18 @@ std::string read_observable(std::string_view bytes) {
 std::string read_table(std::string_view bytes) {
   const std::vector<std::string> inputs{"a", "b", "θ", "phi", "Phi"};
   const SweepTable table = parse_sweep_table(bytes, "fuzzed.csv", inputs, limits);
-  require(!table.rows.empty() && !table.names.empty(), "a table is not empty");
+  require(table.num_rows > 0 && !table.names.empty(), "a table is not empty");
   std::string summary;
   for (const std::string& name : table.names) {
     require(std::ranges::count(inputs, name) == 1 && std::ranges::count(table.names, name) == 1,
             "columns are distinct inputs");
     summary += name + ' ';
   }
-  for (const SweepTable::Row& row : table.rows) {
-    require(row.values.size() == table.names.size(), "each row is complete");
-    for (const double value : row.values) {
+  require(table.values.size() == table.num_rows * table.names.size(), "each row is complete");
+  for (std::size_t row = 0; row < table.num_rows; ++row) {
+    for (const double value : table.row(row)) {
       require(std::isfinite(value), "values are finite");
-      summary += fmt::format("{}:{} ", row.line, value);
+      summary += fmt::format("{}:{} ", table.lines.at(row), value);
     }
   }
   return summary;

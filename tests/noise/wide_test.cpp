@@ -239,11 +239,11 @@ TEST_P(RepeatedNoise, ARunThatIsStoppedAgainAndAgainEndsAlike) {
 TEST_P(RepeatedNoise, ASweepGivesEachRowItsOwnAngle) {
   const Circuit open = program("input float tilt;" + brickwork(6, 3, "tilt"));
   options.shots = 200;
-  const SweepTable angles{{"tilt"}, {{0, {0.1}}, {0, {1.2}}, {0, {2.5}}}};
+  const SweepTable angles = sweep_table_of({"tilt"}, {{0.1}, {1.2}, {2.5}});
   const Result found = run(open, options, {}, {.sweep = angles});
   options.engine = "density";
   const Result exact = run(open, options, {}, {.sweep = angles});
-  for (std::size_t row = 0; row < angles.rows.size(); ++row) {
+  for (std::size_t row = 0; row < angles.num_rows; ++row) {
     const Expectation& value = found.rows.at(row).expectations.at(0);
     EXPECT_NEAR(value.value, exact.rows.at(row).expectations.at(0).value, 4 * value.error) << row;
   }

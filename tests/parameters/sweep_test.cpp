@@ -22,7 +22,9 @@ SweepTable table_of(const std::string& text) {
 
 Rows rows_of(const std::string& text) {
   Rows rows;
-  for (const SweepTable::Row& row : table_of(text).rows) rows.push_back(row.values);
+  const SweepTable table = table_of(text);
+  for (std::size_t row = 0; row < table.num_rows; ++row)
+    rows.emplace_back(table.row(row).begin(), table.row(row).end());
   return rows;
 }
 

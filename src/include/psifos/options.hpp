@@ -13,6 +13,9 @@ namespace psifos {
 
 enum class Backend : std::uint8_t { Auto, Cpu, Cuda };
 
+/// Whether the rows of a sweep, or the runs of a gradient, go side by side through one schedule.
+enum class Batching : std::uint8_t { Auto, Always, Never };
+
 /// One of `count` jobs that share the shots, trajectories or sweep rows of one.
 struct Shard {
   std::uint32_t index = 0;  ///< From 0.
@@ -65,6 +68,8 @@ struct Options {
       amplitudes;  ///< Each a string of bits with qubit 0 last, or "@" and a file's name.
   std::vector<std::string> density_matrices;  ///< Each some qubits, such as "0,4-7".
   std::vector<std::string> entropies;         ///< The same.
+
+  Batching batch = Batching::Auto;
 };
 
 }  // namespace psifos

@@ -63,6 +63,7 @@ class JobOptions(RunOptions, total=False):
     density_matrix: Subsystem | Sequence[Subsystem] | None
     entropy: Subsystem | Sequence[Subsystem] | None
     gradient: bool | None
+    batch: Literal["auto", "always", "never"] | None
     param: Mapping[str, float] | None
     sweep: Mapping[str, ArrayLike] | Path | None
     noise: Mapping[str, object] | NoiseModel | Path | None

@@ -11,7 +11,7 @@ namespace psifos {
 
 /// Makes many runs that are alike, under one task's progress, time limit and memory. Whether a run is made
 /// beside others never depends on the number of threads, so neither does its result.
-class Batch {
+class Series {
  public:
   /// How to make one run.
   struct Turn {
@@ -23,11 +23,11 @@ class Batch {
   /// It may be called again for an index, whose earlier result is then to be replaced.
   using Body = std::function<void(const Turn&)>;
 
-  /// The time limit counts from here. `task` must outlive the batch. A shard makes `count` of the
+  /// The time limit counts from here. `task` must outlive the series. A shard makes `count` of the
   /// `whole_count` runs that its plan is for.
-  Batch(const Task& task, std::size_t count, std::size_t whole_count);
+  Series(const Task& task, std::size_t count, std::size_t whole_count);
 
-  /// The batch's task on another circuit, or on its own, with the callbacks and limits of a turn, and no
+  /// The series's task on another circuit, or on its own, with the callbacks and limits of a turn, and no
   /// shard.
   Task task_for(const Turn& turn, const Circuit& circuit) const;
 

@@ -1,4 +1,4 @@
-#include "study/batch.hpp"
+#include "study/series.hpp"
 
 #include <fmt/core.h>
 
@@ -27,7 +27,7 @@ class Queue {
         plan::Spaces::Warn warn)
       : progress_(std::move(progress)), warn_(std::move(warn)), next_(first), end_(end), finished_(first) {}
 
-  void run_next(const Batch::Body& body) {
+  void run_next(const Series::Body& body) {
     if (const std::optional<std::size_t> index = take()) {
       const auto poll = [&](double) {
         report();
@@ -116,7 +116,7 @@ class Queue {
 
 }  // namespace
 
-Batch::Batch(const Task& task, std::size_t count, std::size_t whole_count)
+Series::Series(const Task& task, std::size_t count, std::size_t whole_count)
     : task_(task),
       count_(count),
       whole_count_(whole_count),
@@ -127,7 +127,7 @@ Batch::Batch(const Task& task, std::size_t count, std::size_t whole_count)
   monitor_.begin_stage(1, 0, 1);
 }
 
-Task Batch::task_for(const Turn& turn, const Circuit& circuit) const {
+Task Series::task_for(const Turn& turn, const Circuit& circuit) const {
   Task task{.hardware = task_.hardware,
             .circuit = circuit,
             .options = task_.options,
@@ -145,13 +145,13 @@ Task Batch::task_for(const Turn& turn, const Circuit& circuit) const {
   return task;
 }
 
-checkpoint::Scope Batch::scope_of(const Turn& turn) const {
+checkpoint::Scope Series::scope_of(const Turn& turn) const {
   return task_.checkpoint ? task_.checkpoint / fmt::format("run {} of {}", turn.index, count_)
                           : checkpoint::Scope();
 }
 
-// Runs go in turn from the first that fails beside others. A resumed batch changes over at the same run.
-bool Batch::recall(const Turn& turn, const std::function<void(checkpoint::Reader&)>& read) const {
+// Runs go in turn from the first that fails beside others. A resumed series changes over at the same run.
+bool Series::recall(const Turn& turn, const std::function<void(checkpoint::Reader&)>& read) const {
   bool was_beside_others = false;
   const auto read_all = [&](checkpoint::Reader& in) {
     was_beside_others = in.flag();
@@ -162,7 +162,7 @@ bool Batch::recall(const Turn& turn, const std::function<void(checkpoint::Reader
   return turn.beside_others || !was_beside_others || !spreads_;
 }
 
-void Batch::keep(const Turn& turn, const std::function<void(checkpoint::Writer&)>& write) const {
+void Series::keep(const Turn& turn, const std::function<void(checkpoint::Writer&)>& write) const {
   if (turn.index == 0) return;
   scope_of(turn).keep([&](checkpoint::Writer& out) {
     out.flag(turn.beside_others);
@@ -170,19 +170,19 @@ void Batch::keep(const Turn& turn, const std::function<void(checkpoint::Writer&)
   });
 }
 
-void Batch::run_in_turn(std::size_t index, const Body& body) {
+void Series::run_in_turn(std::size_t index, const Body& body) {
   const auto progress = [&](double done) {
     monitor_.branches_done((static_cast<double>(index) + done) / static_cast<double>(count_));
   };
   body({index, {progress, task_.callbacks.warning}, false});
 }
 
-void Batch::run_first(const Body& body) {
+void Series::run_first(const Body& body) {
   run_in_turn(0, body);
   scope_of({0, task_.callbacks}).leave();
 }
 
-std::size_t Batch::spread(const Body& body) {
+std::size_t Series::spread(const Body& body) {
   const auto progress = [&](std::size_t finished) {
     monitor_.branches_done(static_cast<double>(finished) / static_cast<double>(count_));
   };
@@ -192,7 +192,7 @@ std::size_t Batch::spread(const Body& body) {
   return queue.conclude();
 }
 
-void Batch::run_rest(const plan::Report& first, const Body& body) {
+void Series::run_rest(const plan::Report& first, const Body& body) {
   spreads_ = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
   if (spreads_ && count_ > 1) {
     workers_ = static_cast<int>(std::min<std::uint64_t>(
@@ -213,7 +213,7 @@ void Batch::run_rest(const plan::Report& first, const Body& body) {
   for (; next < count_; ++next) run_in_turn(next, body);
 }
 
-void Batch::complete(plan::Report& report) const {
+void Series::complete(plan::Report& report) const {
   plan::repeat(report, static_cast<double>(whole_count_));
   if (!task_.executes) return;
   report.actual_seconds = stopwatch_.seconds();
