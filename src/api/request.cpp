@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "api/sweep_rules.hpp"
+#include "base/all_finite.hpp"
 #include "circuit/coin_qubit.hpp"
 #include "circuit/observable_set.hpp"
 #include "engines/registry.hpp"
@@ -129,6 +130,18 @@ void check_combination(const Options& options, const Inputs& inputs) {
   if (inputs.initial_state) check_takes_initial_state(options.engine);
 }
 
+void check_cotangents(const Options& options, const Inputs& inputs) {
+  require(options.gradient, "cotangents weigh gradients, so they need --gradient");
+  require(!options.shard, "cotangents cannot be used with --shard, whose files hold every gradient");
+  const std::size_t rows = inputs.sweep ? inputs.sweep->num_rows : 1;
+  if (inputs.cotangents.size() != rows * inputs.observables->size()) {
+    throw InputError(
+        fmt::format("there are {} cotangents, but must be one for each of {} rows and {} observables",
+                    inputs.cotangents.size(), rows, inputs.observables->size()));
+  }
+  require(all_finite(inputs.cotangents), "a cotangent is not finite, but all must be");
+}
+
 }  // namespace
 
 Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest request) {
@@ -165,6 +178,8 @@ Inputs assemble_inputs(const Circuit& circuit, Options& options, RunRequest requ
   give_default_values(circuit, inputs.sweep ? inputs.sweep->names : std::span<const std::string>(), options);
   check_combination(options, inputs);
   if (inputs.sweep) check_sweep(*inputs.sweep, circuit.parameters, options);
+  inputs.cotangents = std::move(request.cotangents);
+  if (inputs.cotangents.size() > 0) check_cotangents(options, inputs);
   return inputs;
 }
 

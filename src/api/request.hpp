@@ -36,6 +36,9 @@ struct RunRequest {
   double seconds_spent = 0;  ///< Of the time limit, in reading the circuit.
   /// An embedding's own hardware, and the states that it keeps there.
   Inputs embedded = {};
+  /// None, or weights by row and observable. A row's first expectation then carries the gradient of their
+  /// weighted sum, which may take one backward pass in all, and the others carry none.
+  SharedValues cotangents = {};
 };
 
 /// Joins the request with what the options name, and checks the whole against the circuit. This is the only

@@ -173,8 +173,8 @@ Outputs read_outputs(Reader& in, const Outputs& like) {
   }
   if (like.probabilities) read_distribution(in, outputs.probabilities.emplace(like.probabilities->width()));
   outputs.expectations = read_expectations(in, like.expectations.size());
-  for (const Expectation& each : outputs.expectations) {
-    in.require(each.gradient.size() == like.expectations.front().gradient.size(),
+  for (std::size_t index = 0; index < like.expectations.size(); ++index) {
+    in.require(outputs.expectations[index].gradient.size() == like.expectations[index].gradient.size(),
                "a gradient has the wrong length");
   }
   outputs.truncation_error = in.real();

@@ -302,6 +302,7 @@ std::vector<Mark> fingerprint(const Circuit& circuit, const Options& options, co
                           {"--precision", precision_name(options.precision)},
                           {"--tolerance", fmt::format("{}", options.tolerance)}};
   if (inputs.small_outputs) marks.push_back({"small outputs", digest_of(*inputs.small_outputs)});
+  if (inputs.cotangents.size() > 0) marks.push_back({"cotangents", digest_of(inputs.cotangents)});
   return with_caps(std::move(marks), options);
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "base/shared_values.hpp"
 #include "psifos/options.hpp"
 
 namespace psifos {
@@ -38,6 +39,7 @@ struct Inputs {
   const machine::Hardware* hardware = nullptr;  ///< Null for the node that the options name.
   std::uint32_t row = 0;                        ///< The sweep row, which keys the random draws.
   std::shared_ptr<const SmallDemand> small_outputs = nullptr;
+  SharedValues cotangents = {};  ///< See RunRequest.
 };
 
 bool wants_state(const Options& options, const Inputs& inputs);

@@ -39,6 +39,7 @@ class Job {
   /// Throws LimitError unless it is small and needs no GPU.
   void require_small() const;
 
+  const plan::Plan& plan() const { return plan_; }
   plan::Report report() const { return plan_.report(); }
 
   /// Has `run` draw these shots in place of those that were planned, which are at least as many.

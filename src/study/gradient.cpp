@@ -5,6 +5,7 @@
 
 #include "base/units.hpp"
 #include "engines/registry.hpp"
+#include "result/cotangents.hpp"
 #include "run/job.hpp"
 #include "run/resumable.hpp"
 #include "study/parameter_shift.hpp"
@@ -143,15 +144,23 @@ void add_other_outputs(const Task& task, Result& result) {
   result = std::move(other);
 }
 
+void apply_cotangents(const Inputs& inputs, std::uint32_t row, Result& result) {
+  if (inputs.cotangents.size() == 0) return;
+  std::vector<Expectation>& expectations = result.only_row().expectations;
+  sum_gradients(inputs.cotangents.part(row * expectations.size(), expectations.size()), expectations);
+}
+
 }  // namespace
 
 std::optional<SharedPlan> share_adjoint_plan(const Task& task, const OpenCircuit& open) {
   if (has_outputs_beside_expectations(task)) return std::nullopt;
   const auto adjoint = std::make_shared<const AdjointPlan>(task, open);
   if (adjoint->job() == nullptr || !adjoint->job()->is_small()) return std::nullopt;
-  const auto run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t /*row*/,
+  const auto run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t row,
                                            const Callbacks& callbacks) {
-    return adjoint->run(differentiate(open, parameters), callbacks, false);
+    Result result = adjoint->run(differentiate(open, parameters), callbacks, false);
+    apply_cotangents(task.inputs, row, result);
+    return result;
   };
   SharedPlan shared{adjoint->job()->report(), run};
   name_adjoint(shared.report);
@@ -174,6 +183,7 @@ Result perform_gradient(const Task& task) {
     name_method(result.plan, "parameter_shift",
                 fmt::format("gradient by parameter shift, in {} runs, since {}", shift.num_runs(), obstacle));
     result.seconds.plan += plan_seconds;
+    apply_cotangents(task.inputs, task.inputs.row, result);
     return result;
   }
   if (task.beside_others) job->require_small();
@@ -187,6 +197,7 @@ Result perform_gradient(const Task& task) {
   result.seconds.plan = plan_seconds;
   if (has_outputs_beside_expectations(task)) add_other_outputs(task, result);
   name_adjoint(result.plan);
+  apply_cotangents(task.inputs, task.inputs.row, result);
   return result;
 }
 
