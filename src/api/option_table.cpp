@@ -250,8 +250,8 @@ std::vector<OptionDefinition> make_table() {
          options.backend = static_cast<Backend>(choice(text, {"auto", "cpu", "cuda"}));
        }},
       {{"batch", "WHEN",
-        "When a sweep or a gradient runs as one batch: always where it can, never, or auto where that is "
-        "faster",
+        "When sweeps, gradients and trajectories run as one batch: always where they can, never, or auto "
+        "where that is faster",
         "auto"},
        [](Options& options, Text text) {
          options.batch = static_cast<Batching>(choice(text, {"auto", "always", "never"}));

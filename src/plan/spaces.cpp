@@ -98,7 +98,8 @@ Pricing Spaces::pricing(const Placement& placement, Purpose purpose, std::uint64
           .tolerance = tolerance,
           .caps = caps_of(options_),
           .memory_limit = memory_for_state(placement, host_memory),
-          .noise_samples = noise_samples()};
+          .noise_samples = noise_samples(),
+          .batching = options_.batch};
 }
 
 double Spaces::correction(const Engine& engine, Purpose purpose) const {
@@ -205,7 +206,8 @@ StateContext Spaces::context(const Placement& placement, std::uint64_t host_memo
           .memory_limit = memory_for_state(placement, host_memory),
           .tolerance = tolerance,
           .caps = caps_of(options_),
-          .tick = tick_};
+          .tick = tick_,
+          .batching = options_.batch};
 }
 
 }  // namespace psifos::plan

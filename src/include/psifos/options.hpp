@@ -6,15 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "psifos/batching.hpp"
 #include "psifos/limits.hpp"
 #include "psifos/precision.hpp"
 
 namespace psifos {
 
 enum class Backend : std::uint8_t { Auto, Cpu, Cuda };
-
-/// Whether the rows of a sweep, or the runs of a gradient, go side by side through one schedule.
-enum class Batching : std::uint8_t { Auto, Always, Never };
 
 /// One of `count` jobs that share the shots, trajectories or sweep rows of one.
 struct Shard {
