@@ -81,12 +81,12 @@ struct Registers {
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void phase(const Value rotation, unsigned signs) {
+  KOKKOS_FORCEINLINE_FUNCTION void phase(const Value& rotation, unsigned signs) {
     const Signed sine = sine_of(rotation, ~signs);
     unroll<states * size>([&](int k) PSIFOS_INLINED { x[k] = times(Value{rotation.re, sine.at(k)}, x[k]); });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void twist(int bit, const Value rotation, unsigned signs) {
+  KOKKOS_FORCEINLINE_FUNCTION void twist(int bit, const Value& rotation, unsigned signs) {
     const Signed sine = sine_of(rotation, signs);
     const Lane c = rotation.re;
     for_pairs(bit, [&](int k, Value& a, Value& b) PSIFOS_INLINED {
@@ -97,7 +97,7 @@ struct Registers {
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void turn(int bit, const Value rotation, unsigned signs) {
+  KOKKOS_FORCEINLINE_FUNCTION void turn(int bit, const Value& rotation, unsigned signs) {
     const Signed sine = sine_of(rotation, signs);
     const Lane c = rotation.re;
     for_pairs(bit, [&](int k, Value& a, Value& b) PSIFOS_INLINED {

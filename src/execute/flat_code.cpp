@@ -180,6 +180,7 @@ Ending::Ending(std::span<const Measure> measurements) {
     const auto [column, is_new] = columns.emplace(measure.qubit, qubits.size());
     if (is_new) qubits.push_back(measure.qubit);
     to_memory.add(column->second, measure.bit);
+    from_basis_state.add(measure.qubit, measure.bit);
   }
 }
 

@@ -88,8 +88,14 @@ struct Ending {
   void draw(State& state, const ShotRequest& request, std::span<const std::uint64_t> memory,
             std::uint64_t first_shot, ShotTable& rows) const;
 
+  /// Writes what they find in one basis state, of 64 qubits at most.
+  void write(std::uint64_t basis_state, std::span<std::uint64_t> memory) const {
+    from_basis_state.copy({&basis_state, 1}, memory);
+  }
+
   std::vector<Qubit> qubits;  ///< Distinct.
   BitMap to_memory;           ///< From their outcomes to classical bits.
+  BitMap from_basis_state;
 };
 
 }  // namespace psifos::flat

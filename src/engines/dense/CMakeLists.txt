@@ -6,7 +6,9 @@ psifos_library(dense
 # Matrices are finite, so complex products need not check for NaN, which would treble their cost.
 target_compile_options(psifos_dense PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
+add_subdirectory(batch)
+
 psifos_library(dense_engine
   SOURCES adjoint/adjoint.cpp adjoint/descent.cpp adjoint/rounds.cpp engine.cpp estimate.cpp initial.cpp rates.cpp
           tiny_circuits.cpp
-  LINK psifos_dense)
+  LINK psifos_dense psifos_dense_batch)

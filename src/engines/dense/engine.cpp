@@ -1,6 +1,7 @@
 #include "engines/dense/engine.hpp"
 
 #include "engines/dense/adjoint/adjoint.hpp"
+#include "engines/dense/batch/rows.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/dense/estimate.hpp"
 #include "engines/dense/initial.hpp"
@@ -38,6 +39,16 @@ class DenseEngine final : public StateEngine {
   std::unique_ptr<Program> prepare(const Region& region, const StateContext& context) const override {
     if (region.demand.gradient) return row_by_row(region, context, adjoint::run_row);
     return row_by_row(region, context, [this](const RowRun& run) { return run_row(run); });
+  }
+
+  std::optional<Estimate> estimate_batch(const Region& region, const BatchShape& shape,
+                                         const Pricing& pricing) const override {
+    return batch::estimate_rows(region, shape, pricing);
+  }
+
+  std::unique_ptr<BatchProgram> prepare_batch(const Region& region, const BatchShape& shape,
+                                              const StateContext& context) const override {
+    return batch::prepare_rows(region, shape, context);
   }
 
   std::optional<SpaceRates> measure_rates(const StateContext& context) const override {
