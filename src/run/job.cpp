@@ -17,6 +17,7 @@
 #include "plan/remedies.hpp"
 #include "result/outcomes.hpp"
 #include "run/fingerprint.hpp"
+#include "run/long_jobs.hpp"
 #include "run/resumable.hpp"
 #include "run/stage_recovery.hpp"
 #include "run/stage_runner.hpp"
@@ -145,6 +146,15 @@ void Job::require_small() const {
 }
 
 void Job::commit_searches(const Task& task) {
+  const auto searches = [](const plan::Group& group) { return group.stage().search() != nullptr; };
+  if (std::ranges::none_of(plan_.groups(), searches)) return;
+  if (task.executes && task.tells_estimate)
+    tell_long_search(task.callbacks, report().estimated_seconds * task.repeats);
+  while (!try_committing(task)) continue;
+}
+
+/// Returns false if a group has been planned again, which may have changed the others too.
+bool Job::try_committing(const Task& task) {
   // An amplitude is a product over the groups, so the shards can share the sum of only one: the widest.
   std::optional<Shard> shard = options_.gradient ? std::nullopt : options_.shard;
   if (shard && shard->count == 1) shard.reset();
@@ -152,12 +162,16 @@ void Job::commit_searches(const Task& task) {
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     plan::Stage& stage = group->stage();
     if (stage.search() == nullptr) continue;
-    StateContext context = spaces_.context({}, stage.host_memory, 0);
-    context.memory_limit = spaces_.memory_for_state(stage.placement, stage.host_memory);
-    stage.search()->commit({context, stage.placement.kind, task.repeats, task.executes,
-                            std::exchange(shard, {}), scope_of(*group, "orders")});
-    stage.predicted = plan::quotes(stage, plan::Purpose::Predict, spaces_);
+    const auto commit = [&] {
+      StateContext context = spaces_.context({}, stage.host_memory, 0);
+      context.memory_limit = spaces_.memory_for_state(stage.placement, stage.host_memory);
+      stage.search()->commit({context, stage.placement.kind, task.repeats, task.executes,
+                              std::exchange(shard, {}), scope_of(*group, "orders")});
+      stage.predicted = plan::quotes(stage, plan::Purpose::Predict, spaces_);
+    };
+    if (!attempt(*group, false, commit)) return false;
   }
+  return true;
 }
 
 Result Job::run() {
@@ -234,8 +248,16 @@ void Job::get_ready_to_replan() {
   binding_.bind = nullptr;
 }
 
-/// Returns false if the group failed and has been planned again.
 bool Job::try_group(plan::Group& group, double seconds_left) {
+  return attempt(group, group.uses_gpu(), [&] {
+    monitor_.begin_group(group.seconds(), std::max(seconds_left - group.seconds(), 0.0),
+                         group.choice.runner_up_seconds);
+    run_group(group);
+  });
+}
+
+/// Returns false if the work failed and the group has been planned again.
+bool Job::attempt(plan::Group& group, bool starts_gpu, const std::function<void()>& work) {
   const bool any_engine = options_.engine == "auto";
   const bool any_space = options_.backend == Backend::Auto;
   // The work in hand is its replacement's, and would be lost if the engine were tried again.
@@ -246,11 +268,9 @@ bool Job::try_group(plan::Group& group, double seconds_left) {
   }
   bool started = false;
   try {
-    if (group.uses_gpu()) spaces_.start_gpu();
+    if (starts_gpu) spaces_.start_gpu();
     started = true;
-    monitor_.begin_group(group.seconds(), std::max(seconds_left - group.seconds(), 0.0),
-                         group.choice.runner_up_seconds);
-    run_group(group);
+    work();
     return true;
   } catch (const DeviceError& error) {
     // After any other failure of a running kernel, the device's results cannot be trusted.
@@ -361,6 +381,8 @@ Result perform_point(const Task& task) {
   if (task.beside_others) job.require_small();
   job.commit_searches(task);
   if (task.job_end) require_time_in_job(task, job.report().estimated_seconds);
+  if (task.executes && task.tells_estimate && job.seconds() * task.repeats > most_seconds_of_small_job)
+    tell_long_estimate(task.callbacks, job.report().estimated_seconds * task.repeats);
   const double plan_seconds = stopwatch.seconds();
   Result result = task.executes ? job.run() : Result();
   result.seconds.plan = plan_seconds;

@@ -47,7 +47,7 @@ class Job {
 
   /// Lets each stage that searches for its way of running finish that search, now that it has its place.
   /// Without this call it does so as it runs, but the plan does not show the outcome, and shards share no
-  /// sum.
+  /// sum. A group whose search meets a limit is planned again.
   void commit_searches(const Task& task);
 
   /// Sets the outputs and the registers.
@@ -55,7 +55,9 @@ class Job {
 
  private:
   std::uint64_t memory_for_probabilities(std::uint64_t memory, double state_bytes) const;
+  bool try_committing(const Task& task);
   bool try_group(plan::Group& group, double seconds_left);
+  bool attempt(plan::Group& group, bool starts_gpu, const std::function<void()>& work);
   void get_ready_to_replan();
   void run_group(plan::Group& group);
   Execution execute_group(plan::Group& group, Request request, const checkpoint::Scope& scope);

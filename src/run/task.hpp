@@ -30,6 +30,7 @@ struct Task {
   double repeats = 1;  ///< How many runs like it share the start of the GPU.
   LongCircuits long_circuits = LongCircuits::Compact;
   bool may_round_gates = true;  ///< Within the tolerance.
+  bool tells_estimate = true;   ///< Of many like runs, only the first does, for all of them.
   checkpoint::Scope checkpoint = {};
   std::optional<double> job_end = {};  ///< In seconds since 1970. Unset where a checkpoint keeps to it.
 };

@@ -137,7 +137,8 @@ Task Series::task_for(const Turn& turn, const Circuit& circuit) const {
             .beside_others = task_.beside_others || turn.beside_others,
             .repeats = task_.repeats * static_cast<double>(whole_count_),
             .long_circuits = task_.long_circuits,
-            .may_round_gates = task_.may_round_gates};
+            .may_round_gates = task_.may_round_gates,
+            .tells_estimate = task_.tells_estimate && turn.index == 0};
   task.options.shard.reset();
   if (turn.beside_others) task.options.memory_limit = memory_each_;
   if (!turn.beside_others) task.checkpoint = scope_of(turn);

@@ -11,6 +11,7 @@
 #include "plan/caps.hpp"
 #include "plan/spaces.hpp"
 #include "result/saved_results.hpp"
+#include "run/long_jobs.hpp"
 #include "run/resumable.hpp"
 #include "run/sampling/progress.hpp"
 #include "run/shard_tally.hpp"
@@ -163,6 +164,7 @@ Result sample_whole_job(SamplingTask task, bool seed_demanded, double seconds_sp
   job.expect(steps.left(), sink.is_tally(), watch);
   require_time(job, steps.left().count, resumable ? std::nullopt : options.time_limit,
                resumable ? std::nullopt : job_end);
+  if (job.postselected().empty()) tell_long_estimate(callbacks, job.seconds_for(whole_shots(options)));
   if (steps.left().count > 0) job.find_reference(watch);
   Result result;
   result.seconds.parse = seconds_spent;
