@@ -29,7 +29,7 @@ std::optional<std::string> Engine::beyond_repertoire(const Region& region) const
       Wanted{Output::Gradients, demand.gradient != nullptr, "it gives gradients only by parameter shift"},
       Wanted{Output::StateVector, demand.amplitudes, "it has no state vector to write"},
       Wanted{Output::ChosenAmplitudes, chosen != nullptr && chosen->has_amplitudes(),
-             "it gives no amplitudes"},
+             "it gives no amplitudes, since it keeps no state with a global phase"},
       Wanted{Output::Subsystems, chosen != nullptr && chosen->has_subsystems(),
              "it gives no density matrices or entropies"}};
   for (const Wanted& each : outputs) {

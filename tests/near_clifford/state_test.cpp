@@ -90,6 +90,63 @@ TEST(NearCliffordState, FollowsTheReferenceThroughGatesAndCollapses) {
   }
 }
 
+/// Of each basis state of some qubits, with the others in 0.
+test::StateVector amplitudes_on(State& state, std::span<const Qubit> places, std::uint32_t all) {
+  ShotTable strings(std::size_t{1} << places.size(), all);
+  for (std::size_t row = 0; row < strings.shots(); ++row) {
+    for (std::size_t bit = 0; bit < places.size(); ++bit)
+      set_bit(strings.row(row), places[bit], (row >> bit & 1) != 0);
+  }
+  return state.chosen_amplitudes(strings);
+}
+
+TEST(NearCliffordState, GivesAmplitudesWithTheirGlobalPhase) {
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomCircuits random(seed);
+    const std::uint32_t qubits = 1 + seed % 7;
+    const std::uint32_t all = seed % 3 == 0 ? 150 : qubits;
+    const std::vector<Qubit> places = random.qubits(qubits, all);
+    std::vector<Gate> gates = random.clifford_gates(qubits, random.below(10 * qubits));
+    for (Gate& gate : random.gates(qubits, random.below(8), {.max_controls = 4, .max_matrix_qubits = 5}))
+      gates.insert(gates.begin() + random.below(gates.size() + 1), std::move(gate));
+    const std::unique_ptr<State> state = make_state(all, {}, true);
+    state->apply(test::moved(gates, places));
+    EXPECT_TRUE(
+        test::states_agree(amplitudes_on(*state, places, all), test::dense_result(qubits, gates), 1e-11));
+  }
+}
+
+TEST(NearCliffordState, AnAmplitudeIsSummedOverALongVectorInRanges) {
+  constexpr std::uint32_t qubits = 16;
+  RandomCircuits random(6);
+  std::vector<Gate> gates;
+  for (Qubit qubit = 0; qubit < qubits; ++qubit)
+    gates.push_back({GateKind::RY, {qubit}, {}, {{1 + 0.1 * qubit}}});
+  for (const Gate& gate : random.clifford_gates(qubits, 100)) gates.push_back(gate);
+  const std::unique_ptr<State> state =
+      make_state(qubits, {.host = &machine::host_module(), .threads = 2}, true);
+  state->apply(gates);
+  test::StateVector expected = test::dense_result(qubits, gates);
+  expected.resize(8);
+  EXPECT_TRUE(test::states_agree(amplitudes_on(*state, test::first_qubits(3), qubits), expected, 1e-12));
+}
+
+TEST(NearCliffordState, ASavedStateKeepsItsGlobalPhase) {
+  RandomCircuits random(7);
+  const std::vector<Gate> gates = random.gates(5, 40);
+  const std::unique_ptr<State> state = make_state(5, {}, true);
+  state->apply(std::span(gates).first(20));
+  checkpoint::Writer out;
+  state->saveable()->save(out);
+  const std::unique_ptr<State> loaded = make_state(5, {});
+  checkpoint::Reader in(out.bytes(), "saved");
+  loaded->saveable()->load(in);
+  loaded->apply(std::span(gates).last(20));
+  EXPECT_TRUE(test::states_agree(amplitudes_on(*loaded, test::first_qubits(5), 5),
+                                 test::dense_result(5, gates), 1e-11));
+}
+
 TEST(NearCliffordState, FollowsTheReferenceThroughKrausMatrices) {
   int applied = 0;
   for (std::uint64_t seed = 0; seed < 60; ++seed) {

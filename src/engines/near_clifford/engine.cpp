@@ -25,7 +25,7 @@ class NearCliffordEngine final : public StateEngine {
   Branching branching() const override { return Branching::ByOutcome; }
 
   Repertoire repertoire() const override {
-    return {.outputs = {Output::Shots, Output::Probabilities, Output::Expectations},
+    return {.outputs = {Output::Shots, Output::Probabilities, Output::Expectations, Output::ChosenAmplitudes},
             .noise_channels = true,
             .compact_regions = true};
   }
@@ -41,7 +41,7 @@ class NearCliffordEngine final : public StateEngine {
   }
 
   std::unique_ptr<State> make_state(const Region& region, const StateContext& context) const override {
-    return near_clifford::make_state(region.num_qubits, context);
+    return near_clifford::make_state(region.num_qubits, context, region.demand.global_phase);
   }
 
   std::unique_ptr<Sampler> compile_sampler(const record::Circuit& circuit,

@@ -191,7 +191,7 @@ ActiveGuess guess_active_work(const Region& region, double noisy_shots, const St
 
 StateCosts::StateCosts(const Region& region, StabilizerNoise& mixtures, const StateContext& context)
     : noise_(count_noise(region, &mixtures)) {
-  Forecast forecast(region.num_qubits);
+  Forecast forecast(region.num_qubits, region.demand.global_phase);
   constexpr double enough_gates = 1 << 17;
   double gates_left = static_cast<double>(region.gates.size()) + enough_gates;
   StandIns stand_ins(feeding(forecast, region.num_qubits, largest_dimension, gates_left), context, &mixtures);
@@ -246,6 +246,10 @@ Estimate StateCosts::estimate(const Region& region, const Pricing& pricing) cons
       path += 60 + static_cast<double>(string.size()) * words + 2 * amplitudes;
   }
   path += 60 * listed_outcomes_;
+  if (demand.small_outputs) {
+    path += static_cast<double>(demand.small_outputs->basis_states.shots()) *
+            tableaus::PhaseKeeper::amplitude_operations(region.num_qubits, last_dimension_);
+  }
   const double dynamic = rehearsal_ ? rehearsal_->operations : paths * dynamic_operations_;
   const double drawing = shots * (50 + 2 * measured + 4 * last_dimension_);
   const double operations = 5000 + opening_operations_ + drawing + dynamic + paths * path;

@@ -14,7 +14,8 @@ namespace {
 
 /// With noise, probabilities are the frequencies of shots.
 bool needs_only_shots(const Region& region) {
-  return !region.demand.observables && (region.noisy || !region.demand.probabilities);
+  return !region.demand.observables && !region.demand.small_outputs &&
+         (region.noisy || !region.demand.probabilities);
 }
 
 double frame_bytes(const Region& region) {

@@ -22,6 +22,11 @@ void toggle_bit_if(bool wanted, std::span<std::uint64_t> words, std::size_t bit)
   set_bit(words, bit, get_bit(words, bit) != wanted);
 }
 
+Complex times_i(Complex value, std::uint32_t power) {
+  for (; power > 0; --power) value = {-value.imag(), value.real()};
+  return value;
+}
+
 }  // namespace
 
 PhasedState::PhasedState(std::uint32_t num_qubits)
@@ -123,25 +128,60 @@ void PhasedState::apply_hadamard(Qubit qubit) {
   }
 }
 
-Complex PhasedState::amplitude(std::span<const std::uint64_t> basis_state) const {
-  Words string(2 * words_);
-  std::uint32_t quarters = 0;
+void PhasedState::multiply_by_row(Pauli& pauli, std::size_t row) const {
+  pauli.quarters += phases_[row] + multiply_strings(pauli.bits.data(), &bits_[2 * words_ * row], words_);
+}
+
+PhasedState::Pauli PhasedState::pauli(std::span<const std::uint32_t> tableau_rows,
+                                      std::uint32_t quarters) const {
+  Pauli product{Words(2 * words_), quarters};
+  for (const std::uint32_t row : tableau_rows) multiply_by_row(product, row);
+  return product;
+}
+
+PhasedState::Pauli PhasedState::flips(std::span<const std::uint64_t> basis_state) const {
+  Pauli product{Words(2 * words_)};
   for (std::size_t word = 0; word < words_; ++word) {
     for_each_set_bit(basis_state[word], [&](std::uint32_t bit) {
-      const std::size_t row = Tableau::x_row(static_cast<Qubit>(64 * word + bit));
-      quarters += phases_[row] + multiply_strings(string.data(), &bits_[2 * words_ * row], words_);
+      multiply_by_row(product, Tableau::x_row(static_cast<Qubit>(64 * word + bit)));
     });
   }
-  const Image image = image_under(string.data(), quarters);
-  int turned = 0;
+  return product;
+}
+
+/// Its X turns <0...0| into another basis state, on which its Z is a sign.
+std::optional<std::uint32_t> PhasedState::quarters_at_zero(const Pauli& pauli) const {
+  std::uint64_t signs = 0;
   for (std::size_t word = 0; word < words_; ++word) {
-    if ((image.bits[word] & ~hadamards_[word]) != 0) return 0;
-    turned += std::popcount(hadamards_[word]);
+    const std::uint64_t x = pauli.bits[word];
+    if (((x ^ basis_[word]) & ~hadamards_[word]) != 0) return std::nullopt;
+    signs ^= x & (pauli.bits[words_ + word] ^ (basis_[word] & hadamards_[word]));
   }
-  const std::uint32_t eighths = (eighths_ + 2 * image.quarters) % 8;
-  Complex value = std::polar(std::exp2(-0.5 * turned), std::numbers::pi / 4 * (eighths % 2));
-  for (std::uint32_t quarter = 0; quarter < eighths / 2; ++quarter) value = {-value.imag(), value.real()};
-  return value;
+  return (pauli.quarters + 2 * static_cast<std::uint32_t>(std::popcount(signs))) % 4;
+}
+
+Complex PhasedState::unit() const {
+  int turned = 0;
+  for (const std::uint64_t word : hadamards_) turned += std::popcount(word);
+  return times_i(std::polar(std::exp2(-0.5 * turned), std::numbers::pi / 4 * (eighths_ % 2)),
+                 eighths_ % 8 / 2);
+}
+
+Complex PhasedState::amplitude(std::span<const std::uint64_t> basis_state) const {
+  const std::optional<std::uint32_t> quarters = quarters_at_zero(flips(basis_state));
+  return quarters ? times_i(unit(), *quarters) : 0;
+}
+
+void PhasedState::save(checkpoint::Writer& out) const {
+  for (const Words* list : {&bits_, &hadamards_, &basis_}) out.array(*list);
+  out.array(phases_);
+  out.number(eighths_ % 8);
+}
+
+void PhasedState::load(checkpoint::Reader& in) {
+  for (Words* list : {&bits_, &hadamards_, &basis_}) in.array_into(*list);
+  in.array_into(phases_);
+  eighths_ = static_cast<std::uint32_t>(in.below(8));
 }
 
 }  // namespace psifos::stabilizer

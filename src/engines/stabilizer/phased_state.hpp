@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "checkpoint/stream.hpp"
 #include "engines/stabilizer/tableau.hpp"
 
 namespace psifos::stabilizer {
@@ -13,6 +15,8 @@ namespace psifos::stabilizer {
 /// a Tableau's rows are.
 class PhasedState {
  public:
+  using Words = std::vector<std::uint64_t>;
+
   explicit PhasedState(std::uint32_t num_qubits);
 
   void apply(std::span<const CliffordStep> steps);
@@ -20,9 +24,31 @@ class PhasedState {
   /// Qubit i is bit i.
   Complex amplitude(std::span<const std::uint64_t> basis_state) const;
 
- private:
-  using Words = std::vector<std::uint64_t>;
+  /// A Pauli, as i^quarters X^x Z^z when it stands between C and the Hadamards.
+  struct Pauli {
+    Words bits;
+    std::uint32_t quarters = 0;
 
+    /// On the right.
+    void multiply_by(const Pauli& other) {
+      quarters += other.quarters + multiply_strings(bits.data(), other.bits.data(), bits.size() / 2);
+    }
+  };
+
+  /// The product of i^quarters and the X or Z of each of a Tableau's rows. It holds until the next gate.
+  Pauli pauli(std::span<const std::uint32_t> tableau_rows, std::uint32_t quarters) const;
+
+  /// X on each qubit whose bit is set.
+  Pauli flips(std::span<const std::uint64_t> basis_state) const;
+
+  /// The amplitude of |0...0> after the Pauli is `unit()` times i to this power, or zero if it is unset.
+  std::optional<std::uint32_t> quarters_at_zero(const Pauli& pauli) const;
+  Complex unit() const;
+
+  void save(checkpoint::Writer& out) const;
+  void load(checkpoint::Reader& in);
+
+ private:
   /// A basis state times i to the power `quarters`.
   struct Image {
     Words bits;
@@ -35,6 +61,7 @@ class PhasedState {
   Image image_under(const std::uint64_t* string, std::uint32_t quarters) const;
   Image image_under_row(std::size_t row) const { return image_under(&bits_[2 * words_ * row], phases_[row]); }
 
+  void multiply_by_row(Pauli& pauli, std::size_t row) const;
   void apply_hadamard(Qubit qubit);
   Qubit gather_difference(const Words& difference);
 

@@ -12,7 +12,8 @@ namespace psifos::near_clifford {
 /// than one past `tableaus::largest_dimension`.
 class Forecast {
  public:
-  explicit Forecast(std::uint32_t num_qubits) : dry_(num_qubits, {}, tableaus::FramedVector::Kind::Dry) {}
+  explicit Forecast(std::uint32_t num_qubits, bool keeps_phase = false)
+      : dry_(num_qubits, {}, tableaus::FramedVector::Kind::Dry, keeps_phase) {}
 
   /// Its angles must hold values.
   void apply(const Gate& gate) { dry_.apply(gate); }

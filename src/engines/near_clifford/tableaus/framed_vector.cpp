@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "circuit/record/gates.hpp"
@@ -19,6 +20,7 @@ using HostVector = kernels::tableau::Vector<false>;
 
 constexpr std::size_t amplitudes_a_range = 1 << 12;
 constexpr std::uint64_t saved_version = 1;
+constexpr std::uint64_t saved_version_with_phase = 2;
 
 /// Adds up in an order that does not follow the threads.
 template <class Part>
@@ -52,11 +54,13 @@ void mix(const StateContext& context, std::span<Amplitude> vector, ActivePauli p
                  [&](std::size_t begin, std::size_t end) { view.mix(pauli, kept, factor, begin, end); });
 }
 
-FramedVector::FramedVector(std::uint32_t num_qubits, StateContext context, Kind kind)
-    : context_(std::move(context)), kind_(kind), frame_(num_qubits) {}
+FramedVector::FramedVector(std::uint32_t num_qubits, StateContext context, Kind kind, bool keeps_phase)
+    : context_(std::move(context)), kind_(kind), frame_(num_qubits), keeps_phase_(keeps_phase) {
+  if (keeps_phase && kind == Kind::Full) phase_.emplace(num_qubits);
+}
 
 double FramedVector::bytes() const {
-  return HostFrame::bytes(frame_.num_qubits) +
+  return (keeps_phase_ ? 2 : 1) * HostFrame::bytes(frame_.num_qubits) +
          static_cast<double>(amplitudes_.capacity() * sizeof(Amplitude));
 }
 
@@ -78,6 +82,7 @@ void FramedVector::apply(const Gate& gate) {
   if (gate.angles.empty() && !gate.matrix && is_clifford(gate)) {
     scratch_.steps.clear();
     append(scratch_, gate);
+    if (phase_) phase_->multiply(std::exchange(scratch_.phase, 1));
     return apply_steps(scratch_.steps);
   }
   operations_ += operations_to_rewrite;
@@ -96,17 +101,25 @@ void FramedVector::apply(const Gate& gate) {
   // Each control doubles the rotations, but adds only one pass to a sum.
   constexpr std::size_t most_controls_of_rotations = 2;
   if (rest.controls.size() <= most_controls_of_rotations && apply_as_rotations(rest)) return;
-  if (!apply_as_projection(rest)) apply_as_sum(rest);
+  if (keeps_phase_ || !apply_as_projection(rest)) apply_as_sum(rest);
 }
 
 void FramedVector::apply_steps(std::span<const CliffordStep> steps) {
   for (const CliffordStep& step : steps) frame_.apply(step);
   operations_ += 2 * static_cast<double>(steps.size()) * HostFrame::row_operations(frame_.num_qubits);
+  if (!keeps_phase_) return;
+  if (phase_) phase_->apply(steps);
+  // A Hadamard gate looks at every row.
+  const auto hadamards = std::ranges::count(steps, CliffordStep::Kind::H, &CliffordStep::kind);
+  operations_ += static_cast<double>(hadamards) * (50 + HostFrame::activate_operations(frame_.num_qubits));
 }
 
 bool FramedVector::apply_as_rotations(const Gate& gate) {
   record::Block block;
   if (record::append_gate(block, gate)) return false;
+  constexpr double operations_for_phase = 300;
+  if (keeps_phase_) operations_ += operations_for_phase * static_cast<double>(1 + block.size());
+  if (phase_) phase_->multiply(dropped_phase(gate, block));
   for (const record::Instruction& instruction : block) {
     if (const auto* rotation = std::get_if<record::Rotation>(&instruction)) {
       rotate(rotation->axis, rotation->angle);
@@ -177,6 +190,8 @@ void FramedVector::normalise() {
 void FramedVector::rotate(const PauliString& axis, double angle) {
   expose(PauliRows(axis));
   const ActivePauli active = frame_.active_part();
+  if (active.is_scalar() && phase_)
+    phase_->multiply(std::polar(1.0, (active.power == 2 ? angle : -angle) / 2));
   if (!active.is_scalar() && begin_passes(1))
     mix(context_, amplitudes_, active, std::cos(angle / 2), {0, -std::sin(angle / 2)});
 }
@@ -235,6 +250,7 @@ double FramedVector::project(const PauliString& string, bool outcome) {
   const PauliRows pauli(string);
   take(pauli);
   if (const std::uint32_t pivot = frame_.flipped_dormant(); pivot != no_coordinate) {
+    forget_phase();
     frame_.reflect(pauli.view(), outcome, pivot);
     operations_ += HostFrame::reflect_operations(frame_.num_qubits);
     return 0.5;
@@ -254,13 +270,27 @@ double FramedVector::project(const PauliString& string, bool outcome) {
     }
     amplitudes_.resize(pairs);
   }
+  forget_phase();
   frame_.retire(pauli.view(), outcome);
   operations_ += HostFrame::activate_operations(frame_.num_qubits);
   return chance;
 }
 
+void FramedVector::forget_phase() {
+  keeps_phase_ = false;
+  phase_.reset();
+}
+
+std::vector<Complex> FramedVector::chosen_amplitudes(const ShotTable& basis_states) const {
+  if (!phase_) throw std::logic_error("this near-Clifford state has not kept its global phase");
+  std::vector<Complex> found = phase_->amplitudes(frame_, amplitudes_, basis_states, context_);
+  for (Complex& amplitude : found) amplitude *= std::sqrt(squared_norm_);
+  return found;
+}
+
 void FramedVector::save(checkpoint::Writer& out) const {
-  out.number(saved_version);
+  out.number(phase_ ? saved_version_with_phase : saved_version);
+  if (phase_) phase_->save(out);
   out.number(frame_.dimension);
   out.real(squared_norm_);
   for (std::uint32_t row = 0; row < frame_.hand(); ++row) {
@@ -271,8 +301,13 @@ void FramedVector::save(checkpoint::Writer& out) const {
 }
 
 void FramedVector::load(checkpoint::Reader& in) {
-  in.require(in.number() == saved_version, "its near-Clifford state is of a later version");
+  const std::uint64_t version = in.number();
+  in.require(version == saved_version || version == saved_version_with_phase,
+             "its near-Clifford state is of a later version");
   const std::uint32_t qubits = frame_.num_qubits;
+  forget_phase();
+  keeps_phase_ = version == saved_version_with_phase;
+  if (keeps_phase_) phase_.emplace(qubits).load(in);
   peak_dimension_ = frame_.dimension =
       static_cast<std::uint32_t>(in.below(std::min(qubits, largest_dimension) + 1));
   squared_norm_ = in.real();

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "checkpoint/stream.hpp"
 #include "circuit/clifford.hpp"
 #include "engines/near_clifford/tableaus/host_frame.hpp"
+#include "engines/near_clifford/tableaus/phase_keeper.hpp"
 #include "execute/state.hpp"
 
 namespace psifos::near_clifford::tableaus {
@@ -28,10 +30,13 @@ class FramedVector {
   /// A *dry* one has no vector, and shows only the dimensions and the work.
   enum class Kind : std::uint8_t { Full, Dry };
 
-  FramedVector(std::uint32_t num_qubits, StateContext context, Kind kind);
+  FramedVector(std::uint32_t num_qubits, StateContext context, Kind kind, bool keeps_phase = false);
 
-  /// Its angles must hold values. The global phase is dropped.
+  /// Its angles must hold values.
   void apply(const Gate& gate);
+
+  /// For one that keeps the global phase, and that no outcome has changed.
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) const;
 
   /// That the Pauli has the eigenvalue -1.
   double chance_of_one(const PauliString& string);
@@ -76,6 +81,7 @@ class FramedVector {
   kernels::tableau::Weights weigh();
 
   void normalise();
+  void forget_phase();
 
   /// Counts the work of passes over the vector, and returns whether there is one.
   bool begin_passes(double passes);
@@ -83,6 +89,8 @@ class FramedVector {
   StateContext context_;
   Kind kind_;
   HostFrame frame_;
+  bool keeps_phase_;
+  std::optional<PhaseKeeper> phase_;  ///< A dry one only counts its work.
   std::vector<Amplitude> amplitudes_{{1, 0}};
   double squared_norm_ = 1;
   bool knows_signs_ = true;

@@ -15,8 +15,8 @@ namespace {
 
 class FramedState final : public State, public Saveable {
  public:
-  FramedState(std::uint32_t num_qubits, const StateContext& context)
-      : state_(num_qubits, context, FramedVector::Kind::Full) {}
+  FramedState(std::uint32_t num_qubits, const StateContext& context, bool keeps_phase)
+      : state_(num_qubits, context, FramedVector::Kind::Full, keeps_phase) {}
 
   void apply(std::span<const Gate> gates) override {
     outcomes_.reset();
@@ -61,7 +61,11 @@ class FramedState final : public State, public Saveable {
   }
 
   void amplitudes(const AmplitudeSink& /*sink*/) override {
-    throw std::logic_error("a near-Clifford state keeps no global phase, and so gives no amplitudes");
+    throw std::logic_error("a near-Clifford state gives only chosen amplitudes");
+  }
+
+  std::vector<Complex> chosen_amplitudes(const ShotTable& basis_states) override {
+    return state_.chosen_amplitudes(basis_states);
   }
 
   std::vector<double> expectations(std::span<const PauliString> strings) override {
@@ -124,9 +128,10 @@ class FramedState final : public State, public Saveable {
 }  // namespace
 }  // namespace tableaus
 
-std::unique_ptr<State> make_state(std::uint32_t num_qubits, const StateContext& context) {
-  require_memory(context, tableaus::HostFrame::bytes(num_qubits), "the Clifford frame");
-  return std::make_unique<tableaus::FramedState>(num_qubits, context);
+std::unique_ptr<State> make_state(std::uint32_t num_qubits, const StateContext& context, bool keeps_phase) {
+  require_memory(context, (keeps_phase ? 2 : 1) * tableaus::HostFrame::bytes(num_qubits),
+                 "the Clifford frame");
+  return std::make_unique<tableaus::FramedState>(num_qubits, context, keeps_phase);
 }
 
 }  // namespace psifos::near_clifford
