@@ -80,7 +80,7 @@ const psifos::Outputs& Bridge::row(const Outputs& outputs) {
 }
 
 std::pair<double, psifos::ErrorKind> Bridge::uncertainty(const Outputs& outputs) {
-  return outputs.row_ ? overall_error(row(outputs)) : overall_error(core(outputs));
+  return outputs.row_ && core(outputs).is_sweep ? overall_error(row(outputs)) : overall_error(core(outputs));
 }
 
 const std::string& Bridge::name(const Result& result) {

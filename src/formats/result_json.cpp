@@ -90,6 +90,7 @@ class ObjectWriter {
     const Uncertainty error = overall_error(result);
     if (shots || result.shard || error.second == ErrorKind::StandardError) member("seed", result.seed);
     exactness(error, overall_truncation(result), compared);
+    if (result.shard && !result.shard->slicing.empty()) member("partial", true);
     if (result.is_sweep) {
       points(result);
     } else {
@@ -262,6 +263,12 @@ Uncertainty overall_error(const Outputs& outputs) {
 Uncertainty overall_error(const Result& result) {
   Uncertainty largest{0.0, ErrorKind::None};
   for (const Row& row : result.rows) largest = std::max(largest, overall_error(row));
+  if (!result.shard || result.shard->slicing.empty()) return largest;
+  // A sum over some slices says nothing of the whole, whose modulus is at most 1.
+  for (const Row& row : result.rows) {
+    for (const Complex part : row.small_outputs.amplitudes)
+      largest = std::max(largest, {1 + std::abs(part), ErrorKind::Bound});
+  }
   return largest;
 }
 

@@ -19,7 +19,7 @@ using Uncertainty = std::pair<double, ErrorKind>;
 /// The error of the outcomes if they have one, or else the largest of an expectation.
 Uncertainty overall_error(const Outputs& outputs);
 
-/// That of the worst row.
+/// That of the worst row, or of a shard's partial sums.
 Uncertainty overall_error(const Result& result);
 
 /// The worst of any row.

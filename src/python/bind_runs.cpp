@@ -238,7 +238,8 @@ void bind_result(nb::module_& module) {
            })
       .def("error",
            [](const BoundResult& self, std::size_t row) {
-             const auto [size, kind] = overall_error(self.at(row));
+             const Row& own = self.at(row);
+             const auto [size, kind] = self.result.is_sweep ? overall_error(own) : overall_error(self.result);
              if (kind == ErrorKind::None) return nb::make_tuple(0.0, nb::none());
              return nb::make_tuple(size, kind == ErrorKind::Bound ? "bound" : "standard_error");
            })
