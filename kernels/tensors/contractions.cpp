@@ -6,6 +6,7 @@
 #include "contract_kernels.hpp"
 #include "load.hpp"
 #include "permute_kernel.hpp"
+#include "section_kernel.hpp"
 
 namespace psifos::kernels {
 namespace {
@@ -73,16 +74,32 @@ class SpaceContractions final : public Contractions {
                                                    : largest_part_in<double>(entries, count, settings);
   }
 
+  std::vector<double> largest_parts(const Sections& sections, const StepSettings& settings) override {
+    std::vector<double> parts(std::size_t{1} << sections.between.size());
+    OffsetTables tables(parts.size());
+    visit_sections<false>(sections, tables, settings);
+    std::memcpy(parts.data(), tables.words().data(), parts.size() * sizeof(double));
+    return parts;
+  }
+
+  void scale(const Sections& sections, std::span<const double> factors,
+             const StepSettings& settings) override {
+    OffsetTables tables(factors.size());
+    std::memcpy(tables.words().data(), factors.data(), factors.size_bytes());
+    visit_sections<true>(sections, tables, settings);
+  }
+
  private:
-  /// Calls `launch` with the tables in the space's memory, and returns the largest part that it raised.
+  /// Calls `launch` with the tables in the space's memory, and brings back their first `results` words.
+  /// Returns the first, which is the largest part that it raised.
   template <class Launch>
-  double with_tables(OffsetTables& tables, const Launch& launch) {
+  double with_tables(OffsetTables& tables, const Launch& launch, std::size_t results = 1) {
     const std::span<std::int64_t> words = tables.words();
     if constexpr (gpu) {
       const std::shared_ptr<TensorEntry> copy = tensors_.allocate(words.size() / 2 + 1);
       tensors_.upload(copy.get(), words.data(), words.size_bytes());
       launch(reinterpret_cast<std::int64_t*>(copy.get()));
-      tensors_.download(words.data(), copy.get(), sizeof(std::int64_t));
+      tensors_.download(words.data(), copy.get(), results * sizeof(std::int64_t));
     } else {
       launch(words.data());
     }
@@ -219,6 +236,35 @@ class SpaceContractions final : public Contractions {
           {"psifos::tensors::largest_part", items, 2.0 * Kernel::entries_each, settings.threads},
           Kernel{static_cast<const Packed<Real>*>(entries), count, items, words}, settings.poll);
     });
+  }
+
+  template <bool Scales>
+  void visit_sections(const Sections& sections, OffsetTables& tables, const StepSettings& settings) {
+    if (settings.precision == Precision::Single) return visit_in<float, Scales>(sections, tables, settings);
+    visit_in<double, Scales>(sections, tables, settings);
+  }
+
+  template <class Real, bool Scales>
+  void visit_in(const Sections& sections, OffsetTables& tables, const StepSettings& settings) {
+    using Kernel = SectionKernel<ExecSpace, Real, Scales>;
+    const std::size_t results = tables.words().size();
+    // A piece has neighbouring entries on the host, and distant ones on a GPU.
+    const std::size_t piece_bits = std::min(sections.within.size(), Kernel::most_piece_bits);
+    const std::size_t other_bits = sections.within.size() - piece_bits;
+    Kernel kernel{static_cast<Packed<Real>*>(sections.entries),
+                  static_cast<int>(sections.between.size()),
+                  1 << piece_bits,
+                  tables.add_sums(sections.within.subspan(gpu ? other_bits : 0, piece_bits)),
+                  tables.add_spread(sections.between),
+                  tables.add_spread(sections.within.subspan(gpu ? 0 : piece_bits, other_bits))};
+    const Workload work{Scales ? "psifos::tensors::scale" : "psifos::tensors::largest_parts",
+                        std::int64_t{1} << (sections.between.size() + other_bits), 4.0 * kernel.piece_size,
+                        settings.threads};
+    const auto launch = [&](std::int64_t* words) {
+      kernel.tables = words;
+      launcher_.for_items(work, kernel, settings.poll);
+    };
+    with_tables(tables, launch, results);
   }
 
   Launcher<ExecSpace>& launcher_;

@@ -26,8 +26,8 @@ struct Spread {
 /// Lays a kernel's tables end to end, so that one copy takes them to a GPU.
 class OffsetTables {
  public:
-  /// The first word is zero, and is where a kernel raises the largest part that it has written.
-  OffsetTables() : words_(1) {}
+  /// The first words are zero, and are where a kernel raises the largest parts that it has met.
+  explicit OffsetTables(std::size_t results = 1) : words_(results) {}
 
   /// Returns where it starts, like the next.
   std::int64_t add_list(std::span<const std::int64_t> values) {

@@ -44,6 +44,16 @@ bool starts_with(const BitTensor& tensor, IndexSpan indices, std::size_t count) 
 
 }  // namespace
 
+std::vector<int> levelling_powers(std::span<const double> magnitudes, int most) {
+  constexpr int near = 4;
+  const double largest = *std::ranges::max_element(magnitudes);
+  std::vector<int> powers;
+  for (const double each : magnitudes)
+    powers.push_back(each > 0 ? std::min(std::ilogb(largest) - std::ilogb(each), most) : 0);
+  if (*std::ranges::max_element(powers) <= near) powers.clear();
+  return powers;
+}
+
 /// The indices of a step, by where they lie. All but `right` are in the left operand's order.
 struct Contractor::Shape {
   IndexList left;
@@ -278,6 +288,23 @@ void Contractor::keep_in_range(BitTensor& tensor, double largest) {
   tensors_.contractions().permute(
       {tensor.entries.get(), tensor.entries.get(), strides, tensor.rows, std::ldexp(1.0, -power)}, settings_);
   tensor.exponent += power;
+}
+
+std::vector<int> Contractor::level(const BitTensor& tensor, IndexSpan indices) {
+  std::vector<std::int64_t> between;
+  for (const std::uint32_t index : indices) between.push_back(stride_in(tensor, index));
+  std::vector<std::int64_t> within;
+  for (const Leg& leg : tensor.legs) {
+    if (std::ranges::find(indices, leg.index) == indices.end()) within.push_back(leg.stride);
+  }
+  const kernels::Sections sections{tensor.entries.get(), between, within};
+  kernels::Contractions& kernel = tensors_.contractions();
+  std::vector<int> powers = levelling_powers(kernel.largest_parts(sections, settings_),
+                                             settings_.precision == Precision::Single ? 120 : 1000);
+  std::vector<double> factors;
+  for (const int power : powers) factors.push_back(std::ldexp(1.0, power));
+  if (!factors.empty()) kernel.scale(sections, factors, settings_);
+  return powers;
 }
 
 BitTensor Contractor::contract(BitTensor left, BitTensor right, IndexSpan summed) {

@@ -33,6 +33,10 @@ struct BitTensor {
   std::int64_t exponent = 0;
 };
 
+/// The powers of two that bring each of these magnitudes near the largest, none above `most`. Empty if they
+/// are near it already. A zero stays as it is.
+std::vector<int> levelling_powers(std::span<const double> magnitudes, int most);
+
 /// Contracts tensors in pairs, on one space and in one precision. It serves one thread, and must outlive its
 /// tensors. No result depends on the number of threads.
 ///
@@ -46,12 +50,19 @@ class Contractor {
   Contractor(const Contractor&) = delete;
   Contractor& operator=(const Contractor&) = delete;
 
+  Precision precision() const { return settings_.precision; }
+
   std::shared_ptr<std::byte> upload(std::span<const Complex> entries);
   std::vector<Complex> download(const std::shared_ptr<std::byte>& entries, std::size_t count) const;
 
   /// Row by row. The operands have equally many, and `summed` lists indices of either. The result's legs
   /// ascend in stride and leave no gaps.
   BitTensor contract(BitTensor left, BitTensor right, std::span<const std::uint32_t> summed);
+
+  /// Of a result that has been given legs for its rows. Brings its sections, one for each value of `indices`,
+  /// to about the size of the largest. Returns the power of two that each was multiplied by, or nothing if
+  /// they were alike.
+  std::vector<int> level(const BitTensor& tensor, std::span<const std::uint32_t> indices);
 
  private:
   struct Shape;

@@ -51,11 +51,6 @@ class Planning(Case):
         found = self.result("echo.qasm --engine tensor --observable Z0")["expectations"][0]
         self.assertAlmostEqual(found["value"], math.cos(1.3), places=12)
 
-    def test_shots_that_would_underflow_are_refused(self):
-        self.write("fan.qasm", f"{HEADER} qubit[320] q; h q[0]; for int i in [1:319] {{ ch q[0], q[i]; }}")
-        job = "run fan.qasm --engine tensor --shots 8 --seed 1 --precision single"
-        self.assertIn("use --precision double", self.psifos(*job.split(), statuses=(3,)).stderr)
-
     def test_a_wide_shallow_grid_is_contracted_unasked(self):
         self.write("wide.qasm", grid(14, 1))
         [region] = self.result(f"wide.qasm --param a=1.2 --amplitude {'0' * 196}", "explain")["plan"][
@@ -80,7 +75,7 @@ class Planning(Case):
             (f"deep.qasm --param a=1.2 --amplitude {'0' * 100}", "would take years"),
             ("deep.qasm --param a=1.2 --probabilities", "at most 24 qubits, not 100"),
             ("dynamic.qasm --shots 3", "no measurement before the end"),
-            (f"{self.JOB} --memory-limit 1K", "of memory"),
+            (f"{self.JOB} --memory-limit 1K", "the search for an order of contraction needs"),
         ):
             self.assertIn(
                 reason, self.psifos("run", *job.split(), "--engine", "tensor", statuses=(3,)).stderr
@@ -91,7 +86,7 @@ class Planning(Case):
         self.write("cat.qasm", f"{HEADER} qubit[300] q; h q[0]; {chain} s q[7]; x q[299]; y q[0]; z q[0];")
         high, low = "1" + "0" * 298 + "1", "0" + "1" * 298 + "0"
         expected = {high: -1j * math.sqrt(0.5), low: math.sqrt(0.5), "0" * 300: 0}
-        for engine in ("auto", "stabilizer", "sparse", "mps", "tensor"):
+        for engine in ("auto", "stabilizer", "near-clifford", "sparse", "mps", "tensor"):
             with self.subTest(engine):
                 asked = " ".join(f"--amplitude {bits}" for bits in expected)
                 self.assert_close(amplitudes(self.result(f"cat.qasm {asked} --engine {engine}")), expected)
@@ -110,7 +105,10 @@ class Stored(Case):
         first = json.loads((self.folder / names[0]).read_text())
         self.assertEqual(first["shard"]["format"], 2)
         self.assertNotAlmostEqual(amplitudes(first)["10" * 8], whole["10" * 8])
-        self.assert_close(amplitudes(self.result(" ".join(names), "merge")), whole)
+        self.assertEqual((first["exact"], first["partial"], first["error_kind"]), (False, True, "bound"))
+        merged = self.result(" ".join(names), "merge")
+        self.assertEqual((merged["exact"], merged.get("partial")), (True, None))
+        self.assert_close(amplitudes(merged), whole)
 
     def test_shards_that_sliced_otherwise_are_not_added(self):
         names = self.shards(f"{self.JOB} --engine tensor", 2)
@@ -139,6 +137,19 @@ class Stored(Case):
             whole = self.result(f"{job} --engine tensor")
             for key in ("amplitudes", "expectations", "counts"):
                 self.assertEqual(json.loads(done.stdout).get(key), whole.get(key))
+
+    def test_shots_are_saved_after_each_slice_of_each_pass(self):
+        self.write("deeper.qasm", grid(5, 2))
+        job = "deeper.qasm --param a=1.2 --shots 3 --seed 5 --engine tensor --memory-limit 600K"
+        whole = self.result(job)
+        passes = int(whole["plan"]["regions"][0]["reason"].split()[0])
+        line = f"run {job} --json --checkpoint saved --time-limit 1e-9".split()
+        stops = 0
+        while (done := self.psifos(*line, statuses=(0, STOPPED))).returncode == STOPPED:
+            self.assertNotIn("begins again", done.stderr)
+            stops += 1
+        self.assertGreater(stops, passes + 2)
+        self.assertEqual(json.loads(done.stdout)["counts"], whole["counts"])
 
     def test_a_sweep_agrees_with_the_dense_engine_at_special_angles_too(self):
         self.write("angles.csv", f"a\n0\n0.4\n{math.pi / 2}\n")

@@ -128,6 +128,36 @@ TEST_P(Contractors, ResultsFarFromOneAreRescaled) {
   }
 }
 
+TEST_P(Contractors, LevellingScalesEachSectionUpToTheLargest) {
+  for (const auto& [bits, section_bits] : {std::pair{1U, 1U}, {5U, 2U}, {15U, 3U}, {13U, 10U}}) {
+    RandomCircuits random(bits);
+    linalg::Contractor contractor = contractor_on(2);
+    const std::vector<std::uint32_t> indices = random.qubits(section_bits, bits);
+    // The first section is the largest, and some are zero.
+    std::vector<int> expected(std::size_t{1} << section_bits);
+    for (std::size_t section = 1; section < expected.size(); ++section)
+      expected[section] = section % 5 == 2 ? 0 : static_cast<int>(10 + random.below(80));
+    std::vector<Complex> level(std::size_t{1} << bits);
+    std::vector<Complex> uneven = level;
+    const std::size_t peak = random.below(level.size());
+    for (std::size_t place = 0; place < level.size(); ++place) {
+      std::size_t section = 0;
+      std::size_t from_peak = place ^ peak;
+      for (std::size_t bit = 0; bit < indices.size(); ++bit) {
+        section |= (place >> indices[bit] & 1) << bit;
+        from_peak &= ~(std::size_t{1} << indices[bit]);
+      }
+      if (section % 5 != 2) level[place] = {random.below(8) / 16.0, from_peak == 0 ? -1.5 : 0.25};
+      uneven[place] = level[place] * std::ldexp(1.0, -expected[section]);
+    }
+    linalg::BitTensor tensor{contractor.upload(uneven)};
+    for (std::uint32_t bit = 0; bit < bits; ++bit) tensor.legs.push_back({bit, std::int64_t{1} << bit});
+    EXPECT_EQ(contractor.level(tensor, indices), expected);
+    EXPECT_TRUE(contractor.download(tensor.entries, level.size()) == level);
+    EXPECT_TRUE(contractor.level(tensor, indices).empty());
+  }
+}
+
 TEST_P(Contractors, NoBitDependsOnTheThreads) {
   for (const StepShape& shape : {StepShape{12, 3, 1, 3}, {9, 6, 0, 8}, {0, 0, 0, 16}})
     EXPECT_TRUE(check(shape, 1) == check(shape, 3));

@@ -73,10 +73,8 @@ class Networks : public OnEveryNetworkSpace {
     if (sliced) {
       tensor::OrderTrial whole(region, own, 0);
       whole.commit({own, own.space_kind()});
-      const Pricing pricing{
-          .host = {}, .space = {}, .placement = {own.space_kind()}, .precision = own.precision};
-      const double all = whole.estimate(region, pricing).bytes[pricing.placement.state_pool()];
-      own.memory_limit = static_cast<std::uint64_t>(all - 0.75 * largest_peak_bytes(whole));
+      const double beside = own.space_kind() == SpaceKind::Cpu ? whole.bytes_beside_tensors() : 0;
+      own.memory_limit = static_cast<std::uint64_t>(beside + 0.25 * largest_peak_bytes(whole));
     }
     tensor::OrderTrial trial(region, own, 0);
     trial.commit({.context = own, .space = own.space_kind(), .shard = shard});
@@ -270,6 +268,75 @@ TEST_P(Networks, AmplitudesOfHundredsOfQubitsDoNotUnderflow) {
           .small_outputs.amplitudes;
   for (Complex& amplitude : found) amplitude *= std::exp2(width / 2);
   EXPECT_TRUE(states_agree(found, signs, 10 * tolerance));
+}
+
+/// Weak rotations on a ladder, so that each 1 in a string makes its amplitude smaller.
+TEST_P(Networks, AmplitudesOfUnlikeSizesAreEachAsPreciseAsAlone) {
+  constexpr std::uint32_t width = 120;
+  std::vector<Gate> gates;
+  for (int layer = 0; layer < 3; ++layer) {
+    for (Qubit qubit = 0; qubit < width; ++qubit)
+      gates.push_back({GateKind::RY, {qubit}, {}, {{0.1 + 0.001 * qubit}}});
+    for (Qubit qubit = 2; layer < 2 && qubit < width; ++qubit) {
+      for (const Qubit other : {qubit - 1, qubit - 2})
+        gates.push_back({GateKind::Phase, {qubit}, {{other}}, {{0.2}}});
+    }
+  }
+  const auto amplitudes = [&](std::span<const std::uint32_t> counts_of_ones,
+                              std::optional<Shard> shard = {}) {
+    ShotTable strings(counts_of_ones.size(), width);
+    for (std::size_t row = 0; row < strings.shots(); ++row) {
+      for (Qubit qubit = 0; qubit < counts_of_ones[row]; ++qubit) set_bit(strings.row(row), qubit, true);
+    }
+    const Demand demand{.small_outputs = std::make_shared<SmallDemand>(SmallDemand{strings})};
+    return contract({.num_qubits = width, .gates = gates, .demand = demand}, false, shard)
+        .small_outputs.amplitudes;
+  };
+  const std::vector<std::uint32_t> counts{0, 1, 50, 90, width};
+  const StateVector together = amplitudes(counts);
+  StateVector in_slices(counts.size());
+  for (std::uint32_t index = 0; index < 3; ++index)
+    std::ranges::transform(in_slices, amplitudes(counts, Shard{index, 3}), in_slices.begin(), std::plus());
+  EXPECT_LT(std::abs(together.back()), 1e-60 * std::abs(together.front()));
+  for (std::size_t row = 0; row < counts.size(); ++row) {
+    const Complex alone = amplitudes(std::span(counts).subspan(row, 1)).front();
+    EXPECT_TRUE(states_agree({together[row] / alone, in_slices[row] / alone}, {1, 1}, 10 * tolerance)) << row;
+  }
+}
+
+/// Half of the shots are all zeros, and each of the others has a chance of 2^-width.
+TEST_P(Networks, ShotsOfUnlikeChancesDoNotUnderflow) {
+  const Block dephasing{Channel{
+      {0},
+      nullptr,
+      std::make_shared<std::vector<PauliTerm>>(std::vector<PauliTerm>{{0.5, {}}, {0.5, {{0, Axis::Z}}}})}};
+  for (const bool noisy : {false, true}) {
+    const std::uint32_t width = noisy ? 170 : 330;
+    std::vector<Gate> gates{{GateKind::H, {0}}};
+    for (Qubit qubit = 1; qubit < width; ++qubit) gates.push_back({GateKind::H, {qubit}, {{0}}});
+    const std::vector<Measure> measurements = measurements_of(first_qubits(width));
+    const ShotTable shots = contract({.num_qubits = width,
+                                      .num_bits = width,
+                                      .gates = gates,
+                                      .dynamic = std::span(dephasing).first(noisy ? 1 : 0),
+                                      .measurements = measurements,
+                                      .demand = {.shots = 16}})
+                                .shots;
+    Counts last_bits;
+    for (std::size_t shot = 0; shot < shots.shots(); ++shot) {
+      for (Qubit qubit = width - 16; qubit < width; ++qubit) {
+        const bool bit = get_bit(shots.row(shot), qubit);
+        if (get_bit(shots.row(shot), 0)) {
+          ++last_bits[bit ? "1" : "0"];
+        } else {
+          EXPECT_FALSE(bit);
+        }
+      }
+    }
+    EXPECT_GT(last_bits["0"], 16);
+    EXPECT_LT(last_bits["0"] + last_bits["1"], 16 * shots.shots());
+    EXPECT_TRUE(counts_agree(last_bits, {{"0", 0.5}, {"1", 0.5}}));
+  }
 }
 
 TEST_P(Networks, NoBitDependsOnTheThreads) {

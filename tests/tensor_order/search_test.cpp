@@ -86,6 +86,29 @@ TEST(OrderSearch, SlicesUntilThePeakFits) {
   }
 }
 
+TEST(OrderSearch, MakesFewerTrialsAtOnceInLittleMemory) {
+  Dice dice(3);
+  const Hypergraph graph = random_network(60, 120, dice);
+  Goal goal = spending(5e7);
+  const auto widest_round = [&](Found& found) {
+    std::size_t widest = 0;
+    const auto run = [&](std::size_t count, const std::function<void(std::size_t)>& task) {
+      widest = std::max(widest, count);
+      for (std::size_t number = 0; number < count; ++number) task(number);
+    };
+    found = find_order(graph, goal, {run, nullptr});
+    return widest;
+  };
+  Found found;
+  const std::size_t unbounded = widest_round(found);
+  goal.most_bytes = 3.5 * least_search_bytes(graph);
+  EXPECT_GT(found.bytes, goal.most_bytes);
+  EXPECT_GT(unbounded, 2);
+  EXPECT_EQ(widest_round(found), 1);
+  EXPECT_LE(found.bytes, goal.most_bytes);
+  expect_true_cost(graph, found.order, found.cost);
+}
+
 TEST(OrderSearch, SaysWhenNothingFits) {
   Goal goal = spending(1e6);
   goal.peak = 10;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "kernels/poll.hpp"
 #include "psifos/precision.hpp"
@@ -36,6 +37,13 @@ struct Contraction {
   std::span<const StridePair> rows;  ///< Where each begins.
 };
 
+/// A tensor, cut into a section for each value of some of its indices.
+struct Sections {
+  void* entries = nullptr;
+  std::span<const std::int64_t> between;  ///< The strides of those indices, from a section's lowest bit on.
+  std::span<const std::int64_t> within;   ///< Those of the others, ascending.
+};
+
 /// How a step is run.
 struct StepSettings {
   Precision precision = Precision::Double;
@@ -60,6 +68,13 @@ class Contractions {
 
   /// The largest magnitude of a real or an imaginary part.
   virtual double largest_part(const void* entries, std::int64_t count, const StepSettings& settings) = 0;
+
+  /// The `largest_part` of each section.
+  virtual std::vector<double> largest_parts(const Sections& sections, const StepSettings& settings) = 0;
+
+  /// Multiplies each section by its own factor.
+  virtual void scale(const Sections& sections, std::span<const double> factors,
+                     const StepSettings& settings) = 0;
 };
 
 }  // namespace psifos::kernels

@@ -3,20 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
 #include <utility>
 
 namespace psifos::tensor {
 namespace {
-
-Complex times_power_of_two(Complex value, std::int64_t power) {
-  const int bounded = static_cast<int>(std::clamp<std::int64_t>(power, -4096, 4096));
-  return {std::ldexp(value.real(), bounded), std::ldexp(value.imag(), bounded)};
-}
-
-bool all_zero(const Scaled& numbers) {
-  return std::ranges::all_of(numbers.values, [](Complex value) { return value == 0.0; });
-}
 
 /// Removes these legs, and returns their strides.
 std::vector<std::size_t> take_legs(linalg::BitTensor& tensor, std::span<const Index> indices) {
@@ -35,18 +25,25 @@ std::size_t offset_at(std::span<const std::size_t> strides, std::uint32_t place)
   return offset;
 }
 
-}  // namespace
-
-void Scaled::add(Scaled other) {
-  // The exponent of zeros means nothing.
-  if (values.empty() || (!all_zero(other) && (other.exponent > exponent || all_zero(*this))))
-    std::swap(*this, other);
-  for (std::size_t place = 0; place < other.values.size(); ++place)
-    values[place] += times_power_of_two(other.values[place], other.exponent - exponent);
+void make_up_for(std::span<const int> powers, std::span<const std::uint32_t> places,
+                 std::span<std::int64_t> exponents) {
+  for (std::size_t string = 0; !powers.empty() && string < places.size(); ++string)
+    exponents[string] -= powers[places[string]];
 }
 
-Complex Scaled::at(std::size_t place) const {
-  return times_power_of_two(values[place], exponent);
+}  // namespace
+
+/// Only a step that joins two tensors with chosen indices has lists as long as the strings.
+double bytes_to_tell_strings(const order::Hypergraph& graph) {
+  std::vector<bool> is_chosen(graph.bits.size());
+  for (const Index index : graph.chosen) is_chosen[index] = true;
+  const auto leaves = std::ranges::count_if(graph.tensors, [&](const std::vector<Index>& indices) {
+    return std::ranges::any_of(indices, [&](Index index) { return is_chosen[index]; });
+  });
+  constexpr double for_each_leaf = 10;
+  constexpr double for_step_in_hand = 100;
+  return static_cast<double>(graph.strings) *
+         (for_step_in_hand + for_each_leaf * static_cast<double>(leaves));
 }
 
 /// The indices of a tensor that tell the strings apart, and each string's values of them.
@@ -54,6 +51,7 @@ struct Contraction::Address {
   std::vector<Index> indices = {};
   std::vector<std::uint32_t> places = {};  ///< Empty without indices.
   bool is_tight = true;                    ///< No fewer indices would do.
+  std::size_t drift = 0;                   ///< The chosen legs that it has taken in since it was levelled.
 };
 
 Contraction::Contraction(const Network& network, const order::Order& order, const Strings& strings,
@@ -63,9 +61,12 @@ Contraction::Contraction(const Network& network, const order::Order& order, cons
       contractor_(contractor),
       steps_(order.steps.size()),
       next_index_(static_cast<Index>(network.graph.bits.size())) {
+  for (std::size_t place = 0; place < network.chosen_wires.size(); ++place)
+    chosen_wires_[network.graph.chosen[place]] = network.chosen_wires[place];
   find_sums();
   find_gathers(strings);
-  upload();
+  shared_exponents_.assign(places_.size(), network.exponent);
+  upload(strings);
 }
 
 /// An index is summed by the step that brings the last of its tensors together.
@@ -100,29 +101,41 @@ void Contraction::find_sums() {
   for (Step& step : steps_) step.share /= std::max(work, 1.0);
 }
 
+Contraction::Address Contraction::address_of_leaf(std::size_t leaf, const Strings& strings) const {
+  Address address;
+  for (const Index index : network_.graph.tensors[leaf]) {
+    const auto found = chosen_wires_.find(index);
+    if (found == chosen_wires_.end()) continue;
+    address.places.resize(strings.count);
+    for (std::size_t string = 0; string < strings.count; ++string)
+      address.places[string] |= (strings.bit(string, found->second) ? 1U : 0U) << address.indices.size();
+    address.indices.push_back(index);
+    address.is_tight = false;
+  }
+  address.drift = address.indices.size();
+  return address;
+}
+
 void Contraction::find_gathers(const Strings& strings) {
+  // A shot loses about a bit for each wire, and the product of two tensors has 60 to spare in single
+  // precision.
+  const std::size_t most_drift = contractor_.precision() == Precision::Single ? 16 : 64;
+  constexpr std::size_t drift_once_level = 2;
   const order::Hypergraph& graph = network_.graph;
-  std::map<Index, Wire> wire_of;
-  for (std::size_t place = 0; place < graph.chosen.size(); ++place)
-    wire_of[graph.chosen[place]] = network_.chosen_wires[place];
   std::vector<Address> results(steps_.size());
   const auto take_address = [&](std::size_t tensor) {
-    if (tensor >= graph.tensors.size()) return std::move(results[tensor - graph.tensors.size()]);
-    Address address;
-    for (const Index index : graph.tensors[tensor]) {
-      const auto found = wire_of.find(index);
-      if (found == wire_of.end()) continue;
-      address.places.resize(strings.count);
-      for (std::size_t string = 0; string < strings.count; ++string)
-        address.places[string] |= (strings.bit(string, found->second) ? 1U : 0U) << address.indices.size();
-      address.indices.push_back(index);
-      address.is_tight = false;
-    }
-    return address;
+    return tensor < graph.tensors.size() ? address_of_leaf(tensor, strings)
+                                         : std::move(results[tensor - graph.tensors.size()]);
   };
   for (std::size_t number = 0; number < steps_.size(); ++number) {
-    const order::Step& step = order_.steps[number];
-    results[number] = join(take_address(step.left), take_address(step.right), steps_[number]);
+    Address left = take_address(order_.steps[number].left);
+    Address right = take_address(order_.steps[number].right);
+    const std::size_t drift = left.drift + right.drift;
+    Address& joined = results[number] = join(std::move(left), std::move(right), steps_[number]);
+    joined.drift = joined.indices.empty() ? 0 : drift;
+    if (joined.drift < most_drift || number + 1 == steps_.size()) continue;
+    steps_[number].levelled = {joined.indices, joined.places};
+    joined.drift = drift_once_level;
   }
   address_ = std::move(results.back().indices);
   places_ = std::move(results.back().places);
@@ -173,13 +186,35 @@ Contraction::Address Contraction::join(Address left, Address right, Step& step) 
   return joined;
 }
 
-void Contraction::upload() {
+/// In double precision, before the entries are rounded.
+void Contraction::level_leaf(std::size_t leaf, const Strings& strings, std::span<Complex> entries) {
+  const std::vector<Index>& indices = network_.graph.tensors[leaf];
+  std::vector<std::size_t> strides;
+  std::size_t sections = 1;
+  for (const Index index : indices)
+    strides.push_back(chosen_wires_.contains(index) ? std::exchange(sections, 2 * sections) : 0);
+  if (sections == 1) return;
+  const std::vector<std::size_t> section_of = subset_sums(strides);
+  std::vector<double> largest(sections);
+  for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+    double& own = largest[section_of[entry]];
+    own = std::max({own, std::abs(entries[entry].real()), std::abs(entries[entry].imag())});
+  }
+  const std::vector<int> powers = linalg::levelling_powers(largest, 1000);
+  if (powers.empty()) return;
+  for (std::size_t entry = 0; entry < entries.size(); ++entry)
+    entries[entry] *= std::ldexp(1.0, powers[section_of[entry]]);
+  make_up_for(powers, address_of_leaf(leaf, strings).places, shared_exponents_);
+}
+
+void Contraction::upload(const Strings& strings) {
   std::vector<Complex> entries;
   for (const SmallTensor& tensor : network_.tensors) {
     linalg::BitTensor& own = tensors_.emplace_back();
     own.rows = {std::ssize(entries)};
     for (const Index index : tensor.indices) own.legs.push_back({index, std::int64_t{1} << own.legs.size()});
     entries.insert(entries.end(), tensor.entries.begin(), tensor.entries.end());
+    level_leaf(tensors_.size() - 1, strings, std::span(entries).last(tensor.entries.size()));
   }
   const std::shared_ptr<std::byte> all = contractor_.upload(entries);
   for (linalg::BitTensor& tensor : tensors_) tensor.entries = all;
@@ -200,7 +235,7 @@ linalg::BitTensor Contraction::take(std::size_t tensor, std::uint64_t slice, boo
   return view;
 }
 
-void Contraction::run_step(std::size_t number, std::uint64_t slice) {
+void Contraction::run_step(std::size_t number, std::uint64_t slice, std::span<std::int64_t> exponents) {
   const Step& step = steps_[number];
   const auto operand = [&](std::size_t tensor, const Gather& gather) {
     linalg::BitTensor taken = take(tensor, slice, number < order_.shared_steps);
@@ -217,20 +252,26 @@ void Contraction::run_step(std::size_t number, std::uint64_t slice) {
   for (const Index index : step.row_bits)
     result.legs.push_back({index, std::int64_t{1} << result.legs.size()});
   result.rows = {0};
+  if (!step.levelled.places.empty())
+    make_up_for(contractor_.level(result, step.levelled.indices), step.levelled.places, exponents);
   tensors_[network_.tensors.size() + number] = std::move(result);
 }
 
 Scaled Contraction::slice(std::uint64_t number, const std::function<void(double)>& tick) {
+  while (shared_done_ < order_.shared_steps) {
+    run_step(shared_done_++, number, shared_exponents_);
+    tick(0);
+  }
+  Scaled found{{}, shared_exponents_};
   for (std::size_t step = shared_done_; step < steps_.size(); ++step) {
-    run_step(step, number);
-    if (step < order_.shared_steps) ++shared_done_;
+    run_step(step, number, found.exponents);
     tick(steps_[step].share);
   }
   linalg::BitTensor last = std::exchange(tensors_.back(), {});
   const std::vector<Complex> entries = contractor_.download(last.entries, std::size_t{1} << last.legs.size());
   const std::vector<std::size_t> strides = take_legs(last, address_);
   const std::vector<std::size_t> open = subset_sums(take_legs(last, network_.graph.open));
-  Scaled found{{}, last.exponent + network_.exponent};
+  for (std::int64_t& exponent : found.exponents) exponent += last.exponent;
   found.values.reserve(size());
   for (const std::uint32_t place : places_) {
     const std::size_t start = offset_at(strides, place);

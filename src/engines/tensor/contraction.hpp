@@ -2,25 +2,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "engines/tensor/network.hpp"
+#include "engines/tensor/scaled.hpp"
 #include "linalg/contractor.hpp"
 #include "result/shots.hpp"
 
 namespace psifos::tensor {
-
-/// Numbers that are all to be multiplied by 2 to the power `exponent`.
-struct Scaled {
-  std::vector<Complex> values;
-  std::int64_t exponent = 0;
-
-  /// Of as many values, unless this has none yet.
-  void add(Scaled other);
-
-  Complex at(std::size_t place) const;
-};
 
 /// Some consecutive rows of a table, with a bit for each wire.
 struct Strings {
@@ -31,11 +22,18 @@ struct Strings {
   bool bit(std::size_t string, Wire wire) const { return get_bit(table->row(first + string), wire); }
 };
 
+/// The most that a Contraction's lists of strings take on the host.
+double bytes_to_tell_strings(const order::Hypergraph& graph);
+
 /// Contracts a network in one order, a slice at a time.
 ///
 /// A tensor holds each value of its chosen indices that some string needs, once. Where far from all of them
 /// are needed, a step gathers those and numbers them, and the bits of that number serve as indices from then
 /// on.
+///
+/// The strings' values drift apart in size as a tensor takes in more chosen indices. So every few of those,
+/// it is *levelled*: each string's part is scaled by a power of two, which that string's result then makes up
+/// for.
 class Contraction {
  public:
   /// The arguments must outlive it. Without chosen indices there is one string, whatever `strings` has.
@@ -53,7 +51,7 @@ class Contraction {
  private:
   struct Address;
 
-  /// For each row of a step's result, the values that it takes of an operand's `indices`.
+  /// The values of some indices, for each row of a step's result or for each string.
   struct Gather {
     std::vector<Index> indices;
     std::vector<std::uint32_t> places;
@@ -64,25 +62,30 @@ class Contraction {
     Gather left = {};  ///< It has no places if the step gathers nothing.
     Gather right = {};
     std::vector<Index> row_bits = {};
-    double share = 0;  ///< Of a slice's work, up to and with this step.
+    Gather levelled = {};  ///< By string. It has no places if the result is left as it is.
+    double share = 0;      ///< Of a slice's work, up to and with this step.
   };
 
   void find_sums();
+  Address address_of_leaf(std::size_t leaf, const Strings& strings) const;
   void find_gathers(const Strings& strings);
   Address join(Address left, Address right, Step& step);
-  void upload();
+  void upload(const Strings& strings);
+  void level_leaf(std::size_t leaf, const Strings& strings, std::span<Complex> entries);
   linalg::BitTensor take(std::size_t tensor, std::uint64_t slice, bool is_shared_step);
-  void run_step(std::size_t number, std::uint64_t slice);
+  void run_step(std::size_t number, std::uint64_t slice, std::span<std::int64_t> exponents);
 
   const Network& network_;
   const order::Order& order_;
   linalg::Contractor& contractor_;
   std::vector<Step> steps_;
+  std::map<Index, Wire> chosen_wires_;
   Index next_index_;
   std::vector<Index> address_;         ///< The result's indices that tell the strings apart.
   std::vector<std::uint32_t> places_;  ///< Their values for each string.
   std::vector<linalg::BitTensor> tensors_;
   std::size_t shared_done_ = 0;
+  std::vector<std::int64_t> shared_exponents_;  ///< For each string, from the leaves and the shared steps.
 };
 
 }  // namespace psifos::tensor

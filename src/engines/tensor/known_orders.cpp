@@ -26,8 +26,8 @@ class KnownOrders {
     return found == orders_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  void add(std::string key, const order::Found& found) {
-    constexpr std::size_t most_bytes = std::size_t{16} << 20;
+  void add(std::string key, const order::Found& found, std::uint64_t memory_limit) {
+    const std::uint64_t most_bytes = std::min(std::uint64_t{16} << 20, memory_limit / 16);
     const std::scoped_lock lock(mutex_);
     if (bytes_ > most_bytes) {
       orders_.clear();
@@ -65,7 +65,7 @@ order::Found order_for(const order::Hypergraph& graph, const order::Goal& goal, 
   key.number(goal.seed);
   for (const double value :
        {goal.peak, goal.least_slices, goal.prices.multiply_add, goal.prices.element, goal.prices.step,
-        goal.operations_per_second, goal.most_operations, goal.seconds_to_beat})
+        goal.operations_per_second, goal.most_operations, goal.seconds_to_beat, goal.most_bytes})
     key.real(value);
   if (std::optional<order::Found> known = known_orders().find(key.bytes())) return *std::move(known);
   const auto run = [&](std::size_t count, const std::function<void(std::size_t)>& task) {
@@ -78,7 +78,7 @@ order::Found order_for(const order::Hypergraph& graph, const order::Goal& goal, 
     }
   };
   order::Found found = order::find_order(graph, goal, {run, [&] { context.tick(0); }});
-  known_orders().add(std::move(key).bytes(), found);
+  known_orders().add(std::move(key).bytes(), found, context.memory_limit);
   return found;
 }
 

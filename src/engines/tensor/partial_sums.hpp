@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "checkpoint/resumable_work.hpp"
-#include "engines/tensor/contraction.hpp"
+#include "engines/tensor/scaled.hpp"
 
 namespace psifos::tensor {
 
@@ -16,7 +16,7 @@ class PartialSums final : public checkpoint::ResumableWork {
 
   const std::vector<Scaled>& finished() const& { return finished_; }
   std::vector<Scaled> finished() && { return std::move(finished_); }
-  std::uint64_t slices_done() const { return slices_done_; }
+  std::uint64_t slices_done() const { return sum_.slices(); }
 
   void add_slice(Scaled slice);
 
@@ -33,8 +33,7 @@ class PartialSums final : public checkpoint::ResumableWork {
   std::string label_;
   std::vector<Scaled> finished_;
   std::size_t finished_values_ = 0;
-  Scaled sum_;
-  std::uint64_t slices_done_ = 0;
+  SliceSum sum_;
   bool advanced_ = false;
 };
 

@@ -76,32 +76,24 @@ Passes passes_for(Elements& elements, std::span<const Wire> measured) {
   return passes;
 }
 
-void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, Precision precision,
-               const RandomStream& random, std::uint64_t first_shot, ShotTable& rows) {
+void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, const RandomStream& random,
+               std::uint64_t first_shot, ShotTable& rows) {
   const std::vector<Wire>& wires = passes.list[pass].wires;
   const std::size_t outcomes = std::size_t{1} << wires.size();
   std::vector<double> sums(outcomes);
   const auto weight_of = [&](Complex value) {
     return passes.by_marginals ? std::max(value.real(), 0.0) : std::norm(value);
   };
-  // The shots share one power of two, so those that are far less likely than another have underflowed.
-  const double least_share = precision == Precision::Double ? 1e-280 : passes.by_marginals ? 1e-25 : 1e-50;
-  double largest = 0;
-  for (const Complex value : found.values) largest = std::max(largest, weight_of(value));
   for (std::size_t shot = 0; shot < rows.shots(); ++shot) {
-    // The first pass has one distribution for all shots.
+    // The first pass has one distribution for all shots. A shot's exponent is common to its outcomes.
     if (shot * outcomes < found.values.size()) {
       double sum = 0;
       for (std::size_t outcome = 0; outcome < outcomes; ++outcome) {
         sums[outcome] = sum += weight_of(found.values[shot * outcomes + outcome]);
       }
     }
-    if (!(sums.back() > least_share * largest)) {
-      throw LimitError(precision == Precision::Single
-                           ? "the chances of the tensor engine's shots differ by more than single precision "
-                             "holds; use --precision double"
-                           : "the chances of the tensor engine's shots differ by more than a double holds");
-    }
+    if (!(sums.back() > 0))
+      throw LimitError("rounding has left one of the tensor engine's shots without any outcome");
     const double point = (1 - random.uniform(first_shot + shot, pass)) * sums.back();
     const auto outcome = std::ranges::lower_bound(sums, point) - sums.begin();
     for (std::size_t place = 0; place < wires.size(); ++place)

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "engines/tensor/contraction.hpp"
+#include "engines/tensor/network.hpp"
+#include "engines/tensor/scaled.hpp"
+#include "result/shots.hpp"
 
 /// Shots are drawn together, a few wires at a time, from their exact probabilities given the other wires.
 ///
@@ -29,7 +31,7 @@ struct Passes {
 Passes passes_for(Elements& elements, std::span<const Wire> measured);
 
 /// Gives the pass's wires new values in each row, from the contraction of its question for those rows.
-void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, Precision precision,
-               const RandomStream& random, std::uint64_t first_shot, ShotTable& rows);
+void draw_pass(const Passes& passes, std::size_t pass, const Scaled& found, const RandomStream& random,
+               std::uint64_t first_shot, ShotTable& rows);
 
 }  // namespace psifos::tensor

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "circuit/observable_set.hpp"
+#include "engines/tensor/partial_shots.hpp"
 #include "engines/tensor/partial_sums.hpp"
 #include "engines/tensor/prices.hpp"
 #include "execute/saved_execution.hpp"
-#include "execute/shot_batches.hpp"
 #include "execute/spectrum.hpp"
 #include "psifos/errors.hpp"
 #include "result/shard_range.hpp"
@@ -48,9 +49,9 @@ class RowContraction {
     for (std::size_t item = 0; item < agenda_.items().size(); ++item) {
       const double price = prices.of(trial.orders()[item].cost);
       prices_.push_back(price);
-      (item < first_pass_ ? sums_price_ : shots_price_) +=
-          price * static_cast<double>(agenda_.items()[item].batches);
+      if (item < first_pass_) sums_price_ += price * static_cast<double>(agenda_.items()[item].batches);
     }
+    whole_price_ = price_before(run.request.shots, 0);
   }
 
   Execution run() {
@@ -70,10 +71,7 @@ class RowContraction {
     }
     // Without a string, every observable is zero.
     if (run_.request.observables != nullptr) execution.expectations.resize(run_.request.observables->size());
-    execution.shots = draw_in_batches(
-        scope / "passes", run_.request.shots, run_.region.num_bits, shots_at_once,
-        [&](std::uint64_t first, std::uint64_t count) { return draw(first, count); },
-        [&](double) { report(0); });
+    execution.shots = draw_shots(scope / "shots in passes");
     execution.branches = 1;
     return execution;
   }
@@ -81,8 +79,7 @@ class RowContraction {
  private:
   /// `price` is that of the work in hand, beyond `price_done_`.
   void report(double price) const {
-    const double all = sums_price_ + shots_price_;
-    run_.supervision.settings.tick(all > 0 ? (price_done_ + price) / all : 1);
+    run_.supervision.settings.tick(whole_price_ > 0 ? (price_done_ + price) / whole_price_ : 1);
   }
 
   /// Gives `add` the slices of a range, from its slice number `done` on.
@@ -99,7 +96,7 @@ class RowContraction {
 
   /// One for each batch of each item before the passes.
   std::vector<Scaled> add_up_slices(const checkpoint::Scope& scope) {
-    std::string label;
+    std::string label = "version 2";
     for (std::size_t item = 0; scope && item < first_pass_; ++item) label += trial_.label_of(item);
     PartialSums sums(checkpoint::digest(label));
     const checkpoint::Attachment attachment(scope, sums);
@@ -192,32 +189,42 @@ class RowContraction {
     return table;
   }
 
-  Scaled contract_pass(std::size_t pass, const ShotTable& rows) {
-    const std::size_t item = first_pass_ + pass;
+  /// Returns how many values its sum has.
+  std::size_t contract_pass(PartialShots& shots) {
+    const std::size_t item = first_pass_ + shots.pass();
     const std::shared_ptr<const Network> network = agenda_.network(item);
-    Contraction contraction(*network, trial_.orders()[item].order, {&rows, 0, rows.shots()}, contractor_);
-    Scaled sum;
-    contract(contraction, prices_[item], {0, contraction.slices()}, 0,
-             [&](Scaled slice) { sum.add(std::move(slice)); });
+    Contraction contraction(*network, trial_.orders()[item].order, {&shots.batch(), 0, shots.batch().shots()},
+                            contractor_);
+    contract(contraction, prices_[item], {0, contraction.slices()}, shots.slices_done(),
+             [&](Scaled slice) { shots.add_slice(std::move(slice)); });
     price_done_ += prices_[item];
-    return sum;
+    return contraction.size();
   }
 
-  ShotTable draw(std::uint64_t first, std::uint64_t count) {
-    const Request& request = run_.request;
-    price_done_ =
-        sums_price_ + shots_price_ * static_cast<double>(first) / static_cast<double>(request.shots);
-    ShotTable shots(count, run_.region.num_bits);
-    for (std::uint64_t done = 0; done < count; done += shots_at_once) {
-      ShotTable rows(std::min(shots_at_once, count - done), run_.region.num_qubits);
-      for (std::size_t pass = 0; pass < agenda_.passes().list.size(); ++pass) {
-        if (opening_.values.empty()) opening_ = contract_pass(0, rows);
-        draw_pass(agenda_.passes(), pass, pass == 0 ? opening_ : contract_pass(pass, rows),
-                  run_.context.precision, request.random, request.first_shot + first + done, rows);
-      }
-      for (std::size_t row = 0; row < rows.shots(); ++row) write_bits(rows.row(row), shots.row(done + row));
+  /// Of the work that comes before a pass of the batch that begins at `shot`.
+  double price_before(std::uint64_t shot, std::size_t pass) const {
+    const std::span prices = std::span(prices_).subspan(first_pass_);
+    const auto sum_before = [&](std::size_t end) {
+      return std::accumulate(prices.begin(), prices.begin() + static_cast<std::ptrdiff_t>(end), 0.0);
+    };
+    const double opening = prices.empty() || shot == 0 ? 0 : prices.front();
+    const double batches = std::ceil(static_cast<double>(shot) / shots_at_once);
+    return sums_price_ + (pass == 0 ? opening : sum_before(pass)) +
+           batches * (sum_before(prices.size()) - opening);
+  }
+
+  ShotTable draw_shots(const checkpoint::Scope& scope) {
+    PartialShots shots(agenda_.passes(), run_.region, run_.request,
+                       [&](std::size_t pass) { return trial_.label_of(first_pass_ + pass); });
+    const checkpoint::Attachment attachment(scope, shots);
+    while (shots.num_finished() < run_.request.shots) {
+      price_done_ = price_before(shots.num_finished(), shots.pass());
+      while (shots.pass() < agenda_.passes().list.size())
+        shots.finish_pass(shots.needs_contraction() ? contract_pass(shots) : 0);
+      shots.finish_batch([&](auto wires, auto bits) { write_bits(wires, bits); });
+      report(0);
     }
-    return shots;
+    return std::move(shots).finished();
   }
 
   OrderTrial& trial_;
@@ -227,9 +234,8 @@ class RowContraction {
   linalg::Contractor contractor_;
   std::vector<double> prices_;  ///< Of a batch of each item.
   double sums_price_ = 0;
-  double shots_price_ = 0;
+  double whole_price_ = 0;
   double price_done_ = 0;
-  Scaled opening_;  ///< What the first pass draws from.
 };
 
 }  // namespace

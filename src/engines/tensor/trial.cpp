@@ -8,8 +8,10 @@
 #include <numeric>
 
 #include "base/units.hpp"
+#include "engines/tensor/contraction.hpp"
 #include "engines/tensor/known_orders.hpp"
 #include "engines/tensor/prices.hpp"
+#include "execute/memory_cap.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos::tensor {
@@ -40,13 +42,16 @@ double power_of_two_above(double value) {
   return std::exp2(std::ceil(std::log2(value)));
 }
 
-/// In entries. It is rounded, so that the order does not follow every change in the free memory, and capped,
-/// so that large nodes agree and a long contraction has slices to save.
-double peak_for(double memory, SpaceKind space, Precision precision) {
-  const double most_bytes = space == SpaceKind::Gpu ? 0x3p34 : 0x1p32;
-  const double usable = std::clamp(0.9 * memory, 1.0, most_bytes);
+/// The memory is rounded, so that the order does not follow every change in what is free, and capped, so that
+/// large nodes agree and a long contraction has slices to save.
+order::Goal goal_for(double memory, SpaceKind space, Precision precision) {
+  constexpr double most_on_host = 0x1p32;
+  const double usable = std::clamp(0.9 * memory, 1.0, space == SpaceKind::Gpu ? 0x3p34 : most_on_host);
   const double unit = std::exp2(std::ilogb(usable) - 1);
-  return std::floor(usable / unit) * unit / entry_bytes(precision);
+  const double bytes = std::floor(usable / unit) * unit;
+  return {.peak = bytes / entry_bytes(precision),
+          .prices = search_prices(space, precision),
+          .most_bytes = std::min(bytes, most_on_host)};
 }
 
 void require_fit(const order::Found& found, const Commitment& commitment) {
@@ -97,6 +102,8 @@ void OrderTrial::look_at_more() {
     const std::size_t item = items_.size() - 1 - hopes_.size();
     const std::shared_ptr<const Network> network = all.network(item);
     const order::Hypergraph& graph = network->graph;
+    require_memory(context_, static_cast<double>(bytes()) + order::least_search_bytes(graph),
+                   "the search for an order of contraction");
     hopes_.push_back(order::first_look(graph, prices).least_seconds *
                      static_cast<double>(items_[item].batches));
     hoped_seconds_ += hopes_.back();
@@ -108,6 +115,7 @@ void OrderTrial::look_at_more() {
     // A slice's values, their sum and the result's own copy.
     results_bytes_ = items_[item].kind == Item::Kind::Pass ? std::max(results_bytes_, 2 * bytes)
                                                            : results_bytes_ + 3 * bytes;
+    strings_bytes_ = std::max(strings_bytes_, bytes_to_tell_strings(graph));
     context_.tick(0);
   }
 }
@@ -117,7 +125,7 @@ bool OrderTrial::is_out_of_reach() const {
 }
 
 double OrderTrial::bytes_beside_tensors() const {
-  return static_cast<double>(bytes()) + results_bytes_;
+  return static_cast<double>(bytes()) + results_bytes_ + strings_bytes_;
 }
 
 /// Its goals are rounded, so that the rows of a sweep have the same.
@@ -126,8 +134,7 @@ void OrderTrial::search_briefly(double seconds_to_beat) {
   for (; num_searched_ < hopes_.size(); ++num_searched_) {
     const std::size_t item = items_.size() - 1 - num_searched_;
     const auto batches = static_cast<double>(items_[item].batches);
-    order::Goal goal{.peak = peak_for(memory, SpaceKind::Cpu, context_.precision),
-                     .prices = search_prices(SpaceKind::Cpu, context_.precision)};
+    order::Goal goal = goal_for(memory, SpaceKind::Cpu, context_.precision);
     goal.operations_per_second *= batches;
     goal.most_operations = brief_search_operations / static_cast<double>(std::bit_ceil(num_searched_ + 1));
     goal.seconds_to_beat = power_of_two_above(seconds_to_beat / batches);
@@ -163,9 +170,11 @@ Estimate OrderTrial::estimate(const Region& /*region*/, const Pricing& pricing) 
   if (!searched_) return guess(pricing);
   order::Cost all{.slices = 0};
   double host_seconds = looking_seconds_;
+  double search_bytes = 0;
   for (std::size_t item = 0; item < items_.size(); ++item) {
     const order::Cost& cost = orders_[item].cost;
     const auto batches = static_cast<double>(items_[item].batches);
+    search_bytes = std::max(search_bytes, orders_[item].bytes);
     all = {all.multiply_adds + batches * cost.multiply_adds,
            all.traffic + batches * cost.traffic,
            all.steps + batches * cost.steps,
@@ -187,6 +196,9 @@ Estimate OrderTrial::estimate(const Region& /*region*/, const Pricing& pricing) 
   const bool slices_again = !committed_ && may_fit_;
   const double room = static_cast<double>(pricing.memory_limit) - found.bytes[pool];
   found.bytes[pool] += std::min(all.peak * entry, slices_again ? std::max(room, 0.0) : HUGE_VAL);
+  // A search kept to the limit, beside the networks that had been made by then.
+  found.bytes.host = std::max(found.bytes.host, std::min(static_cast<double>(bytes()) + search_bytes,
+                                                         static_cast<double>(context_.memory_limit)));
   found.reason = fmt::format(
       "{} network{}: {:.2g} multiply-adds, a largest tensor of {}, {}{:.0f} slice{}{}", items_.size(),
       items_.size() == 1 ? "" : "s", all.multiply_adds, format_bytes(all.largest * entry),
@@ -202,8 +214,7 @@ void OrderTrial::improve(std::size_t item, const Commitment& commitment) {
   const bool on_gpu = commitment.space == SpaceKind::Gpu;
   const bool is_shared = commitment.shard && items_[item].kind == Item::Kind::Amplitudes;
   const double memory = static_cast<double>(context.memory_limit) - (on_gpu ? 0 : bytes_beside_tensors());
-  order::Goal goal{.peak = peak_for(memory, commitment.space, context.precision),
-                   .prices = search_prices(commitment.space, context.precision)};
+  order::Goal goal = goal_for(memory, commitment.space, context.precision);
   goal.operations_per_second *= (on_gpu ? cores_beside_gpu : 1) * std::sqrt(commitment.runs) *
                                 static_cast<double>(items_[item].batches);
   if (is_shared) {
@@ -243,9 +254,8 @@ void OrderTrial::commit(const Commitment& commitment) {
     commitment.checkpoint.keep([&](checkpoint::Writer& out) { write_orders(out); });
   }
   searched_ = committed_ = true;
-  if (!commitment.shard || items_.empty() || items_.front().kind != Item::Kind::Amplitudes) return;
-  shard_ = commitment.shard;
-  sharing_ = label_of(0);
+  shard_ = !items_.empty() && items_.front().kind == Item::Kind::Amplitudes ? commitment.shard : std::nullopt;
+  sharing_ = shard_ ? label_of(0) : "";
 }
 
 std::string OrderTrial::label_of(std::size_t item) {

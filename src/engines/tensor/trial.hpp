@@ -29,6 +29,9 @@ class OrderTrial final : public SearchTrial {
   const std::optional<Shard>& shard() const { return shard_; }
   Agenda& agenda();
 
+  /// On the host. The search, and after it the tensors, take the rest of the memory.
+  double bytes_beside_tensors() const;
+
   /// One for each item.
   const std::vector<order::Found>& orders() const { return orders_; }
 
@@ -41,7 +44,6 @@ class OrderTrial final : public SearchTrial {
   void search_briefly(double seconds_to_beat);
   bool is_out_of_reach() const;
   Estimate guess(const Pricing& pricing) const;
-  double bytes_beside_tensors() const;
 
   void improve(std::size_t item, const Commitment& commitment);
   void write_orders(checkpoint::Writer& out);
@@ -56,6 +58,7 @@ class OrderTrial final : public SearchTrial {
   double hoped_seconds_ = 0;      ///< Their sum, with the price of its order for each that has one.
   double looking_seconds_ = 0;
   double results_bytes_ = 0;
+  double strings_bytes_ = 0;  ///< That one contraction takes to tell its strings apart.
   double operations_ = 0;
   std::vector<order::Found> orders_;
   bool searched_ = false;

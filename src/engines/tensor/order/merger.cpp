@@ -24,6 +24,18 @@ Merger::Merger(const Hypergraph& graph, std::span<const std::uint32_t> sliced)
     for (const std::uint32_t index : indices) ++holders_[index];
     add_tensor(first);
   }
+  most_legs_ = 3 * legs_.size() + graph.tensors.size();
+}
+
+/// The live tensors never have more legs than the leaves had.
+void Merger::drop_dead_legs() {
+  std::size_t end = 0;
+  for (Tensor& tensor : tensors_) {
+    if (!tensor.is_live) tensor.num_legs = 0;
+    const std::size_t first = std::exchange(tensor.first_leg, end);
+    for (std::size_t leg = first; leg < first + tensor.num_legs; ++leg) legs_[end++] = legs_[leg];
+  }
+  legs_.resize(end);
 }
 
 void Merger::add_tensor(std::size_t first_leg) {
@@ -35,6 +47,7 @@ void Merger::add_tensor(std::size_t first_leg) {
 
 Extent Merger::merge(Step step) {
   constexpr std::uint32_t past_all = UINT32_MAX;
+  if (legs_.size() > most_legs_) drop_dead_legs();
   const std::size_t first = legs_.size();
   std::size_t left = tensors_[step.left].first_leg;
   std::size_t right = tensors_[step.right].first_leg;

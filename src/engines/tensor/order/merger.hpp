@@ -35,7 +35,7 @@ class Merger {
   std::vector<std::uint32_t> live() const;
   bool is_live(std::uint32_t tensor) const { return tensors_[tensor].is_live; }
 
-  /// Ascending. A merge invalidates it.
+  /// Of a live tensor, ascending. A merge invalidates it.
   std::span<const std::uint32_t> legs(std::uint32_t tensor) const {
     return std::span(legs_).subspan(tensors_[tensor].first_leg, tensors_[tensor].num_legs);
   }
@@ -62,11 +62,13 @@ class Merger {
   };
 
   void add_tensor(std::size_t first_leg);
+  void drop_dead_legs();
 
   const Hypergraph* graph_;
   std::vector<Extent> index_extents_;
   std::vector<std::uint32_t> holders_;
   std::vector<std::uint32_t> legs_;
+  std::size_t most_legs_ = 0;  ///< Beyond so many, those of merged tensors are dropped.
   std::vector<Tensor> tensors_;
   std::vector<Step> steps_;
 };

@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t most_leaves = 2048;
 /// In all the trees of a round.
 constexpr double most_words = 0x1p24;
+/// The best trees, which go on to the next round.
+constexpr std::size_t most_elite = 3;
 
 /// No contraction at a higher price will be run.
 constexpr double longest_seconds = 1e9;
@@ -47,6 +49,20 @@ double words_of_a_tree(const Merger& merger) {
   return static_cast<double>(merger.num_live()) * bits / 64;
 }
 
+/// What it takes to follow a whole network's merges, and to schedule and price them.
+double bytes_of_a_pass(const Hypergraph& graph) {
+  std::size_t legs = 0;
+  for (const std::vector<std::uint32_t>& indices : graph.tensors) legs += indices.size();
+  return static_cast<double>(360 * graph.tensors.size() + 100 * graph.bits.size() + 40 * legs);
+}
+
+/// The search has a pass of its own, and the best trees so far. A trial has a pass, a tree and a copy of
+/// that.
+double bytes_of_a_round(const Hypergraph& graph, double words, std::size_t trials) {
+  const double tree = 8 * words + 64 * static_cast<double>(graph.tensors.size());
+  return static_cast<double>(1 + trials) * (bytes_of_a_pass(graph) + 2 * tree) + (most_elite - 1) * tree;
+}
+
 /// Runs rounds of trials, each with more effort than the last, for as long as they promise to pay. A trial's
 /// dice depend only on its place in its round.
 class Search {
@@ -74,6 +90,7 @@ class Search {
     // An index that was summed in absorbing cannot be sliced.
     if (!meets_goal() && absorbs && graph_.tensors.size() <= most_leaves) run_rounds(Merger(graph_));
     best_.operations = operations_;
+    best_.bytes = bytes_;
     return std::move(best_);
   }
 
@@ -104,14 +121,17 @@ class Search {
   void run_rounds(const Merger& start) {
     const double words = words_of_a_tree(start);
     if (is_hopeless() || words > most_words || (meets_goal() && allowance() < best_.operations)) return;
+    if (bytes_of_a_round(graph_, words, 1) > goal_.most_bytes) return;
     const Trials trials(start, goal_);
     const double sweep = trials.network().pass_operations();
     const double most_sweeps = 2e8 / sweep;
-    const auto most_trials = static_cast<std::size_t>(std::clamp(most_words / (words + 1), 1.0, 64.0));
+    auto most_trials = static_cast<std::size_t>(std::clamp(most_words / (words + 1), 1.0, 64.0));
+    while (bytes_of_a_round(graph_, words, most_trials) > goal_.most_bytes) --most_trials;
     std::vector<Candidate> elite;
     hope_ = 1;
     for (Round round;;) {
       const double before = operations_;
+      bytes_ = std::max(bytes_, bytes_of_a_round(graph_, words, round.trials));
       run_round(trials, round, elite);
       const double each_sweep = (operations_ - before) / (static_cast<double>(round.trials) * round.sweeps);
       if (is_hopeless() || hope_ < 1e-3 || (!meets_goal() && round.sweeps >= 128)) return;
@@ -127,7 +147,6 @@ class Search {
   }
 
   void run_round(const Trials& trials, Round round, std::vector<Candidate>& elite) {
-    constexpr std::size_t most_elite = 3;
     // Bisecting takes as long as some hundreds of sweeps.
     const bool bisects = round.sweeps >= 100;
     const auto sweeps = static_cast<std::size_t>(round.sweeps);
@@ -192,11 +211,16 @@ class Search {
   double seconds_to_beat_;
   Found best_;
   double operations_ = 0;
+  double bytes_ = bytes_of_a_pass(graph_);
   double sweeps_done_ = 0;
   double hope_ = 1;  ///< The share of the price that the next round may save, to judge by the last ones.
 };
 
 }  // namespace
+
+double least_search_bytes(const Hypergraph& graph) {
+  return bytes_of_a_pass(graph);
+}
 
 FirstLook first_look(const Hypergraph& graph, const Prices& prices) {
   Merger merger(graph);

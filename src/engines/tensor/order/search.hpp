@@ -28,6 +28,9 @@ struct Goal {
   /// The price of the best other way. The search spends in proportion to that if it is lower, and stops once
   /// it is clear that no order will come near.
   double seconds_to_beat = unlimited;
+
+  /// What the search itself may hold, on any number of threads. It takes no less than `least_search_bytes`.
+  double most_bytes = unlimited;
 };
 
 /// What the search needs of its caller. Neither changes the result.
@@ -44,7 +47,11 @@ struct Found {
   Order order;
   Cost cost;  ///< Its peak is over the goal's only if no slicing helps, or if the search gave up.
   double operations = 0;
+  double bytes = 0;  ///< The most that the search may have held.
 };
+
+/// Enough for a first look, or for a search that only makes a greedy tree.
+double least_search_bytes(const Hypergraph& graph);
 
 /// What one greedy tree shows, in about a microsecond for each index of each tensor.
 struct FirstLook {
