@@ -1,5 +1,5 @@
 psifos_test(circuit
-  SOURCES compact_test.cpp long_runs_test.cpp
+  SOURCES compact_test.cpp long_runs_test.cpp rotation_finder_test.cpp
   LINK psifos_builder psifos_qasm psifos_request psifos_test_support)
 target_compile_definitions(test_circuit PRIVATE RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/released")
 add_dependencies(test_circuit psifos_modules)
