@@ -2,6 +2,7 @@
 
 #include "kernels/amplitudes/pass.hpp"
 #include "lanes.hpp"
+#include "wide_steps.hpp"
 
 namespace psifos::kernels {
 
@@ -52,7 +53,15 @@ struct Group {
         choose<RegisterBits * LaneSet::bits>(code - Exchange, [&]<int Which>() PSIFOS_INLINED {
           exchange<Which % RegisterBits, Which / RegisterBits>();
         });
-      } else if ((context & instruction.mask) != instruction.key) {
+      } else if (code >= Rotate) {
+        std::uint32_t entry = 0;
+        PSIFOS_NO_UNROLL
+        for (std::uint32_t i = 0; i < instruction.more; ++i) entry |= parity(context & next++->mask) << i;
+        choose<WithMatrix2 ? RegisterBits + 1 : 0>(code - Rotate, [&]<int Bit>() PSIFOS_INLINED {
+          Wide::template rotate<(1 << Bit) % size>(x, instruction, coefficients + instruction.table, entry);
+        });
+      } else if (instruction.key == where_odd ? parity(context & instruction.mask) == 0
+                                              : (context & instruction.mask) != instruction.key) {
         continue;
       } else if (code < Matrix1) {
         choose<RegisterBits>(code - Flip,
@@ -60,13 +69,25 @@ struct Group {
       } else if (code < Scale) {
         choose<RegisterBits>(code - Matrix1,
                              [&]<int Bit>() PSIFOS_INLINED { matrix1<Bit>(instruction.slots, data); });
-      } else {
+      } else if (code == Scale || !WithMatrix2) {
         scale(instruction.slots, data);
+      } else {
+        Wide::matrix(x, instruction, data, coefficients + instruction.table);
       }
     }
   }
 
+  /// Calls body(k) for each register k whose `Bits` are all 0.
+  template <int Bits, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void for_each(const Body& body) {
+    unroll<size>([&](int k) PSIFOS_INLINED {
+      if ((k & Bits) == 0) body(k);
+    });
+  }
+
  private:
+  using Wide = WideSteps<Real, LaneSet, Group>;
+
   static constexpr int pairs = pair_index(0, RegisterBits);
 
   // The inverse of pair_index.

@@ -185,6 +185,10 @@ struct Lanes<float, sizeof(Duo)> {
     b.low = moved;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION static void flip_lanes(std::uint32_t flips, Packed<Duo>& x) {
+    if ((flips & 1) != 0) x = {{x.re.high, x.re.low}, {x.im.high, x.im.low}};
+  }
+
  private:
   KOKKOS_FORCEINLINE_FUNCTION static Packed<Duo> transposed(Packed<Duo> x) {
     exchange<0>(x.re, x.im);

@@ -96,26 +96,4 @@ struct FoldKernel {
   }
 };
 
-/// Writes a Pauli sum's image of one half of the state into the other half.
-template <class ExecSpace, class Real>
-struct ImageKernel {
-  SpaceView<ExecSpace, Real> state;
-  SpaceView<ExecSpace, const ImageTerm> terms;
-  std::int64_t num_terms;
-  std::uint64_t half;  ///< The index bit that is set in the half written.
-
-  KOKKOS_INLINE_FUNCTION void operator()(std::int64_t item) const {
-    const std::uint64_t index = skip_bits(item, half);
-    Packed<double> sum{};
-    for (std::int64_t t = 0; t < num_terms; ++t) {
-      const std::uint64_t from = index ^ terms(t).flips;
-      const auto sign = sign_of<double>(from & terms(t).signs);
-      sum = plus_times(sum, Packed<double>{sign * terms(t).real, sign * terms(t).imaginary},
-                       Packed<double>{state(2 * from), state(2 * from + 1)});
-    }
-    state(2 * (index | half)) = static_cast<Real>(sum.re);
-    state(2 * (index | half) + 1) = static_cast<Real>(sum.im);
-  }
-};
-
 }  // namespace psifos::kernels

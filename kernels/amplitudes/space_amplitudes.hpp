@@ -7,6 +7,7 @@
 #include "../buffer.hpp"
 #include "../launcher.hpp"
 #include "../tables.hpp"
+#include "image_kernel.hpp"
 #include "kernels/amplitudes.hpp"
 #include "matrix_kernel.hpp"
 #include "pauli_kernels.hpp"
@@ -45,7 +46,7 @@ class SpaceAmplitudes final : public Amplitudes {
 
   void run_pass(const Pass& pass, const Poll& poll) override {
     const auto is_matrix2 = [](const Instruction& step) {
-      return step.code >= Matrix2 && step.code < Factored;
+      return (step.code >= Matrix2 && step.code < Factored) || step.code >= MatrixN;
     };
     if (!aligned()) {
       launch_pass<TileKernel<ExecSpace, Real, true, !has_unaligned_kernels>>(pass, poll);
@@ -104,10 +105,9 @@ class SpaceAmplitudes final : public Amplitudes {
   }
 
   void write_image(int bits, int half, std::span<const ImageTerm> terms, const Poll& poll) override {
-    const ImageKernel<ExecSpace, Real> kernel{state_, inputs_.send(terms),
-                                              static_cast<std::int64_t>(terms.size()), count(half)};
-    launcher_.for_items(workload("psifos::dense::image", count(bits - 1), memory_cost * (1 + terms.size())),
-                        kernel, poll);
+    using Blocked = ImageKernel<ExecSpace, Real, is_gpu<ExecSpace> ? 0 : simd_bytes>;
+    if (half >= Blocked::block_bits) return launch_image<Blocked>(bits, half, terms, poll);
+    launch_image<ImageKernel<ExecSpace, Real, 0>>(bits, half, terms, poll);
   }
 
   void read(std::uint64_t base, std::span<const std::uint64_t> toggles,
@@ -201,6 +201,14 @@ class SpaceAmplitudes final : public Amplitudes {
     const std::size_t steps = pass.instructions.size() + pass.stages.size() + memory_cost;
     launcher_.for_teams(workload("psifos::dense::tile", count(pass.bits - tile_bits), steps << tile_bits),
                         2 * sizeof(Real) << tile_bits, kernel, poll);
+  }
+
+  template <class Kernel>
+  void launch_image(int bits, int half, std::span<const ImageTerm> terms, const Poll& poll) {
+    const Kernel kernel{state_, inputs_.send(terms), static_cast<std::int64_t>(terms.size()), count(half)};
+    launcher_.for_items(workload("psifos::dense::image", count(bits - 1 - Kernel::block_bits),
+                                 (memory_cost + 4 * terms.size()) << Kernel::block_bits),
+                        kernel, poll);
   }
 
   template <class Kernel>

@@ -98,7 +98,7 @@ struct TileKernel {
                                              const Body& body) const {
     Offset slot[register_bits];
     unroll<register_bits>([&](int j) PSIFOS_INLINED { slot[j] = static_cast<Offset>(addressing.slot[j]); });
-    const Offset first = base | static_cast<Offset>(offsets(addressing.groups + group));
+    const Offset first = base ^ static_cast<Offset>(offsets(addressing.groups + group));
     unroll<Registers::size>([&](int k) PSIFOS_INLINED {
       Offset at = first;
       unroll<register_bits>([&](int j) PSIFOS_INLINED {

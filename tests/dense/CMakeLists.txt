@@ -1,5 +1,6 @@
 # The same tests run on the modules that the command loads, and on the kernels linked in directly.
-add_library(dense_tests OBJECT drift_test.cpp gates_test.cpp measurement_test.cpp module_test.cpp pauli_test.cpp)
+add_library(dense_tests OBJECT drift_test.cpp gates_test.cpp measurement_test.cpp module_test.cpp passes_test.cpp
+                                pauli_test.cpp)
 target_link_libraries(dense_tests PUBLIC psifos_dense psifos_machine psifos_test_support)
 target_compile_options(dense_tests PRIVATE -O0)
 

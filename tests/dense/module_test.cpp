@@ -71,7 +71,7 @@ TEST_P(KernelModule, OneThreadAndTwoRoundAlike) {
     state->write(0, values);
     state->apply_matrix(bits, std::vector{1, 5}, {}, std::span(values).first(16), nullptr);
     state->swap_bits(partners, values[0], nullptr);
-    state->write_image(bits, bits - 1, std::vector<kernels::ImageTerm>{{5, 6, 0.3, 0.7}, {9, 3, 0.1, 0.9}},
+    state->write_image(bits, bits - 1, std::vector<kernels::ImageTerm>{{5, 6, 0.3, true}, {9, 3, 0.1, false}},
                        nullptr);
     std::vector<double> sums(values.size() / 2);
     state->marginal(bits, sums.size() - 1, {}, sums, nullptr);

@@ -80,7 +80,14 @@ TEST_P(DensePaulis, AnImageFillsTheHalfWhereTheHighestQubitIsOne) {
     Observable observable;
     StateVector expected = reference_state(num_qubits, gates);
     StateVector sum(expected.size());
-    for (const PauliString& string : random_strings(num_qubits, 8, random)) {
+    std::vector<PauliString> strings = random_strings(num_qubits, 8, random);
+    // Terms with the same flips share a reading.
+    for (std::size_t copy = 0; copy < 8; ++copy) {
+      for (PauliFactor& factor : strings.emplace_back(PauliString(strings[copy / 2]))) {
+        if (factor.axis != Axis::Z) factor.axis = random.below(2) == 0 ? Axis::X : Axis::Y;
+      }
+    }
+    for (const PauliString& string : strings) {
       observable.push_back({random.angle() / 8, string});
       const StateVector image = image_of(string, expected);
       for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += observable.back().coefficient * image[i];

@@ -111,6 +111,57 @@ TEST_P(Adjoint, AsksOnceForALayer) {
   EXPECT_THAT(reason("h q;" + couplings + couplings), HasSubstr("in 4 rounds"));
 }
 
+/// exp(-i angle string / 2) as a ladder, where the string has a letter for each qubit.
+std::string ladder(const std::string& string, const std::string& turn) {
+  std::string into;
+  std::string back;
+  int last = -1;
+  for (int qubit = 0; qubit < static_cast<int>(string.size()); ++qubit) {
+    const auto wrap = [&](const std::string& before, const std::string& after) {
+      into += fmt::format("{} q[{}];", before, qubit);
+      back.insert(0, fmt::format("{} q[{}];", after, qubit));
+    };
+    if (string[qubit] == 'I') continue;
+    if (string[qubit] == 'X') wrap("h", "h");
+    if (string[qubit] == 'Y') wrap("rx(-pi / 2)", "rx(pi / 2)");
+    if (last >= 0) wrap(fmt::format("cx q[{}],", last), fmt::format("cx q[{}],", last));
+    last = qubit;
+  }
+  return fmt::format("{}{} q[{}];{}\n", into, turn, last, back);
+}
+
+TEST_P(Adjoint, TakesPauliRotationsOfAnyWeight) {
+  const std::array turns{"rz(a)", "rz(b * c)", "inv @ p(c)", "rz(0.4)", "ry(b)", "negctrl @ rz(a) q[6],"};
+  options.engine = "dense";
+  for (std::uint32_t seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    std::string body = scramble(7);
+    std::string string = "XXYZXY";
+    for (int count = 0; count < 12; ++count) {
+      const bool same_flips = random() % 2 == 0;
+      for (char& letter : string) {
+        const bool flips = same_flips ? letter == 'X' || letter == 'Y' : random() % 2 == 0;
+        letter = (flips ? "XY" : "IZ")[random() % 2];
+      }
+      if (string != "IIIIII") body += ladder(string, turns.at(random() % turns.size()));
+      if (random() % 4 == 0) body += random_statements(random(), 7, 1);
+    }
+    SCOPED_TRACE(body);
+    expect_gradient(parametric(7, body), options, "adjoint");
+  }
+}
+
+TEST_P(Adjoint, AsksOnceForAnExcitation) {
+  std::string body = scramble(6);
+  for (const char* string : {"YZXXIX", "XZYXIX", "XZXYIX", "XZXXIY", "XZYYIY", "YZXYIY", "YZYXIY", "YZYYIX"})
+    body += ladder(string, "rz(a / 8)");
+  body += ladder("IXZZYI", "rz(b)") + ladder("IYZZXI", "rz(-b)") + ladder("XIZYII", "rz(c)");
+  options.engine = "dense";
+  options.batch = Batching::Never;
+  EXPECT_THAT(expect_gradient(parametric(6, body), options, "adjoint").plan.regions.at(0).reason,
+              HasSubstr("in 3 rounds"));
+}
+
 TEST_P(Adjoint, ALightConeKeepsGatesWhoseAngleIsZero) {
   const std::string layer = "ry(0.4) q;" + each(0, 29, "rxx(a) q[2 * i], q[2 * i + 1];") + "rz(c) q;" +
                             each(0, 28, "ryy(b) q[2 * i + 1], q[2 * i + 2];");

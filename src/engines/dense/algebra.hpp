@@ -24,6 +24,10 @@ constexpr bool has(Mask set, int number) {
   return ((set >> number) & 1) != 0;
 }
 
+constexpr bool is_odd(Mask set) {
+  return std::popcount(set) % 2 != 0;
+}
+
 constexpr int highest_bit(Mask set) {
   return static_cast<int>(std::bit_width(set)) - 1;
 }
@@ -31,6 +35,15 @@ constexpr int highest_bit(Mask set) {
 template <class Body>
 void for_bits(Mask set, const Body& body) {
   for (; set != 0; set &= set - 1) body(std::countr_zero(set));
+}
+
+template <class Body>
+void for_subsets(Mask set, const Body& body) {
+  Mask subset = 0;
+  do {
+    body(subset);
+    subset = (subset - set) & set;
+  } while (subset != 0);
 }
 
 /// The basis states whose bits in `mask` equal `value`.

@@ -37,7 +37,7 @@ class DenseState final : public StateVector {
         shape_(shape_for(memory_->geometry(), num_qubits_,
                          static_cast<std::uint64_t>(state_vector_bytes(0, context.precision)),
                          context.cache_bytes)),
-        fuser_(num_qubits),
+        fuser_(num_qubits, shape_.register_bits),
         journal_({*this, context_, num_qubits, memory_, fuser_, layout_, gain_, gates_applied_}) {}
 
   void assume_filled() {
@@ -222,8 +222,11 @@ class DenseState final : public StateVector {
     for (const PauliTerm& term : h) {
       const PauliMasks masks = in_memory(on_wires(term.string));
       const Complex coefficient = correction * term.coefficient * masks.phase();
-      terms.push_back({masks.flips, masks.signs, coefficient.real(), coefficient.imag()});
+      terms.push_back({masks.flips, masks.signs, coefficient.real() + coefficient.imag(),
+                       is_odd(masks.flips & masks.signs)});
     }
+    std::ranges::stable_sort(
+        terms, {}, [](const kernels::ImageTerm& term) { return std::pair(term.flips, term.imaginary); });
     memory_->write_image(layout_.bits(), layout_.position_of(fuser_.wire_of(num_qubits_ - 1)), terms,
                          readout().poll);
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engines/dense/addresses.hpp"
 #include "engines/dense/phase_table.hpp"
+#include "engines/dense/rotation_table.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -17,10 +19,6 @@ struct Split {
   Condition context;
 };
 
-int rank_in(Mask set, int member) {
-  return std::popcount(set & (bit(member) - 1));
-}
-
 std::uint8_t code(kernels::Code first, int offset) {
   return static_cast<std::uint8_t>(first + offset);
 }
@@ -28,23 +26,17 @@ std::uint8_t code(kernels::Code first, int offset) {
 class Encoder {
  public:
   Encoder(const PassPlan& plan, const Shape& shape, Graph& graph, double& gain)
-      : plan_(plan), shape_(shape), graph_(graph), gain_(gain), layout_(plan.before) {
-    pass_.bits = layout_.bits();
-    pass_.bits_before = plan.bits_before;
-    pass_.tile_mask = layout_.positions_of(plan.tile);
-  }
+      : plan_(plan),
+        shape_(shape),
+        graph_(graph),
+        gain_(gain),
+        addresses_(plan, shape, pass_),
+        layout_(plan.before) {}
 
   kernels::Pass run() {
     for (const StagePlan& stage : plan_.stages) {
-      const bool first = &stage == &plan_.stages.front();
-      const bool last = &stage == &plan_.stages.back();
-      registers_ = stage.registers;
-      order_group_bits(first, last);
-      kernels::PassStage encoded;
-      encoded.from = addressing([&](int position) { return first ? bit(position) : in_scratch(position); });
-      encoded.to = !first && !last ? encoded.from : addressing([&](int position) {
-        return last ? bit(destination(position)) : in_scratch(position);
-      });
+      for (const NodeId id : stage.moves) move(graph_.nodes()[id]);
+      kernels::PassStage encoded = addresses_.begin(stage);
       encoded.first = static_cast<std::uint32_t>(pass_.instructions.size());
       for (const Step& step : stage.steps) step.node ? emit(graph_.nodes()[*step.node]) : exchange(step);
       encoded.end = static_cast<std::uint32_t>(pass_.instructions.size());
@@ -54,76 +46,30 @@ class Encoder {
   }
 
  private:
-  int destination(int position) const { return plan_.after.position_of(plan_.exchanged.wire_at(position)); }
-
-  /// What a bit of the index XORs into an offset in scratch. Each higher bit also moves to other banks,
-  /// in a pattern of its own, so that every stage can find bits that spread its threads over all banks.
-  Mask in_scratch(int position) const {
-    const int rank = rank_in(pass_.tile_mask, position) - shape_.lane_bits;
-    if (shape_.bank_bits == 0 || rank < shape_.bank_bits) return bit(rank);
-    const Mask patterns = bit(shape_.bank_bits) - 1;
-    return bit(rank) | (patterns - static_cast<Mask>(rank - shape_.bank_bits) % patterns);
+  void move(Node& cx) {
+    cx.applied = true;
+    addresses_.move(layout_.position_of(std::countr_zero(cx.where.mask)),
+                    layout_.position_of(std::countr_zero(cx.targets)));
   }
 
-  /// Neighbouring threads differ in the group's lowest bits, which should be the lowest bits of the state
-  /// when they access it, and should pick different banks otherwise.
-  void order_group_bits(bool first, bool last) {
-    group_positions_.clear();
-    for_bits(pass_.tile_mask & ~registers_ & ~(bit(shape_.lane_bits) - 1),
-             [&](int position) { group_positions_.push_back(position); });
-    if (last) {
-      std::sort(group_positions_.begin(), group_positions_.end(),
-                [&](int a, int b) { return destination(a) < destination(b); });
-    } else if (!first && shape_.bank_bits > 0) {
-      std::vector<Mask> basis;
-      for (int& position : group_positions_) {
-        Mask banks = in_scratch(position) & (bit(shape_.bank_bits) - 1);
-        for (const Mask vector : basis) banks = std::min(banks, banks ^ vector);
-        if (banks == 0) continue;
-        std::swap(position, group_positions_[basis.size()]);
-        basis.push_back(banks);
-      }
-    }
-    const int group_bits = static_cast<int>(group_positions_.size());
-    for_bits((bit(pass_.bits) - 1) & ~pass_.tile_mask, [&](int position) {
-      context_bit_[position] = group_bits + rank_in(~pass_.tile_mask, position);
-    });
-    for (int i = 0; i < group_bits; ++i) context_bit_[group_positions_[i]] = i;
-  }
+  int register_of(Wire wire) const { return addresses_.register_for(bit(layout_.position_of(wire))); }
 
-  template <class Offset>
-  kernels::Addressing addressing(const Offset& offset_of) {
-    kernels::Addressing result;
-    for_bits(registers_,
-             [&](int position) { result.slot[rank_in(registers_, position)] = offset_of(position); });
-    result.groups = pass_.offsets.size();
-    pass_.offsets.resize(result.groups + bit(static_cast<int>(group_positions_.size())));
-    Mask* offsets = &pass_.offsets[result.groups];
-    std::size_t known = 1;
-    for (const int position : group_positions_) {
-      const Mask offset = offset_of(position);
-      for (std::size_t group = 0; group < known; ++group) offsets[known + group] = offsets[group] ^ offset;
-      known *= 2;
-    }
-    return result;
-  }
-
-  int register_of(Wire wire) const { return rank_in(registers_, layout_.position_of(wire)); }
+  SplitBits split_wires(Mask wires) const { return addresses_.split(layout_.positions_of(wires)); }
 
   Split split(Condition where) const {
-    Split parts;
-    for_bits(where.mask, [&](Wire wire) {
-      const int position = layout_.position_of(wire);
-      const bool value = has(where.value, wire);
-      if (position < shape_.lane_bits) {
-        parts.lanes = parts.lanes.with(position, value);
-      } else if (has(registers_, position)) {
-        parts.registers = parts.registers.with(register_of(wire), value);
-      } else {
-        parts.context = parts.context.with(context_bit_[position], value);
-      }
-    });
-    return parts;
+    if (where.mask == 0) return {};
+    const SplitBits mask = split_wires(where.mask);
+    const SplitBits value = where.value == where.mask ? mask : split_wires(where.value);
+    return {{mask.lanes, value.lanes}, {mask.registers, value.registers}, {mask.context, value.context}};
+  }
+
+  /// A packed coefficient whose real part is 1 in the lanes that are `chosen`.
+  template <class Chosen>
+  std::uint32_t lane_flags(const Chosen& chosen) {
+    const std::uint32_t data = reserve_packed(pass_, shape_.lane_bits, 1);
+    for (Mask lane = 0; lane < bit(shape_.lane_bits); ++lane)
+      set_packed(pass_, shape_.lane_bits, data, 0, lane, chosen(lane) ? 1 : 0);
+    return data;
   }
 
   /// An instruction whose coefficients are `active` in the lanes where `where` holds, and `idle` elsewhere.
@@ -182,6 +128,8 @@ class Encoder {
 
   void emit(Node& node) {
     node.applied = true;
+    if (node.kind == Node::Kind::Pauli)
+      return append_rotation(pass_, shape_, addresses_, layout_, graph_.rotation(node));
     const int target = register_of(std::countr_zero(node.targets));
     collect_terms(node);
     if (!negligible(node.phase - 1.0)) tables_[bit(target)].push_back({{}, {}, node.phase});
@@ -190,8 +138,10 @@ class Encoder {
     if (turns) {
       emit_turn(target, node.tangent);
     } else if (node.kind == Node::Kind::Flip) {
-      emit_conditional(code(kernels::Flip, target), split(node.where), std::array{Complex{1}},
-                       std::array{Complex{0}});
+      node.is_cx() ? emit_parity_flip(target, graph_.controls_now(node))
+                   : emit_flip(target, split(node.where));
+    } else if (node.kind == Node::Kind::Many) {
+      emit_many(node);
     } else if (node.kind == Node::Kind::One) {
       emit_conditional(code(kernels::Matrix1, target), split(node.where), {graph_.matrix(node), 4},
                        identity2);
@@ -204,6 +154,69 @@ class Encoder {
         emit_factored(pair, target < second ? graph_.factors(node) : graph_.factors(node).reversed());
       }
     }
+    if (negligible(node.after - 1.0)) return;
+    tables_[bit(target)].push_back({{}, {}, node.after});
+    emit_tables(0);
+  }
+
+  void emit_flip(int target, const Split& where) {
+    emit_conditional(code(kernels::Flip, target), where, std::array{Complex{1}}, std::array{Complex{0}});
+  }
+
+  /// The parities in the lanes, the registers and the context flip the target in turn.
+  void emit_parity_flip(int target, Mask controls) {
+    const SplitBits odd = split_wires(controls);
+    const auto append = [&](Mask lanes, Mask registers, Mask context) {
+      Instruction flip{.mask = context,
+                       .key = std::popcount(context) > 1 ? kernels::where_odd : context,
+                       .data = lane_flags([&](Mask lane) { return lanes == 0 || is_odd(lane & lanes); }),
+                       .code = code(kernels::Flip, target)};
+      for (int slot = 0; slot < 1 << shape_.register_bits; ++slot) {
+        if (registers == 0 || is_odd(slot & registers)) flip.slots |= bit(slot);
+      }
+      pass_.instructions.push_back(flip);
+    };
+    if (odd.lanes != 0) append(odd.lanes, 0, 0);
+    if (odd.registers != 0) append(0, odd.registers, 0);
+    if (odd.context != 0) append(0, 0, odd.context);
+  }
+
+  void emit_many(const Node& node) {
+    const Split where = split(node.where);
+    std::vector<int> target_bits;
+    for_bits(node.targets, [&](Wire wire) { target_bits.push_back(register_of(wire)); });
+    const Mask targets = split_wires(node.targets).registers;
+    // By register: its row and column of the matrix.
+    std::array<std::size_t, bit(kernels::max_register_bits)> index{};
+    for (Mask slot = 0; slot < index.size(); ++slot) {
+      for (std::size_t i = 0; i < target_bits.size(); ++i) index[slot] |= (slot >> target_bits[i] & 1) << i;
+    }
+    const auto entry = [&](Mask row, Mask column) -> Complex {
+      if (!where.registers.holds(row)) return row == column ? 1 : 0;
+      return ((row ^ column) & ~targets) != 0
+                 ? 0
+                 : graph_.matrix(node)[index[row] << target_bits.size() | index[column]];
+    };
+
+    const Mask mixed = targets | 3;
+    Instruction instruction{.mask = where.context.mask,
+                            .key = where.context.value,
+                            .data = lane_flags([&](Mask lane) { return where.lanes.holds(lane); }),
+                            .code = kernels::MatrixN,
+                            .shift = static_cast<std::uint8_t>(mixed)};
+    std::vector<Complex> entries;
+    for (Mask first = 0; first < bit(shape_.register_bits); first += 4) {
+      if (!where.registers.without(3).holds(first)) continue;
+      instruction.slots |= bit(static_cast<int>(first));
+      for_subsets(mixed, [&](Mask column) {
+        for (Mask row = first; row < first + 4; ++row)
+          entries.push_back(entry(row, (first & ~mixed) | column));
+      });
+    }
+    instruction.table = reserve_packed(pass_, 0, entries.size());
+    for (std::size_t i = 0; i < entries.size(); ++i)
+      set_packed(pass_, 0, instruction.table, i, 0, entries[i]);
+    pass_.instructions.push_back(instruction);
   }
 
   void emit_turn(int target, double tangent) {
@@ -257,10 +270,8 @@ class Encoder {
   Graph& graph_;
   double& gain_;
   kernels::Pass pass_;
+  Addresses addresses_;
   Layout layout_;
-  Mask registers_ = 0;
-  std::vector<int> group_positions_;
-  std::array<int, max_wires> context_bit_ = {};
   std::array<std::vector<TablePhase>, 1 << kernels::max_register_bits> tables_;  ///< By their register bits.
 };
 

@@ -4,12 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <utility>
 
 #include "circuit/gate_traits.hpp"
 #include "circuit/observable_set.hpp"
+#include "circuit/rotation_finder.hpp"
 #include "engines/dense/dense.hpp"
 #include "execute/small_outputs.hpp"
+#include "kernels/amplitudes/pass.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -17,6 +21,7 @@ namespace {
 /// Host work that no space speeds up.
 constexpr double seconds_to_make_state = 2e-5;
 constexpr double seconds_to_schedule_gate = 7e-7;
+constexpr double seconds_to_drop_gate = 8e-8;
 constexpr double seconds_to_draw_shot = 3e-7;
 constexpr double seconds_to_report_outcome = 5e-8;
 
@@ -29,47 +34,94 @@ double seconds_for(const PassCosts& work, const SpaceRates& rates) {
 /// Up to this width, scheduling the gates to price them would take about as long as running them.
 constexpr std::uint32_t most_qubits_counted = 17;
 
-/// Counts what fusion leaves: a rotation for each run on one qubit, and at most a general gate for each run
-/// on two.
-PassCosts count_work(std::uint32_t num_qubits, std::span<const Gate> gates) {
-  constexpr double rotation = 7;
-  constexpr double link = 3;
-  constexpr double general = 22;
-  constexpr double operations_per_pass = 400;
+/// Counts what fusion leaves: a rotation for each run on one qubit, at most a general gate for each run on
+/// two, and a step for Pauli rotations that merge.
+class WorkCount {
+ public:
+  WorkCount(std::uint32_t num_qubits, std::span<const Gate> gates) : num_qubits_(num_qubits) {
+    const auto take = [&](const KeptGate& kept) {
+      ++kept_;
+      kept.axis ? add_rotation(*kept.axis) : add(gates[kept.index]);
+    };
+    RotationFinder finder;
+    for (const Gate& gate : gates) finder.add(gate, false, take);
+    finder.release_all(take);
+    for (const WireRun& wire : std::span(wires_).first(num_qubits))
+      operations_ += wire.rotated ? rotation : 0;
+  }
+
+  PassCosts work() const {
+    const double passes = std::ceil(operations_ / operations_per_pass);
+    return {passes * std::exp2(num_qubits_), operations_ * std::exp2(num_qubits_), passes};
+  }
+
+  /// The gates that were not dropped from around a rotation.
+  double kept() const { return kept_; }
+
+ private:
+  static constexpr double rotation = 7;
+  static constexpr double link = 3;
+  static constexpr double general = 22;
+  static constexpr double pauli_step = 12;
+  static constexpr double operations_per_pass = 400;
+
   struct WireRun {
     bool rotated = false;
     Qubit partner = 0;
     double run = 0;
   };
-  std::array<WireRun, max_qubits> wires{};
-  double operations = 0;
-  for (const Gate& gate : gates) {
+
+  void add(const Gate& gate) {
     const std::size_t operands = gate.targets.size() + gate.controls.size();
-    if (gate.targets.empty()) continue;
-    WireRun& first = wires[gate.targets[0]];
+    if (gate.targets.empty()) return;
+    last_flips_ = 0;
     if (operands == 1) {
-      first.rotated = first.rotated || may_branch(gate);
+      WireRun& wire = wires_[gate.targets[0]];
+      wire.rotated = wire.rotated || may_branch(gate);
     } else if (operands == 2) {
-      const Qubit other = gate.controls.empty() ? gate.targets[1] : gate.controls[0].qubit;
-      WireRun& second = wires[other];
-      const double before = first.partner == other && second.partner == gate.targets[0] ? first.run : 0;
-      const double added = (may_branch(gate) ? general : link) + (first.rotated ? rotation : 0) +
-                           (second.rotated ? rotation : 0);
-      const double run = std::min(general, before + added);
-      operations += run - before;
-      first = {.partner = other, .run = run};
-      second = {.partner = gate.targets[0], .run = run};
+      add_pair(gate.targets[0], gate.controls.empty() ? gate.targets[1] : gate.controls[0].qubit,
+               may_branch(gate));
+    } else if (gate.targets.size() == 1 || gate.kind == GateKind::Swap) {
+      operations_ += 2 * rotation;
     } else {
-      // A matrix on several targets takes a kernel without SIMD.
-      operations += gate.kind == GateKind::Matrix && gate.targets.size() > 1
-                        ? 64 * std::exp2(gate.targets.size())
-                        : 2 * rotation;
+      // A matrix that is too wide for a stage takes a kernel without SIMD.
+      const double per_column = gate.targets.size() <= kernels::max_register_bits ? 5 : 64;
+      operations_ += pauli_step + per_column * std::exp2(gate.targets.size());
     }
   }
-  for (const WireRun& wire : std::span(wires).first(num_qubits)) operations += wire.rotated ? rotation : 0;
-  const double passes = std::ceil(operations / operations_per_pass);
-  return {passes * std::exp2(num_qubits), operations * std::exp2(num_qubits), passes};
-}
+
+  void add_pair(Qubit one, Qubit other, bool branches) {
+    WireRun& first = wires_[one];
+    WireRun& second = wires_[other];
+    const double before = first.partner == other && second.partner == one ? first.run : 0;
+    const double added =
+        (branches ? general : link) + (first.rotated ? rotation : 0) + (second.rotated ? rotation : 0);
+    const double run = std::min(general, before + added);
+    operations_ += run - before;
+    first = {.partner = other, .run = run};
+    second = {.partner = one, .run = run};
+  }
+
+  void add_rotation(const PauliBits& axis) {
+    const auto lowest = static_cast<Qubit>(std::countr_zero(axis.qubits()));
+    const int weight = std::popcount(axis.qubits());
+    if (weight == 1) {
+      wires_[lowest].rotated = wires_[lowest].rotated || axis.flips != 0;
+    } else if (weight == 2) {
+      add_pair(lowest, static_cast<Qubit>(std::bit_width(axis.qubits()) - 1), axis.flips != 0);
+    } else if (axis.flips == 0) {
+      operations_ += link;
+    } else if (std::exchange(last_flips_, axis.flips) != axis.flips) {
+      operations_ += pauli_step;
+    }
+  }
+
+  std::uint32_t num_qubits_;
+  std::array<WireRun, max_qubits> wires_ = {};
+  std::uint64_t last_flips_ = 0;
+  double operations_ = 0;
+  double kept_ = 0;
+};
 
 /// Each subsystem takes a reading of the state, whose products are made on the host.
 void add_small_outputs(const SmallDemand& demand, std::uint32_t num_qubits, const Pricing& pricing,
@@ -112,10 +164,14 @@ Estimate estimate(const Region& region, const Pricing& pricing) {
   const double sweep = rates.pass_seconds + amplitudes / rates.amplitudes;
   const auto applying = [&](std::span<const Gate> gates, bool from_zero) {
     if (gates.empty()) return 0.0;
-    const PassCosts work = region.num_qubits <= most_qubits_counted || pricing.rough
-                               ? count_work(region.num_qubits, gates)
-                               : estimate_work(region.num_qubits, gates, pricing.placement.kind, from_zero);
-    return seconds_for(work, rates) + static_cast<double>(gates.size()) * seconds_to_schedule_gate;
+    const auto given = static_cast<double>(gates.size());
+    if (region.num_qubits > most_qubits_counted && !pricing.rough) {
+      return seconds_for(estimate_work(region.num_qubits, gates, pricing.placement.kind, from_zero), rates) +
+             given * seconds_to_schedule_gate;
+    }
+    const WorkCount count(region.num_qubits, gates);
+    return seconds_for(count.work(), rates) + count.kept() * seconds_to_schedule_gate +
+           (given - count.kept()) * seconds_to_drop_gate;
   };
 
   double seconds = seconds_to_make_state + bytes / rates.allocated_bytes;

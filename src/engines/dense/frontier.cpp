@@ -21,20 +21,45 @@ void offer(std::vector<SetChoice>& beam, std::size_t width, SetChoice choice) {
 
 }  // namespace
 
-Mask Frontier::update_cone(NodeId id) {
-  const Node& node = graph_.nodes()[id];
-  Mask cone = node.targets;
+Mask Frontier::cone_of_inputs(const Node& node) const {
+  Mask cone = 0;
   for (const NodeId input : graph_.inputs(node)) cone |= cones_[input];
-  return cones_[id] = cone;
+  const NodeId writer = node.control_writer;
+  if (writer == no_node || (!cxs_ahead_.empty() && cxs_ahead_[writer] != too_many)) return cone;
+  return cone | (cones_[writer] & ~overtaken);
 }
 
-std::vector<SetChoice> Frontier::cones(const SetLimits& limits, std::size_t window) {
+bool Frontier::only_moves(const Node& node, Mask wires) const {
+  return node.only_moves && ((node.targets | node.where.mask) & ~wires) == 0 &&
+         (node.control_writer == no_node || cones_[node.control_writer] != overtaken);
+}
+
+bool Frontier::is_barred(const Node& node, Bars bars) const {
+  return node.kind == Node::Kind::Pauli ? bars.rotations && node.targets != 0 : only_moves(node, bars.moves);
+}
+
+void Frontier::find_overtakable(std::size_t window) {
+  cxs_ahead_.resize(graph_.nodes().size(), too_many);
+  const auto ahead = [&](NodeId id) { return id == no_node ? 0 : cxs_ahead_[id]; };
+  for (const NodeId id : first_nodes(window)) {
+    const Node& node = graph_.nodes()[id];
+    if (!node.is_cx()) continue;
+    cxs_ahead_[id] = std::min<int>(too_many, 1 + ahead(node.control_writer) + ahead(node.target_writer));
+  }
+}
+
+void Frontier::mark_overtaken(std::size_t window) {
+  for (const NodeId id : first_nodes(window)) cones_[id] = overtaken;
+}
+
+std::vector<SetChoice> Frontier::cones(const SetLimits& limits, std::size_t window, Bars bars) {
   constexpr std::size_t most_cones = 256;
   std::vector<SetChoice> found;
-  for (const NodeId id : nodes().first(std::min(window, nodes().size()))) {
-    const Mask wires = update_cone(id) | limits.required;
+  for (const NodeId id : first_nodes(window)) {
     const Node& node = graph_.nodes()[id];
-    if (node.targets == 0 || !limits.allow(wires)) continue;
+    cones_[id] = is_barred(node, bars) ? barred : node.targets | cone_of_inputs(node);
+    const Mask wires = cones_[id] | limits.required;
+    if (node.kind == Node::Kind::Term || (wires & barred) != 0 || !limits.allow(wires)) continue;
     const auto same = std::find_if(found.rbegin(), found.rend(),
                                    [&](const SetChoice& cone) { return cone.wires == wires; });
     if (same != found.rend()) {
@@ -47,8 +72,8 @@ std::vector<SetChoice> Frontier::cones(const SetLimits& limits, std::size_t wind
 }
 
 // A beam search: a set grows by one cone at a time, and competes only with others of its size.
-SetChoice Frontier::best_set(const SetLimits& limits, Effort effort) {
-  const std::vector<SetChoice> options = cones(limits, effort.window);
+SetChoice Frontier::best_set(const SetLimits& limits, Effort effort, Bars bars) {
+  const std::vector<SetChoice> options = cones(limits, effort.window, bars);
   std::vector<std::vector<SetChoice>> beams(limits.size + 1);
   SetChoice best{limits.required, cost_within(options, limits.required)};
   beams[std::popcount(best.wires)].push_back(best);
@@ -69,23 +94,26 @@ SetChoice Frontier::best_set(const SetLimits& limits, Effort effort) {
   return best;
 }
 
-std::vector<NodeId> Frontier::take(Mask wires, std::size_t window) {
-  const std::size_t end = std::min(nodes_.size(), first_ + window);
-  std::vector<NodeId> taken;
-  std::size_t kept = first_;
-  for (std::size_t i = first_; i < end; ++i) {
-    const NodeId id = nodes_[i];
-    if ((update_cone(id) & ~wires) == 0) {
-      cones_[id] = 0;
-      taken.push_back(id);
-    } else {
-      nodes_[kept++] = id;
-    }
+std::vector<NodeId> Frontier::ready(Mask wires, std::size_t window, Bars bars) {
+  return ready_if(window,
+                  [&](const Node& node) { return (node.targets & ~wires) == 0 && !is_barred(node, bars); });
+}
+
+std::vector<NodeId> Frontier::take(std::vector<NodeId> ids) {
+  if (ids.empty()) return ids;
+  // Closing the gaps towards the back keeps this linear in the window, however many nodes follow.
+  auto from =
+      std::lower_bound(nodes_.begin() + static_cast<std::ptrdiff_t>(first_), nodes_.end(), ids.back());
+  auto to = ++from;
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    while (*--from != *id) *--to = *from;
+    cones_[*id] = 0;
+    if (!cxs_ahead_.empty()) cxs_ahead_[*id] = 0;
   }
-  // Closing the gap from the front keeps this linear in the window, however many nodes follow.
-  if (kept != end) std::copy_backward(nodes_.data() + first_, nodes_.data() + kept, nodes_.data() + end);
-  first_ += taken.size();
-  return taken;
+  const auto front = nodes_.begin() + static_cast<std::ptrdiff_t>(first_);
+  std::copy_backward(front, from, to);
+  first_ += ids.size();
+  return ids;
 }
 
 }  // namespace psifos::dense

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -32,10 +33,19 @@ struct Effort {
   std::size_t beam = 0;    ///< Sets kept of each size.
 };
 
+/// The nodes that a set of wires does not let run, although it has their targets.
+struct Bars {
+  bool rotations = false;  ///< Those that flip a wire.
+  Mask moves = 0;          ///< The CXs within these wires that addressing can do.
+};
+
 /// Nodes that have yet to run, in an order in which they could.
 ///
 /// A node's *cone* is the wires that a set needs for the node to run: its targets, and the cones of its
 /// inputs that have not run. Frontiers over parts of one graph share an array of cones.
+///
+/// A CX can *overtake* those that write its control, if they wait for nothing else: it then takes the parity
+/// that they would have left there. So the CX that closes a ring need not wait for a sweep of the whole ring.
 class Frontier {
  public:
   Frontier(const Graph& graph, std::span<Mask> cones, std::vector<NodeId> nodes)
@@ -45,21 +55,59 @@ class Frontier {
   bool empty() const { return first_ == nodes_.size(); }
 
   /// The different cones within the window that `limits` allow, each with the cost of its nodes.
-  std::vector<SetChoice> cones(const SetLimits& limits, std::size_t window);
+  std::vector<SetChoice> cones(const SetLimits& limits, std::size_t window, Bars bars = {});
 
   /// Searches for the set that lets the most work run.
-  SetChoice best_set(const SetLimits& limits, Effort effort);
+  SetChoice best_set(const SetLimits& limits, Effort effort, Bars bars = {});
 
-  /// Removes the nodes in the window that `wires` let run, and returns them in order.
-  std::vector<NodeId> take(Mask wires, std::size_t window);
+  /// The nodes in the window that can run, in order, if Terms and those that it accepts do. It asks about a
+  /// node only once all its inputs can run.
+  template <class Accept>
+  std::vector<NodeId> ready_if(std::size_t window, const Accept& accept) {
+    std::vector<NodeId> found;
+    for (const NodeId id : first_nodes(window)) {
+      const Node& node = graph_.nodes()[id];
+      const bool runs = cone_of_inputs(node) == 0 && (node.kind == Node::Kind::Term || accept(node));
+      cones_[id] = runs ? 0 : barred;
+      if (runs) found.push_back(id);
+    }
+    return found;
+  }
+
+  /// Those that `wires` let run.
+  std::vector<NodeId> ready(Mask wires, std::size_t window, Bars bars = {});
+
+  /// Removes nodes that are ready, and returns them.
+  std::vector<NodeId> take(std::vector<NodeId> ids);
+
+  /// Whether addressing within `wires` can do the node.
+  bool only_moves(const Node& node, Mask wires) const;
+
+  /// For the frontier of a whole graph, before it looks for a pass: finds the CXs that may be overtaken.
+  void find_overtakable(std::size_t window);
+
+  /// The same, after it has taken a pass: tells the frontiers of that pass not to wait for those left out.
+  void mark_overtaken(std::size_t window);
 
  private:
-  Mask update_cone(NodeId id);
+  /// In a cone: no set of wires is enough.
+  static constexpr Mask barred = bit(63);
+  /// In place of a cone.
+  static constexpr Mask overtaken = bit(62);
+  static constexpr std::uint8_t too_many = UINT8_MAX;
+
+  std::span<const NodeId> first_nodes(std::size_t window) const {
+    return nodes().first(std::min(window, nodes().size()));
+  }
+  bool is_barred(const Node& node, Bars bars) const;
+  Mask cone_of_inputs(const Node& node) const;
 
   const Graph& graph_;
   std::span<Mask> cones_;
   std::vector<NodeId> nodes_;
   std::size_t first_ = 0;
+  /// By node, if any may be overtaken: 0 if it has run, and else how many CXs its target's value waits for.
+  std::vector<std::uint8_t> cxs_ahead_;
 };
 
 }  // namespace psifos::dense

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "circuit/gate.hpp"
+#include "circuit/rotation_finder.hpp"
 #include "engines/dense/algebra.hpp"
 #include "engines/dense/graph.hpp"
 
@@ -18,10 +19,12 @@ struct WideGate {
 };
 
 /// Turns gates into a Graph. Runs of gates on one wire become one gate; runs on two wires become phases if
-/// their product is diagonal, and one matrix if that is cheaper than their parts.
+/// their product is diagonal, and one matrix if that is cheaper than their parts. Ladders around a
+/// rotation become a Pauli rotation.
 class Fuser {
  public:
-  explicit Fuser(std::uint32_t num_qubits);
+  /// A matrix on more than `widest_matrix` targets is wide.
+  Fuser(std::uint32_t num_qubits, int widest_matrix);
 
   /// Returns the gate if it is wide. The caller must then run the graph, and the gate, before adding more.
   std::optional<WideGate> add(const Gate& gate);
@@ -50,14 +53,38 @@ class Fuser {
     std::vector<Link> links;
   };
 
+  /// A gate that the finder holds, without a Gate's allocations.
+  struct Held {
+    GateKind kind = GateKind::I;
+    std::array<Qubit, 2> targets = {};
+    Condition controls = {};  ///< On qubits.
+    std::array<double, 3> angles = {};
+    double power = 1;
+  };
+
+  void hold(const Gate& gate);
+  void release_held();
+  void add_kept(const KeptGate& kept);
+  void add_rotation(const PauliBits& axis, double angle, Condition controls);
+  void add_narrow_rotation(const PauliBits& axis, double angle, Condition controls);
+  void flush_rotations(Mask wires);
+  Mask wires_of(Mask qubits) const;
+  const Gate& as_gate(const Held& held);
+  std::optional<WideGate> add_now(const Gate& gate);
+  void absorb_waiting(std::span<const Wire> targets, Matrix& matrix);
   void add_one(Wire target, const Matrix2& matrix, Condition where);
   void add_link(Wire low, Wire high, Link link);
   static void collapse_diagonal_tail(Run& run);
   bool cheaper_whole(const Run& run) const;
-  void emit_parts(const Run& run);
-  void close_run(Wire wire);
+  void emit_parts(const Run& run, Mask next_controls);
+  void close_run(Wire wire, Mask next_controls = 0);
   void flush_wires(Mask wires);
 
+  std::size_t widest_matrix_;
+  RotationFinder finder_;
+  std::vector<Held> held_;  ///< A ring, by the finder's count.
+  Gate scratch_;
+  RotationQueue rotations_;  ///< No gate waits on their wires, below.
   std::vector<Wire> wire_of_;
   std::vector<Matrix2> waiting_;  ///< By wire: the product of the gates on it alone since its last link.
   std::vector<Run> runs_;         ///< By the lower wire.

@@ -1,6 +1,7 @@
 #include "engines/dense/graph.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace psifos::dense {
@@ -22,9 +23,13 @@ int Node::cost() const {
     case Kind::Term:
       return 0;
     case Kind::Turn:
-      return 4;
+      return negligible(after - 1.0) || negligible(phase - 1.0) ? 4 : 6;
     case Kind::Flip:
-      return 3;
+      return only_moves ? 1 : 3;
+    case Kind::Many:
+      return 4 << std::popcount(targets);
+    case Kind::Pauli:
+      return 6;
     case Kind::One:
       return 8;
     case Kind::Two:
@@ -53,10 +58,10 @@ void Graph::add_phase(Condition where, Complex phase) {
   } else if (width == 1) {
     owe(std::countr_zero(where.mask), 1, phase);
   } else {
-    NodeId& latest = latest_term_.try_emplace(where.mask, none).first->second;
-    bool merges = latest != none && nodes_[latest].where.value == where.value;
+    NodeId& latest = latest_term_.try_emplace(where.mask, no_node).first->second;
+    bool merges = latest != no_node && nodes_[latest].where.value == where.value;
     for_bits(where.mask, [&](Wire wire) {
-      merges = merges && (wires_[wire].writer == none || wires_[wire].writer < latest);
+      merges = merges && (wires_[wire].writer == no_node || wires_[wire].writer < latest);
     });
     if (merges) {
       nodes_[latest].phase = unit(nodes_[latest].phase * phase);
@@ -82,10 +87,16 @@ void Graph::add_one(Wire target, const Matrix2& matrix, Condition where) {
   if (where.mask == 0) return add_uncontrolled(target, matrix);
   if (is_phases(matrix)) return add_phases({&target, 1}, matrix, where);
   awaken(bit(target));
-  Node node{.kind = Node::Kind::Flip, .targets = bit(target), .where = where, .phase = collect_owed(target)};
-  if (is_pauli_x(matrix)) return append(node);
-  node.kind = Node::Kind::One;
-  append(node, matrix);
+  Node node{.kind = is_pauli_x(matrix) ? Node::Kind::Flip : Node::Kind::One,
+            .targets = bit(target),
+            .where = where};
+  if (node.is_cx()) {
+    pay_with_writer(target);
+    node.only_moves = !has_phases_waiting(target);
+  }
+  const Complex owed = collect_owed(target);
+  if (!node.only_moves) node.phase = owed;
+  node.kind == Node::Kind::Flip ? append(node) : append(node, matrix);
 }
 
 void Graph::add_uncontrolled(Wire target, Matrix2 matrix) {
@@ -129,7 +140,7 @@ void Graph::add_turn(Wire target, const Matrix2& unitary) {
 
 bool Graph::join_previous_pair(Wire target, const Matrix2& matrix) {
   const WireHistory& history = wires_[target];
-  if (history.writer == none || !history.readers.empty()) return false;
+  if (history.writer == no_node || !history.readers.empty()) return false;
   const Node& previous = nodes_[history.writer];
   if (previous.kind != Node::Kind::Two) return false;
   set_pair_matrix(previous, product(on_one_wire(previous, target, matrix), pair_matrix(previous)));
@@ -144,6 +155,72 @@ void Graph::add_two(Wire first, Wire second, const Matrix4& matrix) {
   append({.kind = Node::Kind::Two, .targets = bit(first) | bit(second)}, product(matrix, owed));
 }
 
+void Graph::add_many(std::span<const Wire> targets, const Matrix& matrix, Condition where) {
+  if (!resolve(where)) return;
+  Mask wires = 0;
+  for (const Wire wire : targets) wires |= bit(wire);
+  awaken(wires);
+  // A phase is owed where the matrix does not act too.
+  if (where.mask != 0) for_bits(wires, [&](Wire wire) { pay_phases(wire); });
+  // By the index that has the wires in ascending order: the matrix's own index, and the phase owed there.
+  std::vector<std::size_t> own{0};
+  std::vector<Complex> owed{1};
+  for_bits(wires, [&](Wire wire) {
+    const Mask toggle = bit(static_cast<int>(std::ranges::find(targets, wire) - targets.begin()));
+    const Complex phase = collect_owed(wire);
+    for (std::size_t i = 0, known = own.size(); i < known; ++i) {
+      own.push_back(own[i] | toggle);
+      owed.push_back(owed[i] * phase);
+    }
+  });
+  std::vector<Complex> entries;
+  entries.reserve(matrix.entries().size());
+  for (const std::size_t row : own) {
+    for (std::size_t column = 0; column < own.size(); ++column)
+      entries.push_back(matrix(row, own[column]) * owed[column]);
+  }
+  append({.kind = Node::Kind::Many, .targets = wires, .where = where}, entries);
+}
+
+void Graph::add_rotation(Rotation rotation) {
+  std::erase_if(rotation.parts, [](const Rotation::Part& part) { return part.angle == 0; });
+  if (rotation.parts.empty()) return;
+  awaken(rotation.flips);
+  Mask read = 0;
+  for (Rotation::Part& part : rotation.parts) {
+    if (is_odd(part.signs & ones_)) part.angle = -part.angle;
+    part.signs &= live_;
+    read |= part.signs & ~rotation.flips;
+  }
+  if ((rotation.flips | read) == 0) {
+    for (const Rotation::Part& part : rotation.parts) add_phase({}, std::polar(1.0, -part.angle / 2));
+    return;
+  }
+  for_bits(rotation.flips, [&](Wire wire) { pay_phases(wire); });
+  append({.kind = Node::Kind::Pauli, .targets = rotation.flips, .where = {.mask = read}});
+  nodes_.back().matrix = static_cast<std::uint32_t>(rotations_.size());
+  rotations_.push_back(std::move(rotation));
+}
+
+Mask Graph::controls_now(const Node& cx) const {
+  const auto waits = [&](NodeId id) { return id != no_node && !nodes_[id].applied; };
+  Mask controls = cx.where.mask;
+  if (!waits(cx.control_writer)) return controls;
+  std::array<NodeId, max_wires> writer{};
+  writer[std::countr_zero(controls)] = cx.control_writer;
+  while (true) {
+    std::optional<NodeId> latest;
+    for_bits(controls, [&](Wire wire) {
+      if (waits(writer[wire])) latest = std::max(latest.value_or(0), writer[wire]);
+    });
+    if (!latest) return controls;
+    const Node& overtaken = nodes_[*latest];
+    controls ^= overtaken.where.mask;
+    writer[std::countr_zero(overtaken.targets)] = overtaken.target_writer;
+    writer[std::countr_zero(overtaken.where.mask)] = overtaken.control_writer;
+  }
+}
+
 void Graph::add_projection(Wire target, bool outcome, double scale) {
   if (!live(target)) return;
   // The outcome moves to where the wire's bit is 0, which is how memory holds every wire that is not live.
@@ -156,8 +233,7 @@ void Graph::add_projection(Wire target, bool outcome, double scale) {
 
 void Graph::settle(Mask wires) {
   for_bits(wires, [&](Wire wire) {
-    const WireHistory& history = wires_[wire];
-    if (live(wire) && negligible(history.owed - 1.0) && history.readers.empty()) return;
+    if (live(wire)) return pay_phases(wire);
     awaken(bit(wire));
     append({.kind = Node::Kind::Turn, .targets = bit(wire), .phase = collect_owed(wire)});
   });
@@ -166,7 +242,7 @@ void Graph::settle(Mask wires) {
 std::vector<Graph::Chained> Graph::chained_pairs() const {
   std::vector<Chained> found;
   std::array<NodeId, max_wires> next_pair;
-  next_pair.fill(none);
+  next_pair.fill(no_node);
   for (auto id = static_cast<NodeId>(nodes_.size()); id-- > 0;) {
     const Node& node = nodes_[id];
     const bool is_pair = node.kind == Node::Kind::Two;
@@ -174,9 +250,9 @@ std::vector<Graph::Chained> Graph::chained_pairs() const {
       std::array<NodeId, 2> next{};
       for_bits(node.targets,
                [&](Wire wire) { next[wire == highest_bit(node.targets) ? 1 : 0] = next_pair[wire]; });
-      if (next[0] != none && next[1] != none) found.push_back({id, next});
+      if (next[0] != no_node && next[1] != no_node) found.push_back({id, next});
     }
-    for_bits(node.targets | node.where.mask, [&](Wire wire) { next_pair[wire] = is_pair ? id : none; });
+    for_bits(node.targets | node.where.mask, [&](Wire wire) { next_pair[wire] = is_pair ? id : no_node; });
   }
   std::ranges::reverse(found);
   return found;
@@ -218,9 +294,10 @@ void Graph::drop_applied() {
   inputs_.clear();
   matrices_.clear();
   factors_.clear();
+  rotations_.clear();
   latest_term_.clear();
   for (WireHistory& history : wires_) {
-    history.writer = none;
+    history.writer = no_node;
     history.readers.clear();
   }
   for (const Node& node : old) {
@@ -237,6 +314,32 @@ Complex Graph::collect_owed(Wire wire) {
   return std::exchange(wires_[wire].owed, 1);
 }
 
+/// An owed phase commutes with all that has come since the wire's last writer.
+void Graph::pay_with_writer(Wire wire) {
+  const WireHistory& history = wires_[wire];
+  if (history.writer == no_node || negligible(history.owed - 1.0)) return;
+  Node& writer = nodes_[history.writer];
+  if (writer.applied) return;
+  if (writer.kind == Node::Kind::Turn) {
+    writer.after *= collect_owed(wire);
+  } else if (writer.kind == Node::Kind::Two && writer.factors == Node::unfactored) {
+    set_pair_matrix(writer,
+                    product(on_one_wire(writer, wire, {1, 0, 0, collect_owed(wire)}), pair_matrix(writer)));
+  }
+}
+
+bool Graph::has_phases_waiting(Wire wire) const {
+  const WireHistory& history = wires_[wire];
+  return !negligible(history.owed - 1.0) ||
+         std::ranges::any_of(history.readers, [&](NodeId id) { return nodes_[id].kind == Node::Kind::Term; });
+}
+
+void Graph::pay_phases(Wire wire) {
+  pay_with_writer(wire);
+  if (has_phases_waiting(wire))
+    append({.kind = Node::Kind::Turn, .targets = bit(wire), .phase = collect_owed(wire)});
+}
+
 void Graph::awaken(Mask wires) {
   for_bits(wires & ones_, [&](Wire wire) { append({.kind = Node::Kind::Flip, .targets = bit(wire)}); });
   ones_ &= ~wires;
@@ -250,7 +353,9 @@ void Graph::append(Node node, std::span<const Complex> matrix) {
   node.first_input = static_cast<std::uint32_t>(inputs_.size());
   for_bits(node.targets | node.where.mask, [&](Wire wire) {
     WireHistory& history = wires_[wire];
-    if (history.writer != none) inputs_.push_back(history.writer);
+    const bool controls_cx = node.is_cx() && has(node.where.mask, wire);
+    if (node.is_cx()) (controls_cx ? node.control_writer : node.target_writer) = history.writer;
+    if (history.writer != no_node && !controls_cx) inputs_.push_back(history.writer);
     if (has(node.targets, wire)) {
       inputs_.insert(inputs_.end(), history.readers.begin(), history.readers.end());
       history.readers.clear();

@@ -251,7 +251,7 @@ void Journal::rejoin() {
 }
 
 void Journal::apply_plainly(const Loaded& loaded) {
-  parts_.fuser = Fuser(parts_.num_qubits);
+  parts_.fuser = Fuser(parts_.num_qubits, parts_.memory->geometry().register_bits);
   parts_.layout = {};
   parts_.gates_applied = loaded.gates_applied;
   history_ = {};

@@ -21,8 +21,7 @@ constexpr TypicalKernels typical_gpu{
 constexpr TypicalKernels typical_cpu{{.lane_bits = 3, .register_bits = 3, .low_bits = 5, .min_tile_bits = 6},
                                      16};
 
-/// In multiply-adds for each amplitude: a trip through scratch, and decoding a step and its phases.
-constexpr double stage_cost = 8;
+/// In multiply-adds for each amplitude: decoding a step and its phases.
 constexpr double step_cost = 2;
 
 /// Longer circuits are judged by their beginning.
@@ -59,7 +58,7 @@ PassCosts estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, S
   const TypicalKernels& typical = space == SpaceKind::Gpu ? typical_gpu : typical_cpu;
   Shape shape = shape_for(typical.geometry, bits, 16, StateContext{}.cache_bytes);
   shape.hasty = true;
-  Fuser fuser(num_qubits);
+  Fuser fuser(num_qubits, shape.register_bits);
   if (!from_zero) fuser.flush().assume_live(bit(bits) - 1);
   std::vector<std::size_t> wide_sizes;
   for (const Gate& gate : gates.first(judged)) {
@@ -76,7 +75,8 @@ PassCosts estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, S
   schedule(graph, shape, layout, [&](const PassPlan& pass) {
     double operations = pass.cost;
     for (const StagePlan& stage : pass.stages)
-      operations += stage_cost + step_cost * static_cast<double>(stage.steps.size());
+      operations += shape.stage_cost() + step_cost * static_cast<double>(stage.steps.size()) -
+                    static_cast<double>(stage.moves.size());
     add_pass(std::ldexp(1.0, pass.after.bits()), operations);
     cost += pass.cost;
     return work.passes < most_passes;

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "engines/dense/basis.hpp"
+
 namespace psifos::dense {
 namespace {
 
@@ -13,32 +15,9 @@ using kernels::SurveyBatch;
 /// Strings with the same flips that need the same part of the products: indices into all strings.
 using Batch = std::span<const std::size_t>;
 
-bool is_odd(Mask bits) {
-  return std::popcount(bits) % 2 != 0;
-}
-
 std::pair<Mask, bool> batch_key(const PauliMasks& string) {
   return {string.flips, is_odd(string.flips & string.signs)};
 }
-
-/// A basis in which each vector's lowest bit, its pivot, is in no other.
-class Basis {
- public:
-  /// Makes room for `vector` unless that would take more than `most` vectors. Returns whether it fits.
-  bool include(Mask vector, std::size_t most) {
-    for (const Mask known : vectors_) vector ^= has(vector, std::countr_zero(known)) ? known : 0;
-    if (vector == 0) return true;
-    if (vectors_.size() == most) return false;
-    for (Mask& known : vectors_) known ^= has(known, std::countr_zero(vector)) ? vector : 0;
-    vectors_.push_back(vector);
-    return true;
-  }
-
-  const std::vector<Mask>& vectors() const { return vectors_; }
-
- private:
-  std::vector<Mask> vectors_;
-};
 
 SurveyBatch encode(Batch batch, std::span<const PauliMasks> strings, std::span<const Mask> basis) {
   const auto [flips, imaginary] = batch_key(strings[batch.front()]);

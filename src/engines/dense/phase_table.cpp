@@ -16,15 +16,6 @@ struct PerfectHash {
   std::size_t operator()(Mask value) const { return value * key >> shift(); }
 };
 
-template <class Body>
-void for_subsets(Mask set, const Body& body) {
-  Mask subset = 0;
-  do {
-    body(subset);
-    subset = (subset - set) & set;
-  } while (subset != 0);
-}
-
 PerfectHash find_hash(Mask mask) {
   if (mask == 0) return {};
   const int top = static_cast<int>(std::bit_width(mask));

@@ -24,17 +24,27 @@ void schedule(const Graph& graph, const Shape& shape, Layout& layout,
   TileChooser chooser(graph, cones, shape, layout.placed());
   // A pass is held until the next tile is known, since it writes that tile's wires to the lowest bits.
   std::optional<PassPlan> held;
+  const auto release = [&] {
+    if (!held) return true;
+    layout = held->after;
+    const bool goes_on = consume(*held);
+    held.reset();
+    return goes_on;
+  };
   while (!chooser.done() || held) {
     const Mask at_hand = held ? held->tile : layout.lowest(shape.low_bits);
-    const Mask needed = chooser.choose(at_hand, layout.lowest(shape.lane_bits));
-    const Mask tile = complete_tile(needed, shape, layout, held ? &*held : nullptr);
-    if (held) {
-      layout = held->after;
-      if (!consume(*held)) return;
-      held.reset();
+    const SetChoice choice = chooser.choose(at_hand, layout.lowest(shape.lane_bits));
+    if (std::optional<SlantedTile> slanted = chooser.take_slanted(layout, choice)) {
+      if (held) ensure_write_back(*held, shape);
+      if (!release()) return;
+      held = plan_stages(graph, cones, shape, layout, *std::move(slanted));
+      if (!release()) return;
+      continue;
     }
+    const Mask tile = complete_tile(choice.wires, shape, layout, held ? &*held : nullptr);
+    if (!release()) return;
     std::vector<NodeId> nodes = chooser.take(tile);
-    if (std::none_of(nodes.begin(), nodes.end(), [&](NodeId id) { return graph.nodes()[id].targets != 0; }))
+    if (std::ranges::all_of(nodes, [&](NodeId id) { return graph.nodes()[id].kind == Node::Kind::Term; }))
       continue;
     held = plan_stages(graph, cones, shape, layout, tile, std::move(nodes));
     layout = held->after;

@@ -1,6 +1,7 @@
 #include "engines/dense/stage_planner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace psifos::dense {
 namespace {
@@ -32,34 +33,238 @@ Wire least_urgent(Mask candidates, const Graph& graph, std::span<const NodeId> u
   return std::countr_zero(candidates);
 }
 
-/// Orders a stage's nodes so that few exchanges are needed to bring their targets out of the lanes.
-StagePlan order_steps(const Graph& graph, Frontier waiting, Mask registers, Layout& layout) {
-  constexpr std::size_t window = 128;
-  StagePlan stage{layout.positions_of(registers)};
-  while (!waiting.empty()) {
-    const std::vector<NodeId> ready = waiting.take(registers, window);
-    for (const NodeId id : ready) {
-      if (graph.nodes()[id].targets != 0) stage.steps.push_back({id});
-    }
-    if (!ready.empty()) continue;
-    const Mask targets = graph.nodes()[waiting.nodes().front()].targets;
-    for_bits(targets & ~registers, [&](Wire entering) {
-      const auto upcoming = waiting.nodes().first(std::min(window, waiting.nodes().size()));
-      const Wire leaving = least_urgent(registers & ~targets, graph, upcoming);
-      stage.steps.push_back({.from_registers = leaving, .from_lanes = entering});
-      layout.exchange(leaving, entering);
-      registers ^= bit(leaving) | bit(entering);
-    });
-  }
-  return stage;
-}
-
 /// Coalesced threads must lie along the lowest bits when they read or write the state.
 Mask kept_from_registers(const Shape& shape, const Layout& layout) {
   return layout.lowest(shape.coalesced ? shape.low_bits : shape.lane_bits);
 }
 
-/// Adds a stage that only writes back, unless the last one can do that itself.
+/// Cuts one pass into stages.
+class StagePlanner {
+ public:
+  StagePlanner(const Graph& graph, std::span<Mask> cones, const Shape& shape, PassPlan& pass,
+               std::vector<NodeId> nodes)
+      : graph_(graph),
+        cones_(cones),
+        shape_(shape),
+        pass_(pass),
+        layout_(pass.exchanged),
+        effort_(shape.effort(layout_.bits())) {
+    for (const NodeId id : nodes) {
+      const Node& node = graph.nodes()[id];
+      pass.cost += node.cost();
+      has_moves_ = has_moves_ || node.only_moves;
+      has_rotations_ = has_rotations_ || (node.kind == Node::Kind::Pauli && node.targets != 0);
+    }
+    frontier_.emplace(graph, cones, std::move(nodes));
+  }
+
+  void run() {
+    do {
+      add_stage();
+      frontier_->take(frontier_->ready_if(effort_.window, [](const Node&) { return false; }));
+    } while (!frontier_->empty());
+  }
+
+ private:
+  /// What a Flip costs where addressing does not do it.
+  static constexpr int flip_cost = 4;
+
+  struct Option {
+    Mask registers = 0;  ///< Wires.
+    std::vector<Mask> flips = {};
+    std::vector<NodeId> nodes = {};
+    double merit = 0;  ///< The share of its time that goes to work that a stage has to do.
+  };
+
+  Mask lanes() const { return layout_.lowest(shape_.lane_bits); }
+  Mask movable() const { return pass_.tile & ~lanes(); }
+  Mask reserved() const { return pass_.stages.empty() ? kept_from_registers(shape_, layout_) : lanes(); }
+
+  Mask filled(Mask registers) const {
+    return fill(registers, pass_.tile & ~reserved(), everything, shape_.register_bits, layout_, true);
+  }
+
+  void add_stage() {
+    StagePlan stage;
+    if (has_moves_ && !pass_.stages.empty()) {
+      stage.moves = frontier_->take(frontier_->ready_if(
+          effort_.window, [&](const Node& node) { return frontier_->only_moves(node, movable()); }));
+      std::erase_if(stage.moves, [&](NodeId id) { return graph_.nodes()[id].kind == Node::Kind::Term; });
+    }
+    Option best = on_wires({.rotations = true});
+    const auto consider = [&](Option other) {
+      if (other.merit > best.merit) best = std::move(other);
+    };
+    if (has_moves_) consider(on_wires({.rotations = true, .moves = movable()}));
+    if (has_rotations_) consider(for_rotations());
+
+    stage.registers = layout_.positions_of(best.registers);
+    stage.flips = std::move(best.flips);
+    const bool in_order = !stage.flips.empty();
+    pass_.stages.push_back(std::move(stage));
+    std::vector<NodeId> nodes = frontier_->take(std::move(best.nodes));
+    in_order ? add_steps(nodes) : order_steps(Frontier(graph_, cones_, std::move(nodes)), best.registers);
+  }
+
+  Option on_wires(Bars bars) {
+    const SetLimits limits{.size = shape_.lane_bits + shape_.register_bits,
+                           .required = lanes(),
+                           .excluded = reserved() & ~lanes()};
+    Option option{filled(frontier_->best_set(limits, effort_, bars).wires & ~lanes())};
+    option.nodes = frontier_->ready(lanes() | option.registers, effort_.window, bars);
+    if (has_moves_ && bars.moves == 0) leave_last_moves(option.nodes);
+    judge(option);
+    return option;
+  }
+
+  /// Gives each register bit the flips of a rotation, leaving out the lanes.
+  Option for_rotations() {
+    Option option;
+    const Mask lane_bits = bit(shape_.lane_bits) - 1;
+    const Mask unusable = layout_.positions_of(reserved());
+    std::vector<Mask> reduced;
+    option.nodes = frontier_->ready_if(effort_.window, [&](const Node& node) {
+      if (node.kind != Node::Kind::Pauli) return false;
+      const Mask flips = layout_.positions_of(node.targets & pass_.tile) & ~lane_bits;
+      if (flips == 0 || std::ranges::find(option.flips, flips) != option.flips.end()) return true;
+      Mask rest = flips & ~unusable;
+      for (const Mask vector : reduced) rest = std::min(rest, rest ^ vector);
+      if (rest == 0 || std::ssize(reduced) == shape_.register_bits) return false;
+      reduced.push_back(rest);
+      option.flips.push_back(flips);
+      option.registers |= bit(layout_.wire_at(highest_bit(rest)));
+      return true;
+    });
+    const Mask pivots = std::exchange(option.registers, filled(option.registers));
+    for_bits(layout_.positions_of(option.registers & ~pivots),
+             [&](int position) { option.flips.push_back(bit(position)); });
+    judge(option);
+    return option;
+  }
+
+  void judge(Option& option) const {
+    int work = 0;
+    int overhead = shape_.stage_cost();
+    for (const NodeId id : option.nodes) {
+      const Node& node = graph_.nodes()[id];
+      frontier_->only_moves(node, movable()) ? overhead += flip_cost : work += node.cost();
+    }
+    option.merit = static_cast<double>(work) / (work + overhead);
+    // A stage that ends the pass spares another.
+    if (option.nodes.size() == frontier_->nodes().size())
+      option.merit = static_cast<double>(work + 1) / (work + std::max(1, overhead - shape_.stage_cost()));
+  }
+
+  /// Leaves to the next stage's addressing the CXs that nothing in this one needs, unless a few are all that
+  /// is left of the pass.
+  void leave_last_moves(std::vector<NodeId>& ids) const {
+    std::vector<bool> kept(ids.size());
+    const auto keep = [&](NodeId id) {
+      const auto place = std::ranges::lower_bound(ids, id);
+      if (place != ids.end() && *place == id) kept[place - ids.begin()] = true;
+    };
+    int left = 0;
+    for (std::size_t i = ids.size(); i-- > 0;) {
+      const Node& node = graph_.nodes()[ids[i]];
+      const bool moves = frontier_->only_moves(node, movable());
+      if (!kept[i] && (moves || node.kind == Node::Kind::Term)) {
+        left += moves ? 1 : 0;
+        continue;
+      }
+      kept[i] = true;
+      std::ranges::for_each(graph_.inputs(node), keep);
+      keep(node.control_writer);
+    }
+    if (left == 0 || (ids.size() == frontier_->nodes().size() && left * flip_cost <= shape_.stage_cost()))
+      return;
+    std::size_t next = 0;
+    std::erase_if(ids, [&](NodeId) { return !kept[next++]; });
+  }
+
+  void add_steps(std::span<const NodeId> ids) {
+    for (const NodeId id : ids) {
+      const Node& node = graph_.nodes()[id];
+      if (node.kind == Node::Kind::Many) lead_with(layout_.positions_of(node.targets));
+      if (node.kind == Node::Kind::Term) continue;
+      StagePlan& stage = pass_.stages.back();
+      stage.steps.push_back({id});
+      stage.needed |= stage.flips.empty() ? layout_.positions_of(node.targets) : stage.registers;
+    }
+  }
+
+  /// The kernel takes a large matrix as if it acted on the first two register bits too, so these should be
+  /// targets. If an earlier one has fixed them otherwise, another stage is cheaper.
+  void lead_with(Mask targets) {
+    const StagePlan& last = pass_.stages.back();
+    if (!last.flips.empty()) {
+      if (((last.flips[0] | last.flips[1]) & ~targets) == 0) return;
+      pass_.stages.push_back({last.registers});
+    }
+    StagePlan& stage = pass_.stages.back();
+    for (const Mask some : {targets, stage.registers & ~targets})
+      for_bits(some, [&](int position) { stage.flips.push_back(bit(position)); });
+  }
+
+  /// Orders a stage's nodes so that few exchanges are needed to bring their targets out of the lanes.
+  void order_steps(Frontier waiting, Mask registers) {
+    constexpr std::size_t window = 128;
+    while (!waiting.empty()) {
+      const std::vector<NodeId> ready = waiting.take(waiting.ready(registers, window));
+      add_steps(ready);
+      if (!ready.empty()) continue;
+      const Mask targets = graph_.nodes()[waiting.nodes().front()].targets;
+      for_bits(targets & ~registers, [&](Wire entering) {
+        const auto upcoming = waiting.nodes().first(std::min(window, waiting.nodes().size()));
+        const Wire leaving = least_urgent(registers & ~targets, graph_, upcoming);
+        pass_.stages.back().steps.push_back({.from_registers = leaving, .from_lanes = entering});
+        pass_.stages.back().needed |= bit(layout_.position_of(leaving));
+        layout_.exchange(leaving, entering);
+        registers ^= bit(leaving) | bit(entering);
+      });
+    }
+  }
+
+  const Graph& graph_;
+  std::span<Mask> cones_;
+  const Shape& shape_;
+  PassPlan& pass_;
+  Layout& layout_;
+  Effort effort_;
+  std::optional<Frontier> frontier_;
+  bool has_moves_ = false;
+  bool has_rotations_ = false;
+};
+
+PassPlan plan_pass(const Graph& graph, std::span<Mask> cones, const Shape& shape, const Layout& layout,
+                   Mask tile, Mask flipped, std::vector<NodeId> nodes) {
+  PassPlan pass;
+  pass.tile = tile;
+  pass.bits_before = layout.bits();
+  pass.before = layout;
+  for_bits(flipped & ~layout.placed(), [&](Wire wire) { pass.before.place(wire); });
+  pass.exchanged = pass.before;
+  StagePlanner(graph, cones, shape, pass, std::move(nodes)).run();
+  pass.after = pass.exchanged;
+  return pass;
+}
+
+}  // namespace
+
+PassPlan plan_stages(const Graph& graph, std::span<Mask> cones, const Shape& shape, const Layout& layout,
+                     Mask tile, std::vector<NodeId> nodes) {
+  return plan_pass(graph, cones, shape, layout, tile, tile, std::move(nodes));
+}
+
+PassPlan plan_stages(const Graph& graph, std::span<Mask> cones, const Shape& shape, const Layout& layout,
+                     SlantedTile tile) {
+  Mask flipped = 0;
+  for (const Mask vector : tile.flips) flipped |= vector;
+  PassPlan pass = plan_pass(graph, cones, shape, layout, tile.wires, flipped, std::move(tile.nodes));
+  pass.slants = std::move(tile.flips);
+  ensure_write_back(pass, shape);
+  return pass;
+}
+
 void ensure_write_back(PassPlan& pass, const Shape& shape) {
   const Mask reserved = kept_from_registers(shape, pass.after);
   bool moves = false;
@@ -68,36 +273,12 @@ void ensure_write_back(PassPlan& pass, const Shape& shape) {
   // Without scratch between them, one thread's writes would race with another's reads.
   const bool races = moves && pass.stages.size() == 1;
   if (!races && (wires_at(pass.stages.back().registers, pass.exchanged) & reserved) == 0) return;
-  const Mask registers = fill(0, pass.tile & ~reserved, everything, shape.register_bits, pass.after, true);
-  pass.stages.push_back({pass.exchanged.positions_of(registers)});
-}
-
-}  // namespace
-
-PassPlan plan_stages(const Graph& graph, std::span<Mask> cones, const Shape& shape, const Layout& layout,
-                     Mask tile, std::vector<NodeId> nodes) {
-  PassPlan pass;
-  pass.tile = tile;
-  pass.bits_before = layout.bits();
-  pass.before = layout;
-  for_bits(tile & ~layout.placed(), [&](Wire wire) { pass.before.place(wire); });
-  for (const NodeId id : nodes) pass.cost += graph.nodes()[id].cost();
-
-  Layout& current = pass.exchanged = pass.before;
-  const Effort effort = shape.effort(current.bits());
-  Frontier frontier(graph, cones, std::move(nodes));
-  do {
-    const Mask lanes = current.lowest(shape.lane_bits);
-    const Mask reserved = pass.stages.empty() ? kept_from_registers(shape, current) : lanes;
-    const SetLimits limits{
-        .size = shape.lane_bits + shape.register_bits, .required = lanes, .excluded = reserved & ~lanes};
-    const Mask chosen = frontier.best_set(limits, effort).wires & ~lanes;
-    const Mask registers = fill(chosen, tile & ~reserved, everything, shape.register_bits, current, true);
-    const Frontier steps(graph, cones, frontier.take(lanes | registers, effort.window));
-    pass.stages.push_back(order_steps(graph, steps, registers, current));
-  } while (!frontier.empty());
-  pass.after = current;
-  return pass;
+  if (pass.stages.size() == 1 || (wires_at(pass.stages.back().needed, pass.exchanged) & reserved) != 0)
+    pass.stages.emplace_back();
+  StagePlan& last = pass.stages.back();
+  last.registers =
+      pass.exchanged.positions_of(fill(wires_at(last.needed, pass.exchanged), pass.tile & ~reserved,
+                                       everything, shape.register_bits, pass.after, true));
 }
 
 Mask complete_tile(Mask needed, const Shape& shape, const Layout& layout, PassPlan* previous) {
@@ -106,7 +287,7 @@ Mask complete_tile(Mask needed, const Shape& shape, const Layout& layout, PassPl
   // Wires in the last stage's registers would cost coalesced threads one more stage to write to the lowest
   // bits.
   const Mask awkward =
-      previous != nullptr && shape.coalesced ? wires_at(previous->stages.back().registers, layout) : 0;
+      previous != nullptr && shape.coalesced ? wires_at(previous->stages.back().needed, layout) : 0;
   const Mask easy = at_hand & ~awkward;
   Mask tile = fill(needed, easy, at_hand, shape.low_bits, layout, false);
   tile = fill(tile, at_hand, at_hand, shape.low_bits, layout, false);

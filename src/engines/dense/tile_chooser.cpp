@@ -20,7 +20,7 @@ std::vector<NodeId> all_nodes(const Graph& graph) {
 Effort Shape::effort(int bits) const {
   const int duration = bits - speed_bits;
   if (hasty || duration < 18) return {256, 1};
-  return duration < 22 ? Effort{1024, 3} : Effort{pass_window, 12};
+  return duration < 22 ? Effort{1024, 3} : Effort{pass_window, 4};
 }
 
 Shape shape_for(const kernels::Geometry& geometry, int num_qubits, std::uint64_t amplitude_bytes,
@@ -37,7 +37,10 @@ Shape shape_for(const kernels::Geometry& geometry, int num_qubits, std::uint64_t
 }
 
 TileChooser::TileChooser(const Graph& graph, std::span<Mask> cones, const Shape& shape, Mask placed)
-    : frontier_(graph, cones, all_nodes(graph)), shape_(shape), placed_(placed) {
+    : graph_(graph), frontier_(graph, cones, all_nodes(graph)), shape_(shape), placed_(placed) {
+  // The passes over a state that is still small decide what is left for those over all of it.
+  for (const Node& node : graph.nodes()) placed |= node.targets;
+  effort_ = shape.effort(std::popcount(placed));
   plan_growth();
 }
 
@@ -62,7 +65,8 @@ void TileChooser::plan_growth() {
   }
 }
 
-Mask TileChooser::choose(Mask previous, Mask lanes) {
+SetChoice TileChooser::choose(Mask previous, Mask lanes) {
+  frontier_.find_overtakable(pass_window);
   SetLimits limits{.size = shape_.tile_bits,
                    .required = lanes,
                    .at_hand = previous,
@@ -70,16 +74,43 @@ Mask TileChooser::choose(Mask previous, Mask lanes) {
   while (true) {
     limits.excluded = 0;
     for (const Wire wire : held_back_) limits.excluded |= bit(wire);
-    const SetChoice choice = frontier_.best_set(limits, shape_.effort(std::popcount(placed_)));
+    const SetChoice choice = frontier_.best_set(limits, effort_);
     // A thin pass is still worth making while the state is much smaller than it will be.
-    if (held_back_.empty() || choice.cost > shape_.pass_cost >> (held_back_.size() + 1)) return choice.wires;
+    if (held_back_.empty() || choice.cost > shape_.pass_cost >> (held_back_.size() + 1)) return choice;
     held_back_.pop_back();
   }
 }
 
 std::vector<NodeId> TileChooser::take(Mask tile) {
   placed_ |= tile;
-  return frontier_.take(tile, pass_window);
+  std::vector<NodeId> nodes = frontier_.take(frontier_.ready(tile, pass_window));
+  frontier_.mark_overtaken(pass_window);
+  return nodes;
+}
+
+std::optional<SlantedTile> TileChooser::take_slanted(const Layout& layout, const SetChoice& rival) {
+  if (!graph_.has_rotations()) return std::nullopt;
+  const auto size = static_cast<std::size_t>(shape_.tile_bits);
+  Basis basis;
+  for_bits(layout.lowest(shape_.low_bits), [&](Wire wire) { basis.include(bit(wire), size); });
+  int cost = 0;
+  Mask flipped = 0;
+  std::vector<NodeId> nodes = frontier_.ready_if(effort_.window, [&](const Node& node) {
+    if (node.kind != Node::Kind::Pauli || !basis.include(node.targets, size)) return false;
+    cost += node.cost();
+    flipped |= node.targets;
+    return true;
+  });
+  if (cost <= rival.cost) return std::nullopt;
+
+  placed_ |= flipped;
+  std::erase_if(held_back_, [&](Wire wire) { return has(flipped, wire); });
+  for (int position = 0; position < layout.bits(); ++position)
+    basis.include(bit(layout.wire_at(position)), size);
+  for_bits(flipped, [&](Wire wire) { basis.include(bit(wire), size); });
+  SlantedTile tile{.flips = basis.vectors(), .nodes = frontier_.take(std::move(nodes))};
+  for (const Mask vector : tile.flips) tile.wires |= bit(std::countr_zero(vector));
+  return tile;
 }
 
 }  // namespace psifos::dense

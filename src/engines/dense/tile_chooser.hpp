@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engines/dense/frontier.hpp"
+#include "engines/dense/layout.hpp"
 #include "kernels/amplitudes/pass.hpp"
 
 namespace psifos::dense {
@@ -14,11 +16,22 @@ struct Shape : kernels::Geometry {
 
   /// The planning that is worth its time for a state of 2^bits amplitudes.
   Effort effort(int bits) const;
+
+  /// A trip through scratch, in multiply-adds for each amplitude.
+  int stage_cost() const { return coalesced ? 16 : 8; }
 };
 
 /// Never depends on the thread count, since the tile size decides the order of rounding.
 Shape shape_for(const kernels::Geometry& geometry, int num_qubits, std::uint64_t amplitude_bytes,
                 std::uint64_t cache_bytes);
+
+/// A tile for Pauli rotations that flip more wires than a tile has bits. Each of its bits flips a wire of
+/// `wires`, and with it some that are not.
+struct SlantedTile {
+  Mask wires = 0;
+  std::vector<Mask> flips;  ///< A Basis, whose pivots are `wires`.
+  std::vector<NodeId> nodes;
+};
 
 /// Decides which wires each pass holds in its tiles, and so which nodes it runs.
 class TileChooser {
@@ -30,7 +43,10 @@ class TileChooser {
 
   /// The wires that the next pass needs: all of `lanes`, and leaving room for shape.low_bits wires of
   /// `previous`, since the lowest bits are in every tile and only the previous pass can refill them.
-  Mask choose(Mask previous, Mask lanes);
+  SetChoice choose(Mask previous, Mask lanes);
+
+  /// Takes a pass of nothing but Pauli rotations, if that does more than `rival`, a choice of wires.
+  std::optional<SlantedTile> take_slanted(const Layout& layout, const SetChoice& rival);
 
   /// The nodes of a pass over `tile`, which holds at least what choose asked for.
   std::vector<NodeId> take(Mask tile);
@@ -38,9 +54,11 @@ class TileChooser {
  private:
   void plan_growth();
 
+  const Graph& graph_;
   Frontier frontier_;
   const Shape& shape_;
   Mask placed_;
+  Effort effort_;
   std::vector<Wire> held_back_;  ///< Wires to place as late as possible; the first is the last placed.
 };
 

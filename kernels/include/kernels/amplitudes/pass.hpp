@@ -57,7 +57,19 @@ enum Code : std::uint8_t {
   Flip = 46,      ///< Conditional: swaps a and b in the lanes whose real at `data` is not zero.
   Matrix1 = 50,   ///< Conditional: a 2x2 matrix of packed coefficients.
   Scale = 54,     ///< Conditional: multiplies by a packed coefficient.
+  /// Conditional: mixes the register bits in `shift`, which has the first two, in the lanes whose real at
+  /// `data` is not zero. For every four registers in `slots`, `table` has their four rows, column by column.
+  MatrixN = Scale + 1,
+  /// (a, b) = (c a + s b, c b - s a), with i s for both s and -s if `shift` is set. The lanes' numbers in b
+  /// are first XORed with `slots`, and then back. One past the last register bit stands for none: then b is
+  /// a. c + i s is a packed coefficient of `table`. Bit i of its number is the parity of the context within
+  /// the `mask` of instruction i of the next `more`. For register k, that number is XORed with byte k % 8 of
+  /// `key` and byte k / 8 of `mask`.
+  Rotate = MatrixN + 1,
 };
+
+/// The key of a conditional instruction that runs if (context & mask) has an odd number of ones.
+constexpr std::uint64_t where_odd = UINT64_MAX;
 
 /// Numbers the pairs low < high of register bits.
 constexpr int pair_index(int low, int high) {
@@ -76,6 +88,7 @@ struct alignas(16) Instruction {
 };
 
 /// Where a group's amplitudes lie: offsets[groups + group], XOR slot[j] for each register bit j that is set.
+/// In the state, that is XORed with the tile's number, spread over the bits outside Pass::tile_mask.
 /// Offsets count amplitudes in the state, and lane vectors in scratch.
 struct Addressing {
   std::uint64_t slot[max_register_bits] = {};

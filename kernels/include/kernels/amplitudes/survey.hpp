@@ -31,12 +31,13 @@ struct Survey {
   std::vector<SurveyBatch> batches;
 };
 
-/// Adds coefficient * (-1)^parity(i & signs) * state[i] to the amplitude at i ^ flips.
+/// Adds coefficient * (-1)^parity(i & signs) * state[i] to the amplitude at i ^ flips. Terms cost least next
+/// to others with the same `flips` and `imaginary`.
 struct ImageTerm {
   std::uint64_t flips = 0;
   std::uint64_t signs = 0;
-  double real = 0;
-  double imaginary = 0;
+  double coefficient = 0;
+  bool imaginary = false;  ///< The coefficient stands for itself times i.
 };
 
 }  // namespace psifos::kernels

@@ -12,9 +12,9 @@
 namespace psifos::adjoint {
 namespace {
 
-/// In multiply-adds for each amplitude of the doubled state. An image is summed without SIMD.
+/// In multiply-adds for each amplitude of the doubled state.
 constexpr double operations_per_string = 5;
-constexpr double operations_per_image_term = 25;
+constexpr double operations_per_image_term = 3;
 constexpr double sweeps_per_round = 3;
 constexpr double seconds_to_schedule_round = 3e-5;
 

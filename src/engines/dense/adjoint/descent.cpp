@@ -36,6 +36,7 @@ Observable without_exponent(Observable observable, int exponent) {
 Descent::Descent(const Region& region, const TangentsOf& tangents_of, std::size_t num_parameters,
                  const StateContext& context)
     : region_(region),
+      tangents_of_(tangents_of),
       context_(context),
       num_parameters_(num_parameters),
       rounds_(backward_rounds(region.num_qubits, region.gates, tangents_of)) {}
@@ -90,7 +91,7 @@ void Descent::take_step(const Observable& varying, int exponent, Expectation& ex
   } else if (const Round& round = rounds_[(next_step_ - FirstRound) / 2];
              (next_step_ - FirstRound) % 2 == 0) {
     ++next_step_;
-    return state_->apply(round.gates);
+    return state_->apply(round.gates());
   } else if (!round.probes.empty()) {
     const std::vector<double> values = state_->expectations(round.strings);
     for (const Probe& probe : round.probes) {
@@ -115,8 +116,9 @@ bool Descent::has_advanced() const {
 std::string Descent::outline() const {
   checkpoint::Writer out;
   for (const Round& round : rounds_) {
-    out.number(round.gates.size());
-    for (const Gate& gate : round.gates) {
+    const std::vector<Gate> gates = round.gates();
+    out.number(gates.size());
+    for (const Gate& gate : gates) {
       out.number(static_cast<std::uint64_t>(gate.kind));
       out.numbers(gate.targets);
     }
@@ -138,8 +140,17 @@ void Descent::save(checkpoint::Writer& out) {
 
 bool Descent::load(checkpoint::Reader& in) {
   const std::string saved_outline = in.text();
-  image_is_scaled_ = saved_outline == outline().append(scaled_mark);
-  if (!image_is_scaled_ && saved_outline != outline()) return false;
+  const auto matches = [&] { return saved_outline == outline().append(image_is_scaled_ ? scaled_mark : ""); };
+  image_is_scaled_ = saved_outline.ends_with(scaled_mark);
+  if (!matches()) {
+    std::vector<Round> usual = std::exchange(
+        rounds_, backward_rounds(region_.num_qubits, region_.gates, tangents_of_, Ladders::OnlyZZ));
+    if (!matches()) {
+      rounds_ = std::move(usual);
+      image_is_scaled_ = false;
+      return false;
+    }
+  }
   const auto read = [&](std::size_t count) {
     std::vector<Expectation> expectations = read_expectations(in, count);
     for (const Expectation& each : expectations)

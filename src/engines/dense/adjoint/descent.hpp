@@ -40,6 +40,7 @@ class Descent final : public checkpoint::ResumableWork {
   std::string outline() const;
 
   const Region& region_;
+  const TangentsOf& tangents_of_;
   const StateContext& context_;
   std::size_t num_parameters_;
   std::vector<Round> rounds_;

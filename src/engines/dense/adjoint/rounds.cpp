@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <optional>
 
 #include "circuit/gate_traits.hpp"
 #include "circuit/one_qubit.hpp"
+#include "circuit/rotation_finder.hpp"
 
 // A small gate exp(-i e P / 2) changes <psi|H|psi> at the rate Im <psi|H P|psi>, which is -1/2 times the
 // expectation of P with Y on the top qubit, wherever in the circuit both halves have been taken back to.
@@ -62,32 +64,63 @@ Gate inverse_of(Gate gate) {
   return gate;
 }
 
+/// A gate with one angle turns about its own axis, even where that has been moved.
+GateKind kind_of(const Tangent& tangent, const Gate& gate) {
+  return gate.angles.size() == 1 ? gate.kind : tangent.kind;
+}
+
+/// A rotation that the ladder around it has given another axis.
+struct Moved {
+  const Gate* gate = nullptr;
+  PauliBits axis;
+  std::span<const Tangent> tangents;
+
+  double sign() const { return axis.negative ? -1 : 1; }
+};
+
 class Scheduler {
  public:
   explicit Scheduler(std::uint32_t num_qubits) : top_(num_qubits), wires_(num_qubits) {}
 
-  /// Takes the gates from the last to the first.
-  void add(const Gate& gate, std::span<const Tangent> tangents) {
+  /// Takes the gates from the last to the first. The tangents count `sign` times.
+  void add(const Gate& gate, std::span<const Tangent> tangents, double sign = 1) {
+    close_block();
     if (gate.targets.empty() && gate.controls.empty()) return;
     const bool alone = gate.targets.size() == 1 && gate.controls.empty();
-    if (alone && wires_[gate.targets[0]].run) return extend_run(gate, tangents);
+    if (alone && wires_[gate.targets[0]].run) return extend_run(gate, tangents, sign);
     if (gate.controls.size() > most_expanded_controls && !tangents.empty()) return add_wide(gate, tangents);
 
     std::size_t round = 0;
     for_each_wire(gate,
                   [&](Wire& wire, std::optional<Axis> axis) { round = std::max(round, wire.opens(axis)); });
-    at(round).gates.push_back(inverse_of(gate));
+    at(round).steps.emplace_back(inverse_of(gate));
     for_each_wire(gate, [&](Wire& wire, std::optional<Axis> axis) {
       wire.run.reset();
       wire.wait_until(round);
       if (!tangents.empty()) wire.ask(round, axis);
     });
     for (const Tangent& tangent : tangents)
-      probe(round, under_controls(generator_of(tangent.kind, gate.targets), gate.controls), tangent, 1);
+      probe(round, under_controls(generator_of(kind_of(tangent, gate), gate.targets), gate.controls), tangent,
+            sign);
     if (alone && !tangents.empty()) wires_[gate.targets[0]].run = Run{round, one_qubit::identity};
   }
 
+  void add(const Moved& rotation) {
+    const PauliBits& axis = rotation.axis;
+    if (std::has_single_bit(axis.qubits()) && rotation.gate->controls.empty()) {
+      const PauliRotation alone{axis.string(), {angle_of(rotation)}, {}};
+      return add(lowered(alone).front(), rotation.tangents, rotation.sign());
+    }
+    const auto joins = [&](const Moved& other) {
+      return axis.flips != 0 && axis.flips == other.axis.flips && axis.commutes_with(other.axis);
+    };
+    // Among strings with the same flips, commuting is transitive.
+    if (!block_.empty() && !joins(block_.front())) close_block();
+    block_.push_back(rotation);
+  }
+
   std::vector<Round> finish() && {
+    close_block();
     while (!rounds_.empty() && rounds_.back().probes.empty()) rounds_.pop_back();
     return std::move(rounds_);
   }
@@ -127,6 +160,49 @@ class Scheduler {
     for (const Control& control : gate.controls) visit(wires_[control.qubit], Axis::Z);
   }
 
+  static double angle_of(const Moved& rotation) {
+    return rotation.sign() * rotation.gate->power * rotation.gate->angles[0].value;
+  }
+
+  /// Rotations that commute are undone in one round, although their factors on a wire may not commute.
+  void close_block() {
+    if (block_.empty()) return;
+    std::array<std::uint64_t, 3> with_axis{};
+    bool asks = false;
+    for (const auto& [gate, axis, tangents] : block_) {
+      with_axis[static_cast<std::size_t>(Axis::X)] |= axis.flips & ~axis.signs;
+      with_axis[static_cast<std::size_t>(Axis::Y)] |= axis.flips & axis.signs;
+      with_axis[static_cast<std::size_t>(Axis::Z)] |= axis.signs & ~axis.flips;
+      for (const Control& control : gate->controls)
+        with_axis[static_cast<std::size_t>(Axis::Z)] |= std::uint64_t{1} << control.qubit;
+      asks = asks || !tangents.empty();
+    }
+    const auto for_each_touched = [&](const auto& visit) {
+      for (Qubit qubit = 0; qubit < top_; ++qubit) {
+        const auto touches = [&](std::uint64_t qubits) { return (qubits >> qubit & 1) != 0; };
+        const auto count = std::ranges::count_if(with_axis, touches);
+        const auto first = static_cast<Axis>(std::ranges::find_if(with_axis, touches) - with_axis.begin());
+        if (count > 0) visit(wires_[qubit], count == 1 ? std::optional(first) : std::nullopt);
+      }
+    };
+    std::size_t round = 0;
+    for_each_touched(
+        [&](Wire& wire, std::optional<Axis> axis) { round = std::max(round, wire.opens(axis)); });
+    for_each_touched([&](Wire& wire, std::optional<Axis> axis) {
+      wire.run.reset();
+      wire.wait_until(round);
+      if (asks) wire.ask(round, axis);
+    });
+    for (const Moved& rotation : block_) {
+      const PauliString string = rotation.axis.string();
+      const std::vector<Control>& controls = rotation.gate->controls;
+      at(round).steps.emplace_back(PauliRotation{string, {-angle_of(rotation)}, controls});
+      for (const Tangent& tangent : rotation.tangents)
+        probe(round, under_controls({{1, string}}, controls), tangent, rotation.sign());
+    }
+    block_.clear();
+  }
+
   Round& at(std::size_t round) {
     if (round >= rounds_.size()) {
       rounds_.resize(round + 1);
@@ -148,23 +224,24 @@ class Scheduler {
     }
   }
 
-  void extend_run(const Gate& gate, std::span<const Tangent> tangents) {
+  void extend_run(const Gate& gate, std::span<const Tangent> tangents, double sign) {
     const Qubit qubit = gate.targets[0];
     std::optional<Run>& run = wires_[qubit].run;
     if (!run) return;
     const std::size_t round = run->round;
     const Matrix2 product = run->product =
         one_qubit::times(run->product, one_qubit::fixed(target_matrix(gate)));
-    at(round + 1).gates.push_back(inverse_of(gate));
+    at(round + 1).steps.emplace_back(inverse_of(gate));
     wires_[qubit].wait_until(round + 1);
     for (const Tangent& tangent : tangents) {
-      const std::optional<Axis> axis = axis_of(tangent.kind, 0);
+      const std::optional<Axis> axis = axis_of(kind_of(tangent, gate), 0);
       if (!axis) continue;
       const auto parts = one_qubit::parts_of(
           one_qubit::conjugated(one_qubit::paulis[static_cast<std::size_t>(*axis)], product));
       for (const Axis part : {Axis::X, Axis::Y, Axis::Z}) {
         const double size = parts[static_cast<std::size_t>(part)];
-        if (std::abs(size) > one_qubit::negligible_part) probe(round, {{size, {{qubit, part}}}}, tangent, 1);
+        if (std::abs(size) > one_qubit::negligible_part)
+          probe(round, {{size, {{qubit, part}}}}, tangent, sign);
       }
     }
   }
@@ -173,9 +250,9 @@ class Scheduler {
   void add_wide(const Gate& gate, std::span<const Tangent> tangents) {
     const std::size_t round = rounds_.size();
     const Gate mirror{.kind = GateKind::Z, .targets = {top_}, .controls = gate.controls};
-    at(round).gates.push_back(inverse_of(gate));
-    at(round + 1).gates.push_back(mirror);
-    at(round + 2).gates.push_back(mirror);
+    at(round).steps.emplace_back(inverse_of(gate));
+    at(round + 1).steps.emplace_back(mirror);
+    at(round + 2).steps.emplace_back(mirror);
     for (const Tangent& tangent : tangents) {
       Observable generator = generator_of(tangent.kind, gate.targets);
       // Where the controls hold, a control's Z is a constant, and it keeps a phase from being dropped.
@@ -195,6 +272,7 @@ class Scheduler {
 
   Qubit top_;
   std::vector<Wire> wires_;
+  std::vector<Moved> block_;
   std::vector<Round> rounds_;
   std::vector<std::map<PauliString, std::size_t>> places_;  ///< Of each round's strings.
 };
@@ -214,18 +292,43 @@ std::optional<Gate> as_zz_rotation(std::span<const Gate> three) {
   return whole;
 }
 
-}  // namespace
-
-std::vector<Round> backward_rounds(std::uint32_t num_qubits, std::span<const Gate> gates,
-                                   const TangentsOf& tangents_of) {
-  Scheduler scheduler(num_qubits);
+void add_with_zz_rotations(Scheduler& scheduler, std::span<const Gate> gates, const TangentsOf& tangents_of) {
   while (!gates.empty()) {
-    // An RZ's tangent, on two targets, is that of an RZZ.
     const std::optional<Gate> whole = gates.size() >= 3 ? as_zz_rotation(gates.last(3)) : std::nullopt;
     const Gate& gate = whole ? *whole : gates.back();
     scheduler.add(gate, tangents_of(gate));
     gates = gates.first(gates.size() - (whole ? 3 : 1));
   }
+}
+
+void add_with_rotations(Scheduler& scheduler, std::span<const Gate> gates, const TangentsOf& tangents_of) {
+  const std::vector<KeptGate> kept =
+      find_rotations(gates, [&](const Gate& gate) { return !tangents_of(gate).empty(); });
+  for (auto next = kept.rbegin(); next != kept.rend(); ++next) {
+    const Gate& gate = gates[next->index];
+    next->axis ? scheduler.add({&gate, *next->axis, tangents_of(gate)})
+               : scheduler.add(gate, tangents_of(gate));
+  }
+}
+
+}  // namespace
+
+std::vector<Gate> Round::gates() const {
+  std::vector<Gate> all;
+  for (const auto& step : steps) {
+    if (const auto* gate = std::get_if<Gate>(&step)) {
+      all.push_back(*gate);
+    } else {
+      std::ranges::move(lowered(std::get<PauliRotation>(step)), std::back_inserter(all));
+    }
+  }
+  return all;
+}
+
+std::vector<Round> backward_rounds(std::uint32_t num_qubits, std::span<const Gate> gates,
+                                   const TangentsOf& tangents_of, Ladders ladders) {
+  Scheduler scheduler(num_qubits);
+  (ladders == Ladders::All ? add_with_rotations : add_with_zz_rotations)(scheduler, gates, tangents_of);
   return std::move(scheduler).finish();
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <span>
+#include <variant>
 #include <vector>
 
+#include "circuit/pauli_rotation.hpp"
 #include "circuit/tangents.hpp"
 #include "execute/region.hpp"
 
@@ -17,14 +19,22 @@ struct Probe {
 
 /// Gates to undo, and then one query.
 struct Round {
-  std::vector<Gate> gates;
+  std::vector<std::variant<Gate, PauliRotation>> steps;
   std::vector<PauliString> strings;
   std::vector<Probe> probes;
+
+  std::vector<Gate> gates() const;
+};
+
+/// Which ladders of Clifford gates around a rotation count as one Pauli rotation.
+enum class Ladders : std::uint8_t {
+  All,
+  OnlyZZ,  ///< As in the first release, whose checkpoints count its rounds.
 };
 
 /// Takes |0>|psi> + |1>H|psi> back through the gates that made |psi>, in few rounds, since every query ends
 /// a pass over the state. The first factor is qubit `num_qubits`.
 std::vector<Round> backward_rounds(std::uint32_t num_qubits, std::span<const Gate> gates,
-                                   const TangentsOf& tangents_of);
+                                   const TangentsOf& tangents_of, Ladders ladders = Ladders::All);
 
 }  // namespace psifos::adjoint
