@@ -129,6 +129,59 @@ nb::object probabilities_in(const BoundResult& bound, std::size_t row) {
                         view(bound, table->weights().data(), {table->size()}));
 }
 
+/// By row, shot and word.
+nb::object all_shots_in(const BoundResult& bound) {
+  const std::optional<ShotTable>& first = bound.at(0).shots;
+  if (!first) throw nb::value_error("the result has no shots");
+  const std::size_t words = words_for(first->width());
+  if (bound.size() == 1) return view(bound, first->row(0).data(), {1, first->shots(), words});
+  std::span<std::uint64_t> entries;
+  nb::object array = new_array(nb::make_tuple(bound.size(), first->shots(), words), "uint64", entries);
+  auto next = entries.begin();
+  for (const Row& row : bound.result.rows)
+    next = std::copy_n(row.shots.value().row(0).data(), first->shots() * words, next);
+  return array;
+}
+
+/// The row, the words and the probability of each outcome that can occur.
+nb::tuple all_probabilities_in(const BoundResult& bound) {
+  const std::optional<Distribution>& first = bound.at(0).probabilities;
+  if (!first) throw nb::value_error("the result has no probabilities");
+  const std::size_t width = words_for(first->width());
+  std::size_t count = 0;
+  for (const Row& row : bound.result.rows) count += row.probabilities.value().size();
+  std::span<std::int64_t> rows;
+  std::span<std::uint64_t> words;
+  std::span<double> weights;
+  nb::tuple arrays = nb::make_tuple(new_array(nb::make_tuple(count), "int64", rows),
+                                    new_array(nb::make_tuple(count, width), "uint64", words),
+                                    new_array(nb::make_tuple(count), "float64", weights));
+  std::size_t at = 0;
+  for (std::size_t row = 0; row < bound.size(); ++row) {
+    const Distribution& table = bound.at(row).probabilities.value();
+    std::ranges::fill(rows.subspan(at, table.size()), static_cast<std::int64_t>(row));
+    std::copy_n(table.outcome(0).data(), table.size() * width, words.subspan(at * width).begin());
+    std::ranges::copy(table.weights(), weights.subspan(at).begin());
+    at += table.size();
+  }
+  return arrays;
+}
+
+/// The size and kind of one row's error, or of the largest.
+nb::tuple error_in(const BoundResult& bound, std::optional<std::size_t> row) {
+  double largest = 0;
+  ErrorKind its_kind = ErrorKind::None;
+  for (std::size_t k = row.value_or(0); k < (row ? *row + 1 : bound.size()); ++k) {
+    const Row& own = bound.at(k);
+    const auto [size, kind] = bound.result.is_sweep ? overall_error(own) : overall_error(bound.result);
+    if (kind == ErrorKind::None || (its_kind != ErrorKind::None && size <= largest)) continue;
+    largest = size;
+    its_kind = kind;
+  }
+  if (its_kind == ErrorKind::None) return nb::make_tuple(0.0, nb::none());
+  return nb::make_tuple(largest, its_kind == ErrorKind::Bound ? "bound" : "standard_error");
+}
+
 nb::dict amplitudes_in(const BoundResult& bound, std::size_t row) {
   nb::dict amplitudes;
   const std::vector<Complex>& found = bound.at(row).small_outputs.amplitudes;
@@ -236,16 +289,12 @@ void bind_result(nb::module_& module) {
              const SharedValues& values = self.at(row).parameters;
              return std::vector(values.begin(), values.end());
            })
-      .def("error",
-           [](const BoundResult& self, std::size_t row) {
-             const Row& own = self.at(row);
-             const auto [size, kind] = self.result.is_sweep ? overall_error(own) : overall_error(self.result);
-             if (kind == ErrorKind::None) return nb::make_tuple(0.0, nb::none());
-             return nb::make_tuple(size, kind == ErrorKind::Bound ? "bound" : "standard_error");
-           })
+      .def("error", error_in, arg("row") = nb::none())
       .def("shots", shots_in)
+      .def("all_shots", all_shots_in)
       .def("counts", counts_in)
       .def("probabilities", probabilities_in)
+      .def("all_probabilities", all_probabilities_in)
       .def("amplitudes", amplitudes_in)
       .def("density_matrices", density_matrices_in)
       .def("entropies", entropies_in)
@@ -256,9 +305,9 @@ void bind_result(nb::module_& module) {
       .def("keys", keys_of);
 }
 
-SweepTable sweep_of(std::vector<std::string> names, const Array<double, 2>& values) {
-  return {std::move(names), values.shape(0),
-          SharedValues(std::vector(values.data(), values.data() + values.size()))};
+/// A copy, since Python may write to the array while the result lives.
+SharedValues values_of(const Array<double, 2>& table) {
+  return SharedValues(std::vector(table.data(), table.data() + table.size()));
 }
 
 /// Makes the array that the run writes its state to.
@@ -286,7 +335,8 @@ BoundResult run_circuit(const Builder& builder, Options options,
                         const std::vector<const PauliSum*>& observables,
                         const std::optional<Array<double, 2>>& values, const noise::Model* model, bool state,
                         bool explains, nb::handle warn, const std::optional<Array<Complex, 1>>& initial,
-                        const std::optional<std::vector<std::string>>& columns, double seconds_spent) {
+                        const std::optional<std::vector<std::string>>& columns, double seconds_spent,
+                        const std::optional<Array<double, 2>>& cotangents) {
   const Call call;
   const Stopwatch stopwatch;
   const Circuit& circuit = builder.finished();
@@ -297,7 +347,9 @@ BoundResult run_circuit(const Builder& builder, Options options,
   }
   if (model != nullptr) request.noise = std::make_shared<const noise::Model>(*model);
   if (initial) request.initial_state = entries_of(*initial);
-  if (values) request.sweep = sweep_of(columns ? *columns : circuit.parameters, *values);
+  if (values)
+    request.sweep = SweepTable{columns ? *columns : circuit.parameters, values->shape(0), values_of(*values)};
+  if (cotangents) request.cotangents = values_of(*cotangents);
   BoundResult bound;
   if (state) {
     const auto make = options.precision == Precision::Single ? state_array<float> : state_array<double>;
@@ -387,7 +439,7 @@ void bind(nb::module_& module) {
   module.def("run", run_circuit, arg("circuit"), arg("options"), arg("observables") = nb::tuple(),
              arg("rows") = nb::none(), arg("noise") = nb::none(), arg("state") = false,
              arg("explain") = false, arg("warn") = nb::none(), arg("initial") = nb::none(),
-             arg("columns") = nb::none(), arg("seconds_spent") = 0.0);
+             arg("columns") = nb::none(), arg("seconds_spent") = 0.0, arg("cotangents") = nb::none());
 }
 
 }  // namespace

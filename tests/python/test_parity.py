@@ -41,6 +41,7 @@ RUN_ARGUMENTS = {
     "state": "Request::final_state",
     "initial": "Request::initial_state",
     "seconds_spent": "Simulator::options",  # C++ reads apart, and takes them off the time limit itself.
+    "cotangents": "Expectation::gradient",  # A C++ program weighs the gradients itself.
     "explain": "Simulator::explain",
     "warn": "Callbacks::warning",
 }

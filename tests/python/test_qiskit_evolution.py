@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import AnnotatedOperation, ControlModifier, InverseModifier, Parameter, PowerModifier
-from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import Operator, SparsePauliOp, Statevector, random_pauli_list
-from qiskit.synthesis import MatrixExponential, QDrift, SuzukiTrotter
+from qiskit.circuit.library import PauliEvolutionGate, PauliProductRotationGate
+from qiskit.quantum_info import Operator, Pauli, SparsePauliOp, Statevector, random_pauli_list
+from qiskit.synthesis import LieTrotter, MatrixExponential, QDrift, SuzukiTrotter
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_support import applied, scrambled
 from scipy.sparse.linalg import expm_multiply
@@ -153,3 +153,28 @@ def test_an_unknown_meaning_is_refused():
     for call in (PsifosBackend, lambda **option: psifos.run(QuantumCircuit(1), **option)):
         with pytest.raises(InputError, match="evolution is 'trotter'"):
             call(evolution="trotter")
+
+
+@pytest.mark.parametrize("synthesis", [LieTrotter(reps=3), SuzukiTrotter(4, 2, preserve_order=False)])
+def test_a_trotter_formula_is_taken_as_rotations_without_its_gates(synthesis, monkeypatch):
+    hamiltonian = SparsePauliOp(["XYZ", "IZZ", "III", "YIX"], [0.7, -0.4, 0.3, 0.9])
+
+    def circuit_of(gate):
+        inverse = AnnotatedOperation(gate, [InverseModifier(), ControlModifier(1, 0)])
+        return scrambled(4).compose(gate, [2, 0, 1]).compose(inverse)
+
+    gates = PauliEvolutionGate(hamiltonian, 0.6, synthesis=synthesis).definition.to_gate()
+    expected = Statevector(circuit_of(gates)).data
+    monkeypatch.setattr(PauliEvolutionGate, "_define", None)
+    for time, param in [(0.6, None), (Parameter("t"), {"t": 0.6})]:
+        circuit = circuit_of(PauliEvolutionGate(hamiltonian, time, synthesis=synthesis))
+        state = psifos.run(circuit, state=True, evolution="formula", param=param).state
+        np.testing.assert_allclose(state, expected, atol=1e-12)
+
+
+def test_a_product_rotation_is_taken_without_its_gates(monkeypatch):
+    gate = PauliProductRotationGate(Pauli("-XIZY"), 0.7)
+    circuit = scrambled(4).compose(gate, [2, 0, 3, 1])
+    expected = Statevector(circuit).data
+    monkeypatch.setattr(PauliProductRotationGate, "definition", None)
+    np.testing.assert_allclose(psifos.run(circuit, state=True).state, expected, atol=1e-12)

@@ -176,6 +176,50 @@ def test_a_seed_repeats_and_no_two_rows_or_pubs_share_draws(parameterized):
         )
 
 
+def like_and_unlike_circuits():
+    first, second = (ANSATZ.assign_parameters(row) for row in values((2,)))
+    other_qubits = first.copy_empty_like().compose(first, [1, 0, 2])
+    other_gate = first.copy()
+    other_gate.data[0] = other_gate.data[0].replace(operation=library.RXGate(0.4))
+    return [first, other_qubits, second, other_gate, first]
+
+
+def test_like_pubs_of_the_estimator_share_a_run(native_runs):
+    shared = observables((2, 1))
+    half = ANSATZ.parameters[::2]
+    partly = [ANSATZ.assign_parameters(dict.fromkeys(half, angle)) for angle in (0.3, 0.8)]
+    pubs = [(circuit, shared) for circuit in like_and_unlike_circuits()]
+    pubs += [
+        (ANSATZ, shared, values((3,))),
+        (ANSATZ, "XZY", values(())),
+        (ANSATZ.copy(), shared, -values((2,))),
+    ]
+    pubs += [(circuit, shared, values((size,), circuit)) for size, circuit in enumerate(partly, 2)]
+    for ours, theirs in zip(
+        Estimator().run(pubs).result(), StatevectorEstimator().run(pubs).result(), strict=True
+    ):
+        assert ours.data.shape == theirs.data.shape
+        np.testing.assert_allclose(ours.data.evs, theirs.data.evs, atol=1e-12)
+    assert len(native_runs) == 6
+
+
+def test_like_pubs_of_the_sampler_share_a_run_if_their_shots_agree(native_runs):
+    circuits = like_and_unlike_circuits()
+    shots = [4000, 4000, 4000, 4000, 3000]
+    pubs = [
+        (each.measure_all(inplace=False), None, count) for each, count in zip(circuits, shots, strict=True)
+    ]
+    for number, pub in enumerate(pubs):
+        pub[0].metadata = {"number": number}
+    for number, result in enumerate(Sampler(seed=1).run(pubs).result()):
+        assert (result.data.meas.shape, result.data.meas.num_shots) == ((), shots[number])
+        assert result.metadata["circuit_metadata"] == {"number": number}
+        assert_counts_follow(
+            result.data.meas.get_counts(), Statevector(circuits[number]).probabilities_dict()
+        )
+    assert len(native_runs) == 4
+
+
 def test_empty_pubs_give_empty_results():
     circuit = ANSATZ.measure_all(inplace=False)
     assert Sampler().run([(circuit, values((0,)))]).result()[0].data.meas.shape == (0,)

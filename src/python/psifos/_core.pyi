@@ -221,15 +221,23 @@ class Result:
 
     def gradient_errors(self) -> NDArray[np.float64] | None: ...
     def row_parameters(self, row: int) -> list[float]: ...
-    def error(self, row: int) -> tuple[float, Literal["bound", "standard_error"] | None]: ...
+    def error(self, row: int | None = None) -> tuple[float, Literal["bound", "standard_error"] | None]:
+        """Of one row, or the largest of all."""
+
     def shots(self, row: int) -> NDArray[np.uint64] | None:
         """A read-only view of shape (shots, words), in shot order."""
+
+    def all_shots(self) -> NDArray[np.uint64]:
+        """Of shape (rows, shots, words)."""
 
     def counts(self, row: int) -> dict[str, int] | None:
         """Keyed as the command's are."""
 
     def probabilities(self, row: int) -> tuple[NDArray[np.uint64], NDArray[np.float64]] | None:
         """Read-only views of the outcomes that can occur, in numerical order, and of their probabilities."""
+
+    def all_probabilities(self) -> tuple[NDArray[np.int64], NDArray[np.uint64], NDArray[np.float64]]:
+        """The same for all rows in turn, after the row of each outcome."""
 
     def amplitudes(self, row: int) -> dict[str, complex]: ...
     def density_matrices(self, row: int) -> list[NDArray[np.complex128]]: ...
@@ -328,10 +336,12 @@ def run(
     initial: _Matrix | None = None,
     columns: Sequence[str] | None = None,
     seconds_spent: float = 0.0,
+    cotangents: NDArray[np.float64] | None = None,
 ) -> Result:
     """Runs without the GIL, on any thread. On the main thread, Ctrl-C raises KeyboardInterrupt.
 
     `rows` has shape (rows, parameters), and `columns` names its columns, by default as `circuit.parameters`
     does. `warn` is given each warning after the run. An `initial` state of all qubits needs the dense engine,
     and makes gradients go by parameter shift. `seconds_spent` in reading count towards the time limit.
+    With `cotangents`, of shape (rows, observables), a row's first gradient is that of the weighted sum.
     """

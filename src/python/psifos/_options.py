@@ -40,6 +40,7 @@ class RunOptions(TypedDict, total=False):
     seed: int | None
     engine: Engine | None
     backend: Literal["auto", "cpu", "cuda"] | None
+    batch: Literal["auto", "always", "never"] | None
     precision: Literal["double", "single"] | None
     threads: int | None
     device: int | None
@@ -63,7 +64,6 @@ class JobOptions(RunOptions, total=False):
     density_matrix: Subsystem | Sequence[Subsystem] | None
     entropy: Subsystem | Sequence[Subsystem] | None
     gradient: bool | None
-    batch: Literal["auto", "always", "never"] | None
     param: Mapping[str, float] | None
     sweep: Mapping[str, ArrayLike] | Path | None
     noise: Mapping[str, object] | NoiseModel | Path | None

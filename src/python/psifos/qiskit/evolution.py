@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from qiskit.circuit import AnnotatedOperation
-from qiskit.circuit.library import PauliEvolutionGate
+from qiskit.circuit.library import PauliEvolutionGate, PauliProductRotationGate
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
-from qiskit.synthesis import MatrixExponential, SuzukiTrotter
+from qiskit.synthesis import LieTrotter, MatrixExponential, SuzukiTrotter
 
 from psifos._core import Expression
 from psifos.errors import InputError
@@ -125,6 +125,28 @@ def _add_wide_group(
             _add_rotation(converter, term, duration, wires, frame)
 
 
+def add_product_rotation(
+    converter: "Converter", gate: PauliProductRotationGate, wires: Wires, frame: Frame
+) -> None:
+    term = gate.pauli().to_label()[::-1], list(range(len(wires))), 0.5
+    _add_rotation(converter, term, converter.angles.of(gate.params[0]), wires, frame)
+
+
+def _add_formula(converter: "Converter", gate: PauliEvolutionGate, wires: Wires, frame: Frame) -> None:
+    """As the rotations of a Trotter formula, unless noise may follow its gates or they are a user's."""
+    synthesis = gate.synthesis
+    is_trotters = type(synthesis) in (LieTrotter, SuzukiTrotter) and synthesis.atomic_evolution is None
+    rotations = synthesis.expand(gate) if is_trotters and not frame.noisy else []
+    step = rotations[: len(rotations) // synthesis.reps] if rotations else []
+    if not step or any(letters.strip("XYZ") for letters, _, _ in step):
+        converter.add_definition(gate, wires, (), frame)
+        return
+    converter.native.begin_repeat(synthesis.reps)
+    for letters, qubits, angle in step[:: frame.power]:
+        _add_rotation(converter, (letters, qubits, 0.5), converter.angles.of(angle), wires, frame)
+    converter.native.end()
+
+
 def _operator_of(gate: PauliEvolutionGate) -> SparseObservable:
     parts = gate.operator if isinstance(gate.operator, list) else [gate.operator]
     return sum(map(SparseObservable, parts[1:]), SparseObservable(parts[0]))
@@ -202,7 +224,7 @@ def add_evolution(converter: "Converter", gate: PauliEvolutionGate, wires: Wires
         converter.approximations.add(message)
         converter.warnings.add(f"{message} in place of exp(-itH); {_CHOICE}")
     if needs_gates or is_too_wide or (doubt and converter.evolution == "formula"):
-        converter.add_definition(gate, wires, (), frame)
+        _add_formula(converter, gate, wires, frame)
         return
     _pass_over_formula(converter, gate, doubt)
     time = converter.angles.of(gate.time)

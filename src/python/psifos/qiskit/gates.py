@@ -19,6 +19,7 @@ from qiskit.circuit.library import (
     Initialize,
     MCMTGate,
     PauliEvolutionGate,
+    PauliProductRotationGate,
     PermutationGate,
     StatePreparation,
     UGate,
@@ -28,7 +29,13 @@ from qiskit.circuit.library import (
 from qiskit.quantum_info import Operator
 
 from psifos.errors import InputError
-from psifos.qiskit.evolution import WIDEST_MATRIX, add_evolution, evolutions_in, take_matrices
+from psifos.qiskit.evolution import (
+    WIDEST_MATRIX,
+    add_evolution,
+    add_product_rotation,
+    evolutions_in,
+    take_matrices,
+)
 from psifos.qiskit.frame import Frame, NeedsValuesError, Wires
 
 if TYPE_CHECKING:
@@ -186,6 +193,7 @@ _BY_CLASS: dict[type, Lowering] = {
     ControlledGate: _add_controlled,
     UnitaryGate: _add_own_matrix,
     PauliEvolutionGate: add_evolution,
+    PauliProductRotationGate: add_product_rotation,
     AnnotatedOperation: _add_annotated,
     DiagonalGate: _add_diagonal,
     PermutationGate: _add_permutation,

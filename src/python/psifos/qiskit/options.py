@@ -22,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     "max_parallel_threads": None,
     "max_memory_mb": None,
     "engine": None,
+    "batch": None,
     "threads": None,
     "memory_limit": None,
     "time_limit": None,
@@ -170,7 +171,7 @@ def shared_keywords(options: Mapping[str, Any]) -> dict[str, Any]:
         keywords["max_bond"] = options[_MAX_BOND] and min(options[_MAX_BOND], 1 << 53)
         # Aer's default drops only what is rounding.
         keywords["cutoff"] = options[_THRESHOLD] if options[_THRESHOLD] > DEFAULTS[_THRESHOLD] else None
-    own = ("precision", "threads", "memory_limit", "time_limit", "tolerance", *CAPS)
+    own = ("batch", "precision", "threads", "memory_limit", "time_limit", "tolerance", *CAPS)
     return keywords | {name: options[name] for name in own if options[name] is not None}
 
 

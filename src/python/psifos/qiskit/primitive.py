@@ -12,7 +12,7 @@ from qiskit.providers import BackendV2
 from psifos.errors import InputError
 from psifos.qiskit.backend import TARGET_OPTIONS, PsifosBackend
 from psifos.qiskit.options import overrides
-from psifos.qiskit.runner import Run, Runner, Table, metadata_of
+from psifos.qiskit.runner import Runner, Table
 
 
 @dataclass(slots=True)
@@ -75,6 +75,5 @@ def table_of(circuit: QuantumCircuit, values: BindingsArray) -> Table:
     return array.reshape(values.size, circuit.num_parameters)
 
 
-def pub_metadata(circuit: QuantumCircuit, runs: list[Run], **own: Any) -> dict[str, Any]:
-    metadata = metadata_of(runs)
-    return {**own, **metadata, "circuit_metadata": circuit.metadata, "simulator_metadata": metadata}
+def pub_metadata(circuit: QuantumCircuit, of_runs: Mapping[str, Any], **own: Any) -> dict[str, Any]:
+    return {**own, **of_runs, "circuit_metadata": circuit.metadata, "simulator_metadata": dict(of_runs)}

@@ -40,7 +40,7 @@ def metadata_of(runs: Sequence[Run]) -> dict[str, Any]:
     """The plan and seed of the first run, and the worst error and truncation of any."""
     if not runs:
         return {}
-    errors = [result.error(row) for result, row in rows_of(runs)]
+    errors = [run.result.error() for run in runs]
     approximations = sorted({message for run in runs for message in run.approximations})
     plan = Plan(runs[0].result)
     metadata = {"plan": plan, "seed": runs[0].result.seed, "exact": not approximations}

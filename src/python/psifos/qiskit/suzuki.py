@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from psifos._suzuki import stages
 from psifos.errors import LimitError
 from psifos.qiskit.observables import Term
 
@@ -12,16 +13,6 @@ _ORDER = 8
 # more steps, so this one is over ten times the largest found against exact matrices.
 _ERROR_FACTOR = 1e-6
 _MOST_ROTATIONS = 2_000_000
-
-
-def _stages(order: int) -> list[float]:
-    """The lengths of the second-order steps that make one step of this order."""
-    if order == 2:
-        return [1.0]
-    outer = 1 / (4 - 4 ** (1 / (order - 1)))
-    return [
-        part * each for part in (outer, outer, 1 - 4 * outer, outer, outer) for each in _stages(order - 2)
-    ]
 
 
 def converged_formula(
@@ -35,11 +26,11 @@ def converged_formula(
     count = max(
         math.ceil(abs(time) * coupling * max(action * _ERROR_FACTOR / FORMULA_ERROR, 1) ** (1 / _ORDER)), 1
     )
-    stages = _stages(_ORDER)
-    if (rotations := count * len(stages) * 2 * len(terms)) > _MOST_ROTATIONS:
+    lengths = stages(_ORDER)
+    if (rotations := count * len(lengths) * 2 * len(terms)) > _MOST_ROTATIONS:
         raise LimitError(
             f"exp(-itH) of {len(terms)} terms for the time {time:g} takes {rotations} rotations, and the "
             f"most is {_MOST_ROTATIONS}; use evolution='formula', with a synthesis that is accurate enough"
         )
     there_and_back = [*terms, *reversed(terms)]
-    return [(term, stage * time / (2 * count)) for stage in stages for term in there_and_back], count
+    return [(term, stage * time / (2 * count)) for stage in lengths for term in there_and_back], count
