@@ -35,8 +35,6 @@ def scramble(wires=WIRES):
 
 def make(name, angles):
     kind = getattr(qp, name)
-    if name == "PauliRot":
-        return kind(angles[0], "YIXZ", WIRES[:4])
     return kind(*angles[: kind.num_params], wires=WIRES[: kind.num_wires or 3])
 
 

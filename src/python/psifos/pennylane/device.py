@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -23,8 +24,18 @@ from pennylane.tape import QuantumScript
 
 from psifos._options import RunOptions, native_options, require_single_caps
 from psifos._plan import Plan
+from psifos.pennylane.alike import join_alike
 from psifos.pennylane.best_method import in_place_of_shifts, traced_in_observables
-from psifos.pennylane.operations import RULES, TABLE_NAMES, is_differentiable, is_supported, is_trainable
+from psifos.pennylane.broadcasts import on_whole_batch, sweep_or_expand
+from psifos.pennylane.frameworks import link_broadcasts
+from psifos.pennylane.operations import (
+    RULES,
+    TABLE_NAMES,
+    batch_size,
+    is_differentiable,
+    is_supported,
+    is_trainable,
+)
 from psifos.pennylane.outcomes import readings_of
 from psifos.pennylane.regularize import regularize, regularizing
 from psifos.pennylane.simulation import (
@@ -38,7 +49,15 @@ from psifos.pennylane.tracing import derivative_order
 NAME = "psifos.qubit"
 MID_CIRCUIT_METHODS = (None, "device", "one-shot", "tree-traversal", "deferred")
 # What PennyLane's graph of decompositions aims for, where it is enabled.
-_GATES = {*TABLE_NAMES, *RULES, "Identity", "QubitUnitary", "DiagonalQubitUnitary"}
+_GATES = {
+    *TABLE_NAMES,
+    *RULES,
+    "MultiRZ",
+    "PauliRot",
+    "FermionicSingleExcitation",
+    "FermionicDoubleExcitation",
+}
+_GATES |= {"PauliRotations", "Identity", "QubitUnitary", "DiagonalQubitUnitary"}
 TARGET_GATES = {form.format(name) for name in _GATES for form in ("{}", "C({})", "Adjoint({})")}
 TARGET_GATES |= {"Toffoli", "MultiControlledX", "ControlledPhaseShift", "CRX", "CRY", "CRZ", "MidMeasureMP"}
 
@@ -98,8 +117,28 @@ def _generator(seed: Any) -> np.random.Generator:
         ) from error
 
 
-def _nested(jacobian: Any) -> Any:
-    return one_or_tuple([one_or_tuple([np.array(entry) for entry in row]) for row in jacobian])
+def _nested(tape: QuantumScript, values: Any, jacobian: Any) -> tuple[Any, Any]:
+    """In PennyLane's forms. For a broadcast parameter, each row has its derivative by its own value."""
+    if batch_size(tape) is None:
+        values, jacobian = values[:, 0], [[np.array(entry) for entry in row[:, 0]] for row in jacobian]
+    return one_or_tuple(list(values)), one_or_tuple([one_or_tuple(list(row)) for row in jacobian])
+
+
+def _product(simulation: Simulation, tape: QuantumScript, cotangent: Any) -> tuple[Any, ...]:
+    own = cotangent if isinstance(cotangent, tuple | list) or len(tape.measurements) > 1 else [cotangent]
+    weights = np.array(np.broadcast_arrays(*own), dtype=float)
+    values = tape.get_parameters()
+    product: Any
+    if rows := batch_size(tape):
+        by_row = simulation.gradients(tape, np.broadcast_to(weights.T, (rows, len(weights))))[1][0]
+        product = [each if np.ndim(value) else each.sum() for each, value in zip(by_row, values, strict=True)]
+    elif weights.ndim == 1:
+        product = simulation.gradients(tape, weights[None])[1][0, :, 0]
+    else:
+        product = np.tensordot(simulation.gradients(tape)[1][:, :, 0], weights, (0, 0))
+    # What is neither an angle nor a row of them counts as constant.
+    pairs = zip(product, values, strict=True)
+    return tuple(each if np.shape(value) in ((), (rows,)) else np.zeros_like(value) for each, value in pairs)
 
 
 @simulator_tracking
@@ -158,20 +197,26 @@ class PsifosQubit(Device):
         pipeline = qp.CompilePipeline()
         if config.mcm_config.mcm_method == "deferred":
             pipeline.add_transform(qp.defer_measurements, allow_postselect=False)
+        # Like tapes are joined before their templates are taken apart, and again afterwards.
+        pipeline += on_whole_batch(join_alike)
         # A gradient transform has done so already.
         if is_adjoint or config.gradient_method is None:
             pipeline.add_transform(regularize, config)
         is_kept = _is_supported_for_adjoint if is_adjoint else is_supported
         pipeline.add_transform(qp.transform(_decompose), is_kept, self.wires)
+        pipeline += on_whole_batch(join_alike)
         pipeline.add_transform(preprocess.device_resolve_dynamic_wires, wires=self.wires)
         pipeline.add_transform(preprocess.validate_device_wires, self.wires, name=NAME)
         pipeline.add_transform(
             preprocess.validate_measurements, sample_measurements=_can_be_sampled, name=NAME
         )
-        pipeline.add_transform(qp.transforms.broadcast_expand)
+        # PennyLane looks for broadcast_expand in the default pipeline. Without it, jax.vmap would add an axis
+        # to any parameter, even a broadcast one.
+        pipeline.add_transform(sweep_or_expand if execution_config else qp.transforms.broadcast_expand)
         if is_adjoint:
             pipeline.add_transform(preprocess.no_sampling, name=f"adjoint on {NAME}")
             pipeline.add_transform(preprocess.validate_adjoint_trainable_params)
+            pipeline += on_whole_batch(partial(link_broadcasts, device=self, config=config))
         return pipeline
 
     def supports_derivatives(
@@ -218,15 +263,21 @@ class PsifosQubit(Device):
     def execute(
         self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None
     ) -> Any:
-        return tuple(map(self._simulation(execution_config).results, circuits))
+        tapes, part = join_alike(circuits)
+        return part(list(map(self._simulation(execution_config).results, tapes)))
 
     def _differentiate(
         self, circuits: Sequence[QuantumScript], config: ExecutionConfig | None
     ) -> tuple[Any, Any]:
-        pairs = list(map(self._simulation(config).gradients, circuits))
-        return tuple(one_or_tuple(list(values)) for values, _ in pairs), tuple(
-            _nested(each) for _, each in pairs
-        )
+        simulation = self._simulation(config)
+        tapes, part = join_alike(circuits, by_trainable=True)
+        pairs = [_nested(tape, *simulation.gradients(tape)) for tape in tapes]
+        jacobians = list(part([jacobian for _, jacobian in pairs]))
+        for number, tape in enumerate(circuits):
+            if batch_size(tape) and not tape.trainable_params:
+                # This is the one empty Jacobian that PennyLane can multiply by a cotangent with rows.
+                jacobians[number] = one_or_tuple([np.zeros(0) for _ in tape.measurements])
+        return part([values for values, _ in pairs]), tuple(jacobians)
 
     def execute_and_compute_derivatives(
         self, circuits: Sequence[QuantumScript], execution_config: ExecutionConfig | None = None
@@ -245,19 +296,4 @@ class PsifosQubit(Device):
         execution_config: ExecutionConfig | None = None,
     ) -> Any:
         simulation = self._simulation(execution_config)
-        products = []
-        for tape, cotangent in zip(circuits, cotangents, strict=True):
-            own = (
-                cotangent
-                if isinstance(cotangent, tuple | list) or len(tape.measurements) > 1
-                else [cotangent]
-            )
-            weights = np.array(np.broadcast_arrays(*own), dtype=float)
-            if weights.ndim == 1:
-                # One backward pass serves all the observables.
-                product = simulation.gradients(tape, weights.tolist())[1][0]
-            else:
-                product = np.tensordot(simulation.gradients(tape)[1], weights, (0, 0))
-            pairs = zip(product, tape.get_parameters(), strict=True)
-            products.append(tuple(np.zeros_like(value) if np.ndim(value) else each for each, value in pairs))
-        return tuple(products)
+        return tuple(_product(simulation, *pair) for pair in zip(circuits, cotangents, strict=True))

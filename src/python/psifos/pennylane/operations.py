@@ -14,6 +14,8 @@ from pennylane.ops import Adjoint, Conditional, Controlled, MeasurementValue, Mi
 
 from psifos import _core
 from psifos._core import Expression
+from psifos.pennylane.embedding import WIDEST_EMBEDDING, embedding_gates
+from psifos.pennylane.rotations import Formula, formula_of
 
 Angle = float | Expression
 
@@ -77,8 +79,10 @@ class ConstantUnitary(Operation):
         return left @ right if np.allclose(sizes, 1, atol=1e-4) else matrix
 
 
-def _negated(angle: Angle) -> Angle:
-    return angle.unary("-") if isinstance(angle, Expression) else -angle
+def _scaled(angle: Angle, factor: float) -> Angle:
+    if not isinstance(angle, Expression):
+        return angle * factor
+    return angle if factor == 1 else angle.binary("*", Expression.real(factor))
 
 
 def _rot(
@@ -91,15 +95,21 @@ def _rot(
 def _global_phase(
     circuit: _core.Circuit, op: Operator, qubits: list[int], angles: list[Angle], how: Modifiers
 ) -> None:
-    circuit.gate("gphase", [], [_negated(angles[0])], *how)
+    circuit.gate("gphase", [], [_scaled(angles[0], -1)], *how)
 
 
-def _pauli_rotation(
-    circuit: _core.Circuit, op: Operator, qubits: list[int], angles: list[Angle], how: Modifiers
+def _pauli_rotations(
+    circuit: _core.Circuit, formula: Formula, qubits: list[int], angles: list[Angle], how: Modifiers
 ) -> None:
-    paulis = op.hyperparameters.get("pauli_word", "Z" * len(qubits))
-    angle = angles[0] if how.power == 1 else _negated(angles[0])
-    circuit.pauli_rotation(paulis, qubits, angle, how.controls, how.control_values)
+    if formula.repeats > 1:
+        circuit.begin_repeat(formula.repeats)
+    for letters, places, scale, parameter in formula.rotations[:: how.power]:
+        angle = _scaled(angles[parameter], scale * how.power)
+        circuit.pauli_rotation(
+            letters, [qubits[place] for place in places], angle, how.controls, how.control_values
+        )
+    if formula.repeats > 1:
+        circuit.end()
 
 
 def _excitation(
@@ -118,8 +128,6 @@ def _excitation(
 RULES: dict[str, Callable[[_core.Circuit, Operator, list[int], list[Angle], Modifiers], None]] = {
     "Rot": _rot,
     "GlobalPhase": _global_phase,
-    "MultiRZ": _pauli_rotation,
-    "PauliRot": _pauli_rotation,
     "SingleExcitation": _excitation,
     "DoubleExcitation": _excitation,
 }
@@ -131,10 +139,29 @@ def core_of(op: Operator) -> Operator:
     return op
 
 
+def has_angles(op: Operator) -> bool:
+    """Whether the operation's parameters can become inputs of the native circuit."""
+    core = core_of(op)
+    return core.name in TABLE_NAMES or core.name in RULES or formula_of(core) is not None
+
+
 def is_differentiable(op: Operator) -> bool:
-    """Whether the operation's parameters can become inputs of the native circuit, or have no derivative."""
-    name = core_of(op).name
-    return name in TABLE_NAMES or name in RULES or name == ConstantUnitary.__name__
+    return has_angles(op) or isinstance(core_of(op), ConstantUnitary)
+
+
+def is_broadcast(op: Operator) -> bool:
+    """Some operators, such as MultiRZ, keep their batch size when PennyLane splits them into rows."""
+    return op.batch_size is not None and (not op.data or any(map(qp.math.ndim, op.data)))
+
+
+def batch_size(tape: qp.tape.QuantumScript) -> int | None:
+    size: int | None = tape.batch_size
+    return size if size is not None and any(map(is_broadcast, tape.operations)) else None
+
+
+def is_embedding(op: Operator) -> bool:
+    """Whether it is a batch of states that, coming first, is prepared by gates whose angles are inputs."""
+    return isinstance(op, qp.StatePrep) and op.batch_size is not None and len(op.wires) <= WIDEST_EMBEDDING
 
 
 def is_trainable(op: Operator) -> bool:
@@ -172,8 +199,8 @@ def _condition(truths: NDArray[np.bool_], bits: Sequence[int]) -> Expression:
 class Translation:
     """A tape's operations, on wires 0 to n - 1. Wire 0 is the highest qubit, as in PennyLane's states.
 
-    The parameters numbered in `trainable` become the circuit's inputs, whose values are in `inputs`. If
-    `may_load`, a large state that is prepared first is left in `initial` rather than made by gates.
+    Broadcast parameters, and those numbered in `trainable`, become the circuit's inputs. If `may_load`, a
+    large state that is prepared first is left in `initial` rather than made by gates.
     """
 
     def __init__(
@@ -181,8 +208,9 @@ class Translation:
     ) -> None:
         self.num_wires = max(tape.num_wires, 1)
         self.circuit = _core.Circuit(self.num_wires)
-        self.inputs: list[float] = []
-        self.input_parameters: list[int] = []  # The tape's number for each input.
+        self.num_rows: int = batch_size(tape) or 1
+        self.input_of: dict[int, int] = {}  # For each of the tape's parameters that has one.
+        self._columns: list[float | NDArray[np.float64]] = []
         self.initial: NDArray[np.complex128] | None = None  # What the run starts from, if not |0...0>.
         self.mid_measures = [op for op in tape.operations if isinstance(op, MidMeasure)]
         self.bit_of = {op: bit for bit, op in enumerate(self.mid_measures)}
@@ -199,19 +227,29 @@ class Translation:
     def qubits(self, wires: Iterable[int]) -> list[int]:
         return [self.num_wires - 1 - wire for wire in wires]
 
+    def table(self) -> NDArray[np.float64] | None:
+        """The values of the inputs, by row. None if there are none."""
+        if not self._columns:
+            return None
+        table = np.empty((self.num_rows, len(self._columns)))
+        table[:] = [each if isinstance(each, float) else 0.0 for each in self._columns]
+        if broadcast := {at: each for at, each in enumerate(self._columns) if not isinstance(each, float)}:
+            table[:, list(broadcast)] = np.array(list(broadcast.values())).T
+        return table
+
+    def _input(self, column: float | NDArray[np.float64]) -> Expression:
+        self._columns.append(column)
+        return self.circuit.add_parameter(f"angle {len(self._columns) - 1}")
+
     def _angles(self, op: Operator) -> list[Angle]:
         angles: list[Angle] = []
-        for value in op.data:
-            # Decompositions make real angles of complex type.
-            number = complex(value)
-            if abs(number.imag) > IMAGINARY_TOLERANCE:
-                raise DeviceError(f"{op.name} has the angle {number}, which must be real")
-            angle: Angle = number.real
-            if self._next_parameter in self._trainable:
-                self.inputs.append(number.real)
-                self.input_parameters.append(self._next_parameter)
-                angle = self.circuit.add_parameter(f"parameter {self._next_parameter}")
-            angles.append(angle)
+        for given in op.data:
+            value = _real(op, given)
+            if isinstance(value, float) and self._next_parameter not in self._trainable:
+                angles.append(value)
+            else:
+                self.input_of[self._next_parameter] = len(self._columns)
+                angles.append(self._input(value))
             self._next_parameter += 1
         return angles
 
@@ -230,6 +268,10 @@ class Translation:
                 if value:
                     self.circuit.gate("x", [qubit])
             return
+        if is_embedding(op):
+            for name, qubits, angles in embedding_gates(_dense(op.data[0]), self.qubits(op.wires)):
+                self.circuit.gate(name, qubits, list(map(self._input, angles)))
+            return
         amplitudes = _dense(op.state_vector()).reshape(-1)
         is_whole = len(op.wires) == self.num_wires
         if may_load and is_whole and np.count_nonzero(amplitudes) > MOST_PREPARED_AMPLITUDES:
@@ -245,6 +287,8 @@ class Translation:
             self.circuit.gate(TABLE_NAMES[name], self.qubits(op.wires), self._angles(op), *how)
         elif name in RULES:
             RULES[name](self.circuit, op, self.qubits(op.wires), self._angles(op), how)
+        elif formula := formula_of(op):
+            _pauli_rotations(self.circuit, formula, self.qubits(op.wires), self._angles(op), how)
         elif isinstance(op, Controlled):
             controls = [*how.controls, *self.qubits(op.control_wires)]
             values = [*how.control_values, *map(int, op.control_values)]
@@ -287,6 +331,21 @@ class Translation:
             )
         truths = np.broadcast_to(value.processing_fn(*np.indices((2,) * count)), (2,) * count)
         return _condition(truths.astype(bool), [self.bit_of[op] for op in value.measurements])
+
+
+def _real(op: Operator, value: Any) -> float | NDArray[np.float64]:
+    """Decompositions make real angles of complex type."""
+    if type(value) is float:
+        return value
+    if getattr(value, "ndim", 0):
+        values = np.asarray(value)
+        if values.dtype.kind == "c":
+            _real(op, values[abs(values.imag).argmax()])
+        return np.asarray(values.real, dtype=float)
+    number = complex(value)
+    if abs(number.imag) > IMAGINARY_TOLERANCE:
+        raise DeviceError(f"{op.name} has the angle {number}, which must be real")
+    return number.real
 
 
 def _dense(array: Any) -> NDArray[np.complex128]:

@@ -128,49 +128,85 @@ def _tally(values: NDArray[Any]) -> dict[Any, np.int64]:
     return dict(zip(distinct.tolist(), counts, strict=True))
 
 
+def _value_counts(reading: Reading, values: NDArray[Any]) -> dict[Any, np.int64]:
+    possible = []
+    if reading.process.all_outcomes and reading.word is not None:
+        possible = [reading.scale, -reading.scale] if reading.word else [reading.scale]
+    elif reading.process.all_outcomes:
+        possible = np.real(reading.process.eigvals()).astype(float).tolist()
+    return dict.fromkeys(possible, np.int64(0)) | _tally(values.astype(float))
+
+
+def _bit_counts(process: CountsMP, bits: NDArray[np.uint8]) -> dict[str, np.int64]:
+    width = bits.shape[1]
+    counts = {f"{index:0{width}b}": np.int64(0) for index in range(1 << width if process.all_outcomes else 0)}
+    keys = np.ascontiguousarray(bits + ord("0")).view(f"S{width}")
+    return counts | {key.decode(): count for key, count in _tally(keys).items()}
+
+
 class Outcomes:
-    """Rows of measured bits that pass postselection: shots, or outcomes with their `weights`."""
+    """Lines of measured bits that pass postselection: shots, or outcomes with their `weights`.
+
+    `rows` has the row of a sweep that each line belongs to, in order. Only one row may be postselected.
+    """
 
     def __init__(
         self,
         translation: Translation,
         basis: Basis,
         bits: NDArray[np.uint8],
+        rows: NDArray[np.int64],
         weights: NDArray[np.float64] | None = None,
     ) -> None:
+        self._num_rows = int(rows[-1]) + 1
         for op, bit in translation.bit_of.items():
             if op.postselect is not None:
                 kept = bits[:, bit] == op.postselect
-                bits, weights = bits[kept], None if weights is None else weights[kept]
+                bits, rows, weights = bits[kept], rows[kept], None if weights is None else weights[kept]
         self._bits = bits
+        self._rows = rows
         self._weights = weights
         self._bit_of = translation.bit_of
         self._column = {
             wire: column for column, wire in enumerate(basis.wires, len(translation.mid_measures))
         }
 
-    def result(self, reading: Reading) -> Any:
+    def result(self, reading: Reading) -> NDArray[Any] | list[Any]:
+        """By row. It is a list where a row's result need not be an array."""
         process = reading.process
         if isinstance(process, ExpectationMP):
-            return self._mean(self._values(reading))
+            return self._means(self._values(reading))
         if isinstance(process, VarianceMP):
             values = self._values(reading)
-            return self._mean((values - self._mean(values)) ** 2)
+            return self._means((values - self._means(values)[self._rows]) ** 2)
         if isinstance(process, ProbabilityMP):
             bits = self._own_bits(process)
-            totals = np.bincount(_indices(bits), self._weights, 1 << bits.shape[1])
-            return totals / totals.sum() if len(bits) else np.full(len(totals), np.nan)
+            width = bits.shape[1]
+            totals = np.bincount(self._rows << width | _indices(bits), self._weights, self._num_rows << width)
+            return self._shares(totals.reshape(self._num_rows, -1).T).T
         if not isinstance(process, SampleMP | CountsMP):
-            return process.process_samples(self._own_bits(process).astype(np.int64), process.wires)
+            samples = self._by_row(self._own_bits(process).astype(np.int64))
+            return [process.process_samples(each, process.wires) for each in samples]
         has_values = process.obs is not None or isinstance(process.mv, MeasurementValue)
         has_values = has_values or (process.mv is None and process.eigvals() is not None)
+        samples = self._by_row(self._values(reading) if has_values else self._own_bits(process))
         if isinstance(process, CountsMP):
-            return self._value_counts(reading) if has_values else self._bit_counts(process)
-        samples = self._values(reading) if has_values else self._own_bits(process).astype(np.int64)
-        return samples.astype(process._dtype or samples.dtype, copy=False)
+            return [
+                _value_counts(reading, each) if has_values else _bit_counts(process, each) for each in samples
+            ]
+        return samples.astype(process._dtype or (samples.dtype if has_values else np.int64), copy=False)
 
-    def _mean(self, values: NDArray[Any]) -> np.float64:
-        return np.float64(np.average(values, weights=self._weights) if len(values) else np.nan)
+    def _by_row(self, shots: NDArray[Any]) -> NDArray[Any]:
+        return shots.reshape(self._num_rows, len(shots) // self._num_rows, *shots.shape[1:])
+
+    def _shares(self, sums: NDArray[Any]) -> NDArray[np.float64]:
+        """Of each row's whole weight. They are NaN for a row of which nothing is kept."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(sums / np.bincount(self._rows, self._weights, self._num_rows))
+
+    def _means(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        weighted = values if self._weights is None else values * self._weights
+        return self._shares(np.bincount(self._rows, weighted, self._num_rows))
 
     def _on(self, wires: Sequence[int]) -> NDArray[np.uint8]:
         return self._bits[:, [self._column[wire] for wire in wires]]
@@ -195,20 +231,3 @@ class Outcomes:
             return self._concrete(process.mv)
         eigenvalues = np.real(process.eigvals())
         return np.asarray(reading.scale * eigenvalues[_indices(self._own_bits(process))])
-
-    def _value_counts(self, reading: Reading) -> dict[Any, np.int64]:
-        possible = []
-        if reading.process.all_outcomes and reading.word is not None:
-            possible = [reading.scale, -reading.scale] if reading.word else [reading.scale]
-        elif reading.process.all_outcomes:
-            possible = np.real(reading.process.eigvals()).astype(float).tolist()
-        return dict.fromkeys(possible, np.int64(0)) | _tally(self._values(reading).astype(float))
-
-    def _bit_counts(self, process: CountsMP) -> dict[str, np.int64]:
-        bits = self._own_bits(process)
-        width = bits.shape[1]
-        counts = {
-            f"{index:0{width}b}": np.int64(0) for index in range(1 << width if process.all_outcomes else 0)
-        }
-        keys = np.ascontiguousarray(bits + ord("0")).view(f"S{width}")
-        return counts | {key.decode(): count for key, count in _tally(keys).items()}

@@ -17,7 +17,16 @@ from pennylane.ops import Adjoint, Conditional, Controlled, Evolution, Exp
 from pennylane.tape import QuantumScript
 
 from psifos.pennylane import regular_forms
-from psifos.pennylane.operations import IDLE, TABLE_NAMES, ConstantUnitary, core_of, is_differentiable
+from psifos.pennylane.evolutions import PRODUCT_FORMULAS, as_rotations
+from psifos.pennylane.operations import (
+    IDLE,
+    TABLE_NAMES,
+    ConstantUnitary,
+    core_of,
+    is_broadcast,
+    is_differentiable,
+)
+from psifos.pennylane.rotations import PauliRotations
 from psifos.pennylane.tracing import constant, derivative_order, is_traced, values_of, watching_torch
 
 _STATES = (qp.StatePrep, qp.MottonenStatePreparation, qp.MultiplexerStatePreparation)
@@ -78,13 +87,17 @@ class _Rewriter:
             return True
         core = core_of(op)
         # PennyLane cannot give an Evolution new parameters, as it does to unwrap them and to split a batch.
-        if isinstance(core, Evolution):
+        if isinstance(core, (Evolution, *PRODUCT_FORMULAS)):
             return False
         if not _is_trainable(op):
-            return True
+            # These are quicker as rotations than by PennyLane's decompositions.
+            return not isinstance(core, Exp | qp.CommutingEvolution | qp.QDrift)
         if not self._shifts or isinstance(core, _WITH_FORMS):
             return is_differentiable(op)
-        # Nor does it find the shift rule of a controlled gate whose class takes any number of wires.
+        # No shift rule holds for a parameter that many rotations share.
+        if isinstance(core, PauliRotations):
+            return False
+        # Nor does PennyLane find the shift rule of a controlled gate whose class takes any number of wires.
         if (place.is_controlled or _has_controls(op)) and core.num_wires is None:
             return isinstance(core, qp.GlobalPhase | ConstantUnitary)
         return is_differentiable(op) or getattr(op, "grad_method", None) == "A"
@@ -98,6 +111,8 @@ class _Rewriter:
             return _wrapped(op, self.rewrite([op.base], place), lambda part: Conditional(op.meas_val, part))
         if isinstance(op, Adjoint):
             return _wrapped(op, self.rewrite([op.base], place._replace(is_inverted=True)), Adjoint)[::-1]
+        if (rotations := as_rotations(op)) is not None:
+            return self.rewrite([rotations], place)
         if isinstance(op, Exp) and (_is_traced(op.base) or not op.has_decomposition):
             return self._exponential(op, place)
         if isinstance(op, _WITH_FORMS) and not isinstance(op, Exp):
@@ -192,9 +207,7 @@ def regularize(tape: QuantumScript, config: ExecutionConfig) -> Any:
     if not all(map(_is_only, tape.operations, rewritten)):
         tape = _with_parts(tape, rewritten)
     # PennyLane's gradient transforms take no trainable batch.
-    shifts_batch = _shifts(config) and any(
-        op.batch_size is not None and _is_traced(op) for op in tape.operations
-    )
+    shifts_batch = _shifts(config) and any(is_broadcast(op) and _is_traced(op) for op in tape.operations)
     if not (rewriter.needs_rows or shifts_batch):
         is_watched = config.interface == qp.math.Interface.TORCH and config.derivative_order == 1
         return (tape,), watching_torch if is_watched else null_postprocessing
