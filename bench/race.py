@@ -27,7 +27,7 @@ from harness.wide_entries import ROW_NAMES, with_earlier_rows
 
 FORMAT = 1
 ROOT = BENCH.parent
-SELF_CONTAINED = sections.QEC + sections.WIDE
+SELF_CONTAINED = sections.QEC + sections.WIDE + sections.BATCHES
 SECTIONS = {section.__name__: section for section in sections.CPU + sections.GPU_NODE + SELF_CONTAINED}
 
 
@@ -47,7 +47,9 @@ def replace_text(path: Path, text: str) -> None:
 def merge(path: Path, new: Row) -> None:
     earlier = read_results(path) if path.exists() else {}
     merged = earlier | new
-    for name in {section.__name__ for section in sections.WIDE} & earlier.keys() & new.keys():
+    for name in (
+        {section.__name__ for section in sections.WIDE + sections.BATCHES} & earlier.keys() & new.keys()
+    ):
         merged[name] = with_earlier_rows(new[name], earlier[name])
     # Five digits are more than any timing has.
     rounded = json.loads(json.dumps(merged), parse_float=lambda text: float(f"{float(text):.5g}"))
@@ -111,6 +113,12 @@ def arguments() -> argparse.Namespace:
     add("--qec", type=Path, metavar="FOLDER", help="Stim files for the sections on error correction")
     add("--qec-python", default=sys.executable, metavar="PYTHON", help="one that has their peers")
     add("--wide-python", default=sys.executable, metavar="PYTHON", help="one with the wide sections' peers")
+    add(
+        "--psifos-python",
+        default=str(ROOT / "env/python"),
+        metavar="PYTHON",
+        help="one with Psifos, for batches",
+    )
     add("--mqt", type=Path, metavar="FOLDER", help="MQT Bench's ae and qnn on 100 qubits, for wide")
     add("--sycamore", type=Path, metavar="FOLDER", help="Google's circuits on 53 qubits, for networks")
     add(
@@ -121,7 +129,7 @@ def arguments() -> argparse.Namespace:
         metavar="NAME",
         help="only these: " + ", ".join(ROW_NAMES),
     )
-    add("--cap", type=float, default=120, help="the seconds after which a wide section stops a peer's call")
+    add("--cap", type=float, default=120, help="the seconds after which a row's call is stopped")
     add("--untuned", dest="tunes", action="store_false", help="give their peers only the first setting")
     add("--seconds", type=float, default=1, help="the least that a sampler's run lasts")
     add("--families", nargs="+", metavar="NAME", help="only these")
@@ -138,11 +146,14 @@ def arguments() -> argparse.Namespace:
         if section in sections.QEC and not (args.qec and args.qec.is_dir()):
             parser.error(f"the section {section.__name__} needs --qec to name a folder")
     # Workers start in bench/. A virtual environment's link to its interpreter must not be followed.
-    args.qec_python, args.wide_python = (
-        os.path.abspath(shutil.which(python) or python) for python in (args.qec_python, args.wide_python)
+    args.qec_python, args.wide_python, args.psifos_python = (
+        os.path.abspath(shutil.which(python) or python)
+        for python in (args.qec_python, args.wide_python, args.psifos_python)
     )
     if not shutil.which(args.wide_python):
         parser.error(f"--wide-python is {args.wide_python}, which is not a program")
+    if sections.batches in args.sections and not shutil.which(args.psifos_python):
+        parser.error(f"--psifos-python is {args.psifos_python}, which is not a program")
     if args.cap <= 0:
         parser.error(f"--cap is {args.cap:g}, but must be positive")
     if min(args.runs, args.threads) < 1:

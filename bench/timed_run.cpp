@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "api/option_table.hpp"
@@ -18,6 +19,7 @@
 #include "engines/dense/dense.hpp"
 #include "formats/circuit_file.hpp"
 #include "formats/qasm/qasm.hpp"
+#include "formats/sweep_table.hpp"
 
 namespace psifos {
 namespace {
@@ -54,9 +56,12 @@ std::string regions_of(const plan::Report& report) {
   return list;
 }
 
-std::string values_of(const Outputs& outputs) {
+/// Of each row in turn.
+std::string values_of(const Result& result) {
   std::string list;
-  for (const Expectation& each : outputs.expectations) append(list, fmt::format("{}", each.value));
+  for (const Row& row : result.rows) {
+    for (const Expectation& each : row.expectations) append(list, fmt::format("{}", each.value));
+  }
   return list;
 }
 
@@ -98,8 +103,11 @@ int time_runs(const std::vector<std::string>& arguments) {
     fmt::print(stderr, "usage: bench_timed_run FILE CALLS [--OPTION=VALUE]...\n");
     return 2;
   }
-  const Options options = options_from(std::span(arguments).subspan(2));
+  Options options = options_from(std::span(arguments).subspan(2));
   const Circuit circuit = read_circuit(arguments[0], options.format);
+  RunRequest request;
+  if (const std::string path = std::exchange(options.sweep_path, {}); !path.empty())
+    request.sweep = read_sweep_table(path, circuit.parameters, options.limits);
   warm_up(options);
 
   const std::int64_t bytes_before = resident_bytes("VmRSS:");
@@ -109,7 +117,7 @@ int time_runs(const std::vector<std::string>& arguments) {
   for (int calls = std::stoi(arguments[1]); calls > 0; --calls) {
     dense::take_work_done();
     const Stopwatch stopwatch;
-    result = run(circuit, options);
+    result = run(circuit, options, {}, request);
     append(seconds, fmt::format("{}", stopwatch.seconds()));
     work = dense::take_work_done();
   }
@@ -117,7 +125,7 @@ int time_runs(const std::vector<std::string>& arguments) {
              result.rows.at(0).shots ? first_shots_in_hex(*result.rows.at(0).shots) : "",
              result.plan.strategy, regions_of(result.plan));
   fmt::print(R"("amplitudes": [{}], )", amplitudes_of(result.rows.at(0)));
-  fmt::print(R"("values": [{}], "truncation": {{{}}}, "bytes": {}, )", values_of(result.rows.at(0)),
+  fmt::print(R"("values": [{}], "truncation": {{{}}}, "bytes": {}, )", values_of(result),
              members_of(result.rows.at(0).truncation), resident_bytes("VmHWM:") - bytes_before);
   fmt::print("\"work\": {{\"passes\": {}, \"amplitudes_moved\": {}, \"multiply_adds\": {}}}}}\n", work.passes,
              work.amplitudes_moved, work.operations);

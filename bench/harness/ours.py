@@ -40,10 +40,11 @@ class Psifos:
             raise SystemExit(f"{program} failed: {done.stderr}")
         return json.loads(done.stdout) if done.returncode == 0 else None
 
-    def output(self, program: str, *words: object) -> Row:
-        printed = self.attempt(program, *words)
+    def output(self, program: str, *words: object, timeout: float | None = None) -> Row:
+        printed = self.attempt(program, *words, timeout=timeout)
         if printed is None:
-            raise SystemExit(f"no plan fits: {program} {' '.join(map(str, words))}")
+            late = f", or it took over {timeout:g} s" if timeout else ""
+            raise SystemExit(f"no plan fits{late}: {program} {' '.join(map(str, words))}")
         return printed
 
     def time(self, task: Task, *flags: str) -> Timing:
@@ -52,8 +53,9 @@ class Psifos:
         details = {"plan": plan_summary(printed["plan"]), "work": printed["work"]}
         return Timing(printed["seconds"], [int(shot, 16) for shot in printed["shots"]], details=details)
 
-    def job_words(self, command: str, path: Path, *flags: str) -> list[object]:
-        return [command, path, "--json", f"--shots={SHOTS}", "--seed=1", f"--threads={self.threads}", *flags]
+    def job_words(self, command: str, path: Path, *flags: str, shots: int | None = SHOTS) -> list[object]:
+        drawn = [f"--shots={shots}"] if shots else []
+        return [command, path, "--json", *drawn, "--seed=1", f"--threads={self.threads}", *flags]
 
     def command_seconds(self, path: Path) -> float:
         """From starting the process to its end."""

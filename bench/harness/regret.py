@@ -1,5 +1,6 @@
 """Compares the automatic plan with forced ones, as whole jobs: loading modules and starting CUDA count."""
 
+import math
 import os
 import statistics
 import sys
@@ -11,7 +12,7 @@ from unittest import mock
 
 from .circuits import Case
 from .ours import Psifos, plan_summary
-from .task import Row
+from .task import SHOTS, Row
 
 Rivals = Mapping[str, Sequence[str]]
 
@@ -20,19 +21,33 @@ def seconds(result: Row) -> float:
     return float(result["seconds"]["plan"] + result["seconds"]["execute"])
 
 
-def regret(psifos: Psifos, case: Case, runs: int, flags: Sequence[str], rivals: Rivals) -> Row:
+def regret(
+    psifos: Psifos,
+    case: Case,
+    runs: int,
+    flags: Sequence[str],
+    rivals: Rivals,
+    shots: int | None = SHOTS,
+    long_seconds: float = math.inf,
+    cap: float | None = None,
+) -> Row:
+    """A job that takes over `long_seconds` runs once."""
     automatic: list[Row] = []
     forced: dict[str, list[float]] = {name: [] for name in rivals}
     for _ in range(runs):
-        automatic.append(psifos.output("psifos", *psifos.job_words("run", case.path, *flags)))
+        automatic.append(
+            psifos.output("psifos", *psifos.job_words("run", case.path, *flags, shots=shots), timeout=cap)
+        )
         patience = 1.3 * automatic[-1]["seconds"]["total"] + 0.05
         for name in list(forced):
-            words = psifos.job_words("run", case.path, *flags, *rivals[name])
+            words = psifos.job_words("run", case.path, *flags, *rivals[name], shots=shots)
             if result := psifos.attempt("psifos", *words, timeout=patience):
                 forced[name].append(seconds(result))
             elif not forced[name]:
                 del forced[name]
-    median = sorted(automatic, key=seconds)[runs // 2]
+        if seconds(automatic[0]) > long_seconds:
+            break
+    median = sorted(automatic, key=seconds)[len(automatic) // 2]
     row = {
         "circuit": case.name,
         "plan": plan_summary(median["plan"]),

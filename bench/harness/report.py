@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from .batch_report import batch_headlines, batch_table
 from .figures import (
     Ratio,
     best_forced,
@@ -207,11 +208,18 @@ def sampling_tables(rows: Sequence[Row]) -> str:
     return "\n\n".join([f"{about} The peers are {peers}." if peers else about, *tables])
 
 
+def batch_tables(rows: Sequence[Row]) -> str:
+    races = [row for row in rows if row.get("kind") != "choice"]
+    choices = [row | {"circuit": row["title"]} for row in rows if row.get("kind") == "choice"]
+    return "\n\n".join([batch_table(races)] * bool(races) + [regret_table(choices)] * bool(choices))
+
+
 def section_text(name: str, section: Row) -> str:
     own = {"planner": regret_table, "spaces": regret_table, "scaling": scaling_table, "shots": shots_table}
     own |= {"estimates": estimates_table, "qec": sampling_tables, "qec_gpu": sampling_tables}
     own |= {"wide": wide_table, "wide_gpu": wide_table}
     own |= {"networks": network_table, "networks_gpu": network_table}
+    own |= {"batches": batch_tables, "batches_gpu": batch_tables}
     machine = section["machine"]
     card = f"; {machine['gpu']}" if machine.get("gpu") and name != "scaling" else ""
     threads = "1 thread" if machine["threads"] == 1 else f"{machine['threads']} threads"
@@ -252,7 +260,8 @@ def headline(results: Row) -> str:
             if found := ratios(rows, *peers_of(rows)):
                 rival = " or ".join(peers_of(rows)[: 1 if name == "qec_gpu" else None])
                 lines.append([title.format(words), rival, marked(mean(found)), marked(min(found))])
-    return table(["Work", "Against", "Geometric mean", "At worst"], [*lines, *wide_headlines(results)])
+    lines += [*batch_headlines(results), *wide_headlines(results)]
+    return table(["Work", "Against", "Geometric mean", "At worst"], lines)
 
 
 def tables_of(results: Row) -> dict[str, str]:
@@ -284,8 +293,8 @@ def disagreements(results: Row) -> list[str]:
 
 
 def failures(results: Row) -> Iterator[str]:
-    """Of samplers and wide circuits. If every peer refused a circuit, it would be missing from the means."""
-    names = ("qec", "qec_gpu", "wide", "wide_gpu", "networks", "networks_gpu")
+    """Of the sections that go on after one. A circuit that every peer refused would miss the means."""
+    names = ("qec", "qec_gpu", "wide", "wide_gpu", "networks", "networks_gpu", "batches", "batches_gpu")
     for row in (row for name in names for row in results.get(name, {}).get("rows", [])):
         case = ", ".join(row[key] for key in ("circuit", "work") if key in row)
         for name, entry in ({"Psifos": row} | row["peers"]).items():

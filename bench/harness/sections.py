@@ -3,10 +3,11 @@
 import statistics
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from . import network_race, peers, uncertain, wide_entries
+from . import batch_race, network_race, peers, uncertain, wide_entries
 from .circuits import BELL, DENSE, Case
 from .duel import Arena, Terms
 from .regret import calibrated, regrets
@@ -250,6 +251,21 @@ def networks_gpu(arena: Arena, args: Namespace) -> Row:
     return network_rows(arena, args, network_race.GPU_ROWS)
 
 
+def batch_rows(arena: Arena, args: Namespace, entries: dict[str, batch_race.Entry]) -> Row:
+    with closing(batch_race.BatchRace(arena, args.psifos_python, args.seed, args.cap)) as race:
+        return {"rows": wide_entries.measure(race, entries, args.rows, None)}
+
+
+def batches(arena: Arena, args: Namespace) -> Row:
+    """From Python, batches and gradients beside PennyLane's devices and Aer; and the choice of a batch."""
+    return batch_rows(arena, args, batch_race.CPU_ROWS) | {"machine": arena.psifos.machine() | {"gpu": None}}
+
+
+def batches_gpu(arena: Arena, args: Namespace) -> Row:
+    """On a GPU, sweeps beside cuStateVec's batched calls, trajectories, and the choice of space for both."""
+    return batch_rows(arena, args, batch_race.GPU_ROWS)
+
+
 Section = Callable[[Arena, Namespace], Row]
 CPU: tuple[Section, ...] = (
     small,
@@ -269,3 +285,5 @@ GPU_NODE: tuple[Section, ...] = (gpu, custatevec, spaces, scaling)
 QEC: tuple[Section, ...] = (qec, qec_gpu)
 # These write their own circuits but for the public ones, and take their peers from --wide-python.
 WIDE: tuple[Section, ...] = (wide, wide_gpu, networks, networks_gpu)
+# These write their own circuits.
+BATCHES: tuple[Section, ...] = (batches, batches_gpu)

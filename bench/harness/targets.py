@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
+from .batch_report import batch_rows
 from .figures import (
     Ratio,
     estimate_error,
@@ -14,6 +15,7 @@ from .figures import (
     sweep_seconds,
     within_bound,
 )
+from .markdown import duration
 from .sampling import TALLIES, WORKS
 from .task import Row
 from .wide_accuracy import TARGET_FIDELITY
@@ -49,7 +51,7 @@ def widths(rows: Sequence[Row]) -> str:
 def dense_lines(results: Row) -> Iterator[Line]:
     if rows := results.get("single", {}).get("rows"):
         yield from in_mean(f"Dense, {widths(rows)}, single", rows, 3, "qsim")
-        yield from at_least("", "slower on none", 1, ratios(rows, "qsim"))
+        yield from at_least("", "none under {:g}x", 2.5, ratios(rows, "qsim"))
     if rows := results.get("double", {}).get("rows"):
         yield from in_mean(f"Dense, {widths(rows)}, double", rows, 5, "Aer", "Qulacs")
     if rows := results.get("unfused", {}).get("rows"):
@@ -63,6 +65,9 @@ def dense_lines(results: Row) -> Iterator[Line]:
         yield from at_least("", "{:g}x on qv", 1.3, ratios(volume, "Baseline"))
         if gain := mean([Ratio(row["seconds"] / row["single_seconds"]) for row in rows]):
             yield from at_least("", "single {:g}x faster than double", 1.7, [gain])
+    if rows := results.get("custatevec", {}).get("rows"):
+        yield from in_mean(f"Dense, {widths(rows)}, double, GPU", rows, 5, "cuStateVec")
+        yield from at_least("", "none under {:g}x", 2.5, ratios(rows, "cuStateVec"))
     for row in results.get("shots", {}).get("rows", []):
         sweeps = row["seconds"] / sweep_seconds(row["qubits"], row["limits"])
         yield f"A million shots, {widths([row])}", "10 sweeps' time", f"{sweeps:.1f}", verdict(sweeps <= 10)
@@ -75,6 +80,11 @@ def dense_lines(results: Row) -> Iterator[Line]:
         arithmetic = Ratio(rates[1] / rates[0])
         measured = f"{speedup}, at {memory:.0%} of that limit; plain arithmetic gains {arithmetic}"
         yield work, "10x, or the memory's limit", measured, verdict(speedup.value >= 10 or memory >= 0.9)
+
+
+def choice_line(choice: str, rows: Sequence[Row]) -> Line:
+    within, goal = sum(map(within_bound, rows)), "within 1.25x + 20 ms of the best forced"
+    return f"The choice of {choice}", goal, f"{within} of {len(rows)}", verdict(within == len(rows))
 
 
 def other_lines(results: Row) -> Iterator[Line]:
@@ -91,9 +101,7 @@ def other_lines(results: Row) -> Iterator[Line]:
         yield from at_least("", "ahead of MENOS on each", 1, ratios(rows, "MENOS"))
     for name, choice in (("planner", "engine"), ("spaces", "space")):
         if rows := results.get(name, {}).get("rows"):
-            within = sum(map(within_bound, rows))
-            goal = "within 1.25x + 20 ms of the best forced"
-            yield f"The choice of {choice}", goal, f"{within} of {len(rows)}", verdict(within == len(rows))
+            yield choice_line(choice, rows)
             error = statistics.median(map(estimate_error, rows))
             yield "", "median error of the estimate under 1.3x", f"{error:.2f}x", verdict(error < 1.3)
 
@@ -150,6 +158,26 @@ def network_lines(results: Row) -> Iterator[Line]:
         yield f"`{row['circuit']}`, GPU", "15 s", f"{row['seconds']:.3g} s", verdict(row["seconds"] <= 15)
 
 
+def batch_lines(results: Row) -> Iterator[Line]:
+    for row in batch_rows(results, "batches", "program"):
+        for name in row["peers"] if row["target"] else ():
+            yield from at_least(row["title"], "{:g}x " + name, row["target"], ratios([row], name))
+    for row in batch_rows(results, "batches_gpu", "sweep", "trajectories"):
+        if most := row["target_seconds"]:
+            yield (
+                f"{row['title']}, GPU",
+                duration(most),
+                duration(row["seconds"]),
+                verdict(row["seconds"] <= most),
+            )
+    if rows := batch_rows(results, "batches_gpu", "sweep"):
+        goal = "{:g}x cuStateVec's batched calls on each"
+        yield from at_least(f"Sweeps, {widths(rows)}, GPU", goal, 10, ratios(rows, "cuStateVec"))
+    for name, choice in (("batches", "a batch"), ("batches_gpu", "space for many runs")):
+        if rows := batch_rows(results, name, "choice"):
+            yield choice_line(choice, rows)
+
+
 def target_lines(results: Row) -> list[Line]:
-    parts = (dense_lines, other_lines, sampling_lines, wide_lines, network_lines)
+    parts = (dense_lines, other_lines, batch_lines, sampling_lines, wide_lines, network_lines)
     return [line for lines in parts for line in lines(results)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from . import network_race
+from . import batch_race, network_race
 from .task import Row
 from .wide_circuits import heisenberg, noisy_chain, tilted_ising
 from .wide_race import WidePeer, WideRace
@@ -49,6 +49,7 @@ GPU_ROWS: dict[str, Entry] = {
     "step-1024": lambda race, _: race.spaces(50, 1024),
 }
 ROW_NAMES = list(CPU_ROWS | GPU_ROWS | network_race.CPU_ROWS | network_race.GPU_ROWS)
+ROW_NAMES += batch_race.CPU_ROWS | batch_race.GPU_ROWS
 Race = TypeVar("Race")
 
 

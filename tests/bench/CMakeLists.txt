@@ -1,6 +1,6 @@
 find_program(PSIFOS_PYTHON3 python3)
 if(PSIFOS_BUILD_BENCHMARKS AND PSIFOS_PYTHON3)
-  foreach(name IN ITEMS race network_race sampling_race wide_race)
+  foreach(name IN ITEMS race batch_race network_race sampling_race wide_race)
     add_test(NAME bench.${name} COMMAND "${PSIFOS_PYTHON3}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py")
     set_tests_properties(bench.${name} PROPERTIES ENVIRONMENT "PSIFOS_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
   endforeach()

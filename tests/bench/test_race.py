@@ -146,7 +146,7 @@ class Checks(unittest.TestCase):
             return [line[-1] for line in target_lines({"single": {"rows": rows}})]
 
         self.assertEqual(verdicts(4, True), ["yes", "yes"])
-        self.assertEqual(verdicts(2, True), ["not shown", "yes"])
+        self.assertEqual(verdicts(2, True), ["not shown", "not shown"])
         self.assertEqual(verdicts(0.9, False), ["**no**", "**no**"])
 
 
