@@ -2,7 +2,7 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 psifos_library(circuit
   SOURCES channels.cpp clifford.cpp expression.cpp footprint.cpp gate.cpp gate_table.cpp gate_traits.cpp kraus.cpp matrix_power.cpp
-          noise.cpp observable_set.cpp open_circuit.cpp operators.cpp packed_gates.cpp packer.cpp parameters.cpp
+          noise.cpp observable_set.cpp formulas.cpp open_circuit.cpp operators.cpp packed_gates.cpp packer.cpp parameters.cpp
           pauli_rotation.cpp pauli_transfer.cpp prepare.cpp rotation_finder.cpp slopes.cpp tangents.cpp
           unrolling.cpp value.cpp)
 target_link_libraries(psifos_circuit PRIVATE Eigen3::Eigen)

@@ -8,6 +8,7 @@
 
 #include "base/units.hpp"
 #include "plan/capped_cost.hpp"
+#include "plan/row_work.hpp"
 
 namespace psifos::plan {
 namespace {
@@ -24,13 +25,30 @@ double seconds_with_growth(const Stage& stage, const Quote& quoted) {
   return quoted.estimate.seconds * (quoted.placement.kind == SpaceKind::Cpu ? growth : std::sqrt(growth));
 }
 
+/// Small runs of a series go side by side on the CPU, one to a thread, and on a GPU in turn.
+double seconds_on_cpu(const Stage& stage, const Spaces& spaces) {
+  const Quote& cpu = stage.predicted.front();
+  const double alone = seconds_with_growth(stage, cpu);
+  const double at_once = std::min<double>(spaces.threads(), spaces.repeats() - 1);
+  if (at_once < 2 || stage.trial || !stage.inputs.empty() || alone > most_seconds_of_small_job ||
+      4 * cpu.estimate.bytes.host > static_cast<double>(most_memory_beside_others))
+    return alone;
+  Pricing pricing = spaces.pricing(cpu.placement, Purpose::Predict, stage.host_memory, stage.part->tolerance);
+  scale_to_one_thread(pricing);
+  const std::optional<Estimate> each = stage.engine->estimate(stage.region(), pricing);
+  return each ? std::min(alone, each->seconds * spaces.correction(*stage.engine, Purpose::Predict) / at_once)
+              : alone;
+}
+
 /// The seconds that the GPU would save, if it can be used at all: infinite where the CPU cannot.
 double gain(const Stage& stage, const Spaces& spaces) {
   const Quote& cpu = stage.predicted.front();
   const Quote* gpu = quote_on(stage.predicted, SpaceKind::Gpu);
   if (gpu == nullptr || obstacle(stage, *gpu, spaces)) return 0;
   if (obstacle(stage, cpu, spaces)) return std::numeric_limits<double>::infinity();
-  return std::max(seconds_with_growth(stage, cpu) - seconds_with_growth(stage, *gpu), 0.0);
+  const double on_gpu = seconds_with_growth(stage, *gpu);
+  if (on_gpu >= seconds_with_growth(stage, cpu)) return 0;
+  return std::max(seconds_on_cpu(stage, spaces) - on_gpu, 0.0);
 }
 
 bool gpu_pays(std::span<Stage* const> stages, const Spaces& spaces) {
@@ -57,7 +75,7 @@ std::string why_cpu(const Stage& stage, const Spaces& spaces, const Spaces::Warn
   if (stage.predicted.front().host_only) return "on the CPU: " + gpu->estimate.obstacle;
   if (spaces.demanded() == SpaceKind::Cpu) return "on the CPU, as --backend cpu demands";
   const double start = spaces.start_seconds(SpaceKind::Gpu, Purpose::Predict);
-  const double cpu_seconds = seconds_with_growth(stage, stage.predicted.front());
+  const double cpu_seconds = seconds_on_cpu(stage, spaces);
   const double gpu_seconds = seconds_with_growth(stage, *gpu);
   const bool would_gain = gpu_seconds + start < cpu_seconds;
   const std::optional<std::string> found = obstacle(stage, *gpu, spaces);

@@ -110,11 +110,14 @@ double Spaces::correction(const Engine& engine, Purpose purpose) const {
 
 double Spaces::start_seconds(SpaceKind kind, Purpose purpose) const {
   if (kind == SpaceKind::Cpu) return 0;
-  // Each further job still allocates and waits for the device, while small ones on the CPU run side by side.
+  // A later job still asks for the free memory, allocates, and waits for the device. A later run of a series
+  // does less of that, but the choice of its engine must also allow for the CPU's runs going side by side.
   constexpr double seconds_to_restart = 2e-3;
-  if (hardware_.gpu_started || (hardware_.gpu_warm && purpose == Purpose::Predict)) return seconds_to_restart;
-  const double first = rates(kind, purpose, options_.precision).start_seconds;
-  return (first + (repeats_ - 1) * seconds_to_restart) / repeats_;
+  const double seconds_to_go_on = purpose == Purpose::Predict ? 5e-4 : seconds_to_restart;
+  const bool has_started = hardware_.gpu_started || (hardware_.gpu_warm && purpose == Purpose::Predict);
+  const double first =
+      has_started ? seconds_to_restart : rates(kind, purpose, options_.precision).start_seconds;
+  return (first + (repeats_ - 1) * seconds_to_go_on) / repeats_;
 }
 
 void Spaces::probe_gpu() {

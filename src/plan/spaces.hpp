@@ -56,6 +56,7 @@ class Spaces {
   bool described() const { return !hardware_.start_gpu; }
   const std::optional<Calibration>& calibration() const { return calibration_; }
   int threads() const { return threads_; }
+  double repeats() const { return repeats_; }
   std::uint64_t host_memory() const { return host_memory_; }
   const std::string& host_memory_source() const { return host_memory_source_; }
   std::uint64_t device_memory() const;

@@ -15,6 +15,7 @@
 #include "execute/saved_execution.hpp"
 #include "formats/state_file.hpp"
 #include "plan/remedies.hpp"
+#include "plan/row_work.hpp"
 #include "result/outcomes.hpp"
 #include "run/fingerprint.hpp"
 #include "run/long_jobs.hpp"
@@ -137,7 +138,7 @@ double Job::seconds() const {
 }
 
 bool Job::is_small() const {
-  return seconds() <= most_seconds_of_small_job;
+  return seconds() <= plan::most_seconds_of_small_job;
 }
 
 void Job::require_small() const {
@@ -381,7 +382,7 @@ Result perform_point(const Task& task) {
   if (task.beside_others) job.require_small();
   job.commit_searches(task);
   if (task.job_end) require_time_in_job(task, job.report().estimated_seconds);
-  if (task.executes && task.tells_estimate && job.seconds() * task.repeats > most_seconds_of_small_job)
+  if (task.executes && task.tells_estimate && job.seconds() * task.repeats > plan::most_seconds_of_small_job)
     tell_long_estimate(task.callbacks, job.report().estimated_seconds * task.repeats);
   const double plan_seconds = stopwatch.seconds();
   Result result = task.executes ? job.run() : Result();

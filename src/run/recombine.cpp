@@ -64,32 +64,36 @@ void Recombiner::add(std::size_t number, const plan::Part& part, Execution execu
   if (!adds_truncation(part)) return;
   truncation_error_ += execution.truncation_error;
   of_outcomes_ = together(of_outcomes_, execution.truncation);
+  add_outcomes(part, std::move(execution.shots), std::move(execution.probabilities));
+}
+
+void Recombiner::add_outcomes(const plan::Part& part, ShotTable own_shots, Distribution probabilities) {
   const bool renumbered = !part.bits.empty();
   BitMap to_memory;
   for (std::size_t bit = 0; bit < part.bits.size(); ++bit) to_memory.add(bit, part.bits[bit]);
 
-  const std::size_t shots = execution.shots.shots();
+  const std::size_t shots = own_shots.shots();
   if (shots_.shots() == 0 && !renumbered && part.num_bits == num_bits_) {
-    shots_ = std::move(execution.shots);
+    shots_ = std::move(own_shots);
   } else {
     if (shots_.shots() == 0) shots_ = ShotTable(shots, num_bits_);
     for (std::size_t shot = 0; shot < shots; ++shot) {
       if (renumbered) {
-        to_memory.copy(execution.shots.row(shot), shots_.row(shot));
+        to_memory.copy(own_shots.row(shot), shots_.row(shot));
       } else {
-        merge_bits(execution.shots.row(shot), shots_.row(shot));
+        merge_bits(own_shots.row(shot), shots_.row(shot));
       }
     }
   }
 
   // A group that writes no bit has nothing to add.
   if (!part.demand.probabilities || (!renumbered && part.num_bits != num_bits_)) return;
-  if (!renumbered) return factors_.push_back(std::move(execution.probabilities));
+  if (!renumbered) return factors_.push_back(std::move(probabilities));
   Distribution& factor = factors_.emplace_back(num_bits_);
   std::vector<std::uint64_t> memory(words_for(num_bits_));
-  for (std::size_t index = 0; index < execution.probabilities.size(); ++index) {
-    to_memory.copy(execution.probabilities.outcome(index), memory);
-    factor.add(memory, execution.probabilities.weight(index));
+  for (std::size_t index = 0; index < probabilities.size(); ++index) {
+    to_memory.copy(probabilities.outcome(index), memory);
+    factor.add(memory, probabilities.weight(index));
   }
   factor.sort();
 }

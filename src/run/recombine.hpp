@@ -26,6 +26,9 @@ class Recombiner {
 
   void add(std::size_t number, const plan::Part& part, Execution execution);
 
+  /// The part of `add` that an exact run without observables needs.
+  void add_outcomes(const plan::Part& part, ShotTable own_shots, Distribution probabilities);
+
   /// False for a part that is run for observables alone, whose errors carry its truncation.
   static bool adds_truncation(const plan::Part& part) {
     return !part.demand.observables || plan::wants_outcomes(part.demand) || part.demand.amplitudes ||

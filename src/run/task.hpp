@@ -12,9 +12,6 @@
 
 namespace psifos {
 
-/// Up to this, planning counts, and one thread will do.
-constexpr double most_seconds_of_small_job = 0.1;
-
 /// A run to make. Sweeps and gradients make further tasks of theirs.
 struct Task {
   const machine::Hardware& hardware;
@@ -33,6 +30,9 @@ struct Task {
   bool tells_estimate = true;   ///< Of many like runs, only the first does, for all of them.
   checkpoint::Scope checkpoint = {};
   std::optional<double> job_end = {};  ///< In seconds since 1970. Unset where a checkpoint keeps to it.
+  /// It is one of many runs that are no batch, and makes none of its own, so that it rounds alike wherever it
+  /// stands among them.
+  bool is_in_series = false;
 };
 
 /// One run at `options.parameters`, without a gradient.

@@ -4,10 +4,12 @@
 #include <memory>
 
 #include "base/units.hpp"
+#include "circuit/parameters.hpp"
 #include "engines/registry.hpp"
 #include "result/cotangents.hpp"
 #include "run/job.hpp"
 #include "run/resumable.hpp"
+#include "study/batched_rows.hpp"
 #include "study/parameter_shift.hpp"
 #include "study/study.hpp"
 
@@ -18,8 +20,6 @@ using GateDerivatives = std::vector<GateDerivative>;
 
 /// Parameter shift must promise to be this much faster: its estimate is for one of many different runs.
 constexpr double shift_caution = 3;
-constexpr double seconds_to_plan_run = 3e-4;
-constexpr double seconds_to_plan_operation = 3e-6;
 
 /// The arguments must outlive the result.
 std::shared_ptr<const Derivatives> for_engines(const OpenCircuit& open, const GateDerivatives& derivatives,
@@ -107,17 +107,11 @@ void name_method(plan::Report& report, const char* method, const std::string& re
   report.notes.push_back(reason);
 }
 
-void name_adjoint(plan::Report& report) {
-  name_method(report, "adjoint",
-              "gradient by the adjoint method, since the circuit is static and two state vectors fit");
-}
-
 /// Why parameter shift should replace an adjoint plan; empty if it should not.
 std::string gain_of_shifting(const Task& task, const OpenCircuit& open, const Job& adjoint,
                              std::size_t runs) {
   const double factor = shift_caution * static_cast<double>(runs);
-  const double overhead = seconds_to_plan_run +
-                          seconds_to_plan_operation * static_cast<double>(open.original().operations.size());
+  const double overhead = plan::seconds_to_plan_run(static_cast<double>(open.original().operations.size()));
   if (task.options.engine != "auto" || adjoint.is_small() || adjoint.seconds() <= factor * overhead)
     return "";
   Task one = task;
@@ -150,26 +144,80 @@ void apply_cotangents(const Inputs& inputs, std::uint32_t row, Result& result) {
   sum_gradients(inputs.cotangents.part(row * expectations.size(), expectations.size()), expectations);
 }
 
+/// A small gradient spends its time on scheduling, of which a batch has less.
+std::optional<Result> perform_as_batch_of_one(const Task& task, const OpenCircuit& open,
+                                              const Stopwatch& stopwatch) {
+  constexpr std::uint32_t widest_worth_pricing = 16;
+  if (task.is_in_series) return std::nullopt;
+  if (task.options.batch == Batching::Auto && task.circuit.num_qubits > widest_worth_pricing)
+    return std::nullopt;
+  Task observed = task;
+  observed.observables_alone = true;
+  // Unless the gain is plain, finding out would cost what there is to gain.
+  BatchedRows batch(observed, open, 1, [] { return nullptr; });
+  if (!batch.objection().empty()) return std::nullopt;
+  Result result;
+  result.seconds.plan = stopwatch.seconds();
+  Series series(task, 1, 1);
+  bool is_regular = true;
+  const std::vector<double> inputs =
+      parameter_values(task.circuit.parameters, task.options.parameters, false);
+  const auto make = [&](std::size_t, std::size_t, const Series::Tick& tick) {
+    is_regular = batch.run(inputs, task.inputs.row, result.rows, tick).empty();
+  };
+  try {
+    series.run_together(0, {.seconds = batch.report().estimated_seconds, .make = make});
+  } catch (const BatchAbandoned&) {
+    return std::nullopt;
+  }
+  if (!is_regular) return std::nullopt;
+  result.plan = batch.report();
+  result.plan.notes.emplace_back("the gradient is small, so it runs as one batch");
+  if (task.executes) {
+    result.registers = batch.registers();
+    result.plan.actual_seconds = result.seconds.execute = stopwatch.seconds() - result.seconds.plan;
+  }
+  if (has_outputs_beside_expectations(task)) {
+    add_other_outputs(task, result);
+    result.plan.gradient_method = "adjoint";
+  }
+  // What an earlier run had in hand is overtaken.
+  task.checkpoint.leave();
+  return result;
+}
+
 }  // namespace
 
-std::optional<SharedPlan> share_adjoint_plan(const Task& task, const OpenCircuit& open) {
-  if (has_outputs_beside_expectations(task)) return std::nullopt;
+void name_adjoint(plan::Report& report) {
+  name_method(report, "adjoint",
+              "gradient by the adjoint method, since the circuit is static and two state vectors fit");
+}
+
+std::optional<GenericPlan> plan_generic_adjoint(const Task& task, const OpenCircuit& open) {
   const auto adjoint = std::make_shared<const AdjointPlan>(task, open);
-  if (adjoint->job() == nullptr || !adjoint->job()->is_small()) return std::nullopt;
-  const auto run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t row,
-                                           const Callbacks& callbacks) {
+  const Job* job = adjoint->job();
+  if (job == nullptr) return std::nullopt;
+  if (!gain_of_shifting(task, open, *job, ParameterShift(task, open, adjoint->derivatives()).num_runs())
+           .empty())
+    return std::nullopt;
+  GenericPlan generic{{adjoint, job}};
+  if (has_outputs_beside_expectations(task) || !job->is_small()) return generic;
+  generic.run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t row,
+                                        const Callbacks& callbacks) {
     Result result = adjoint->run(differentiate(open, parameters), callbacks, false);
     apply_cotangents(task.inputs, row, result);
     return result;
   };
-  SharedPlan shared{adjoint->job()->report(), run};
-  name_adjoint(shared.report);
-  return shared;
+  generic.report = job->report();
+  name_adjoint(generic.report);
+  return generic;
 }
 
 Result perform_gradient(const Task& task) {
   const Stopwatch stopwatch;
   const OpenCircuit open(task.circuit);
+  if (std::optional<Result> batched = perform_as_batch_of_one(task, open, stopwatch))
+    return *std::move(batched);
   const AdjointPlan adjoint(task, open);
   ParameterShift shift(task, open, adjoint.derivatives());
   const Job* job = adjoint.job();

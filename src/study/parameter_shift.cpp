@@ -1,15 +1,20 @@
 #include "study/parameter_shift.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <numbers>
 #include <utility>
 
+#include "circuit/noise.hpp"
 #include "circuit/observable_set.hpp"
 #include "result/saved_results.hpp"
 #include "result/shifted_run.hpp"
+#include "run/job.hpp"
 #include "run/shard_tally.hpp"
+#include "study/batched_rows.hpp"
 #include "study/series.hpp"
 
 namespace psifos {
@@ -50,6 +55,11 @@ Circuit with_gate_before(const Circuit& circuit, const Gate* gate, const Gate& e
   return copy;
 }
 
+void write_run(checkpoint::Writer& out, const ShiftedRun& run) {
+  write_expectations(out, run.found);
+  if (run.truncation != Truncation()) write_flag_and_truncations(out, false, {run.truncation});
+}
+
 }  // namespace
 
 ParameterShift::ParameterShift(const Task& task, const OpenCircuit& open,
@@ -59,9 +69,10 @@ ParameterShift::ParameterShift(const Task& task, const OpenCircuit& open,
   using std::numbers::sqrt2;
   for (std::size_t gate = 0; gate < derivatives.size(); ++gate) {
     for (const Tangent& tangent : derivatives[gate].tangents) {
+      const std::size_t number = shifts_.empty() ? 0 : shifts_.back().number + 1;
       const auto add_pair = [&](double angle, double weight) {
-        shifts_.push_back({gate, &tangent, angle, weight});
-        shifts_.push_back({gate, &tangent, -angle, -weight});
+        shifts_.push_back({gate, &tangent, number, angle, weight});
+        shifts_.push_back({gate, &tangent, number, -angle, -weight});
       };
       // A controlled rotation's generator has three eigenvalues, so the expectation has two frequencies.
       const bool is_phase = tangent.kind == GateKind::Phase || tangent.kind == GateKind::GlobalPhase;
@@ -115,17 +126,15 @@ void ParameterShift::unroll_loops() {
   }
 }
 
-ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Series& series,
-                                       const Series::Turn& turn) const {
-  ShiftedRun run;
-  for (const Slope& slope : shift.tangent->slopes)
-    run.weights.push_back({slope.parameter, shift.weight * slope.value.real()});
-  const std::size_t count = task_.inputs.observables->size();
-  const auto read = [&](checkpoint::Reader& in) {
-    run.found = read_expectations(in, count);
-    if (!in.at_end()) read_flag_and_truncations(in, {&run.truncation});
-  };
-  if (series.recall(turn, read)) return run;
+void ParameterShift::read_run(checkpoint::Reader& in, ShiftedRun& run) const {
+  run.found = read_expectations(in, task_.inputs.observables->size());
+  run.truncation = {};
+  if (!in.at_end()) read_flag_and_truncations(in, {&run.truncation});
+}
+
+void ParameterShift::run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn,
+                                 ShiftedRun& run) const {
+  if (series.recall(turn, [&](checkpoint::Reader& in) { read_run(in, run); })) return;
   const Gate* gate = open_.gates()[shift.gate];
   const Circuit circuit = with_gate_before(open_.original(), gate,
                                            tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
@@ -134,11 +143,77 @@ ShiftedRun ParameterShift::run_shifted(const Shift& shift, const Series& series,
   const Result result = perform_point(task);
   run.found = result.only_row().expectations;
   run.truncation = result.only_row().truncation;
-  series.keep(turn, [&](checkpoint::Writer& out) {
-    write_expectations(out, run.found);
-    if (run.truncation != Truncation()) write_flag_and_truncations(out, false, {run.truncation});
+  series.keep(turn, [&](checkpoint::Writer& out) { write_run(out, run); });
+}
+
+std::optional<Circuit> ParameterShift::with_every_tangent() const {
+  const Circuit& original = open_.original();
+  Circuit circuit{original.num_qubits, original.num_bits, original.registers, {}, original.labels, {}};
+  std::size_t next = 0;
+  for (const Operation& operation : original.operations) {
+    if (next == derivatives_.size() || std::get_if<Gate>(&operation) != open_.gates()[next]) {
+      circuit.operations.push_back(operation);
+      continue;
+    }
+    Gate gate = *open_.gates()[next];
+    for (const Tangent& tangent : derivatives_[next].tangents) {
+      Gate extra = tangent_gate(gate, tangent.kind, 0);
+      extra.angles[0].expression = make_parameter(static_cast<std::uint32_t>(circuit.parameters.size()));
+      circuit.parameters.push_back(std::to_string(circuit.parameters.size()));
+      circuit.operations.emplace_back(std::move(extra));
+    }
+    gate.angles = derivatives_[next++].angles;
+    circuit.operations.emplace_back(std::move(gate));
+  }
+  return next == derivatives_.size() ? std::optional(std::move(circuit)) : std::nullopt;
+}
+
+std::optional<plan::Report> ParameterShift::run_as_batch(Series& series, std::size_t first,
+                                                         std::span<ShiftedRun> runs) const {
+  const bool is_noisy = task_.inputs.noise && !task_.inputs.noise->gates.empty();
+  if (task_.is_in_series || is_noisy || shifts_.empty() || !open_.has_fixed_structure()) return std::nullopt;
+  const std::optional<Circuit> circuit = with_every_tangent();
+  if (!circuit) return std::nullopt;
+  const OpenCircuit open(*circuit);
+  Task unshifted = series.task_for({1, task_.callbacks}, task_.circuit);
+  unshifted.observables_alone = true;
+  Task task = series.task_for({1, task_.callbacks}, *circuit);
+  task.observables_alone = true;
+  task.inputs.cotangents = {};
+  task.options.gradient = false;
+  task.options.parameters.clear();
+  for (const std::string& name : circuit->parameters) task.options.parameters.emplace(name, 0);
+  // Alone, a shifted run has all angles but one of the unshifted run, which may suit a far faster engine.
+  GenericPlan alone;
+  BatchedRows batch(task, open, shifts_.size(), [&] {
+    alone.job = plan_job(unshifted);
+    return &alone;
   });
-  return run;
+  if (!batch.objection().empty()) return std::nullopt;
+
+  const std::size_t width = circuit->parameters.size();
+  const auto make = [&](std::size_t index, std::size_t count, const Series::Tick& tick) {
+    std::vector<double> table(count * width);
+    for (std::size_t row = 0; row < count; ++row) {
+      const Shift& shift = shifts_[first + index - 1 + row];
+      table[row * width + shift.number] = shift.angle;
+    }
+    std::vector<Row> rows(count);
+    batch.run(table, 0, rows, tick);  // Such plain angles leave no row irregular.
+    for (std::size_t row = 0; row < count; ++row)
+      runs[index - 1 + row].found = std::move(rows[row].expectations);
+  };
+  try {
+    series.run_together(
+        1, {batch.report().estimated_seconds, batch.most_rows_at_once(), make,
+            [&](std::size_t index, checkpoint::Reader& in) { read_run(in, runs[index - 1]); },
+            [&](std::size_t index, checkpoint::Writer& out) { write_run(out, runs[index - 1]); }});
+  } catch (const BatchAbandoned&) {
+    return std::nullopt;
+  }
+  plan::Report report = batch.report();
+  report.notes = {fmt::format("the {} shifted runs go as one batch", shifts_.size())};
+  return report;
 }
 
 /// A shard takes its share of the unshifted run's shots, and its share of the shifted runs, each of them
@@ -155,10 +230,20 @@ Result ParameterShift::perform() {
     result = perform_point(task);
   });
   std::vector<ShiftedRun> runs(own.count);
-  series.run_rest(result.plan, [&](const Series::Turn& turn) {
-    runs[turn.index - 1] = run_shifted(shifts_[own.first + turn.index - 1], series, turn);
-  });
-  series.complete(result.plan);
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const Shift& shift = shifts_[own.first + index];
+    for (const Slope& slope : shift.tangent->slopes)
+      runs[index].weights.push_back({slope.parameter, shift.weight * slope.value.real()});
+  }
+  if (const std::optional<plan::Report> batched = run_as_batch(series, own.first, runs)) {
+    plan::append(result.plan, *batched);
+    if (task_.executes) result.plan.actual_seconds = stopwatch.seconds();
+  } else {
+    series.run_rest(result.plan, [&](const Series::Turn& turn) {
+      run_shifted(shifts_[own.first + turn.index - 1], series, turn, runs[turn.index - 1]);
+    });
+    series.complete(result.plan);
+  }
   if (!task_.executes) return result;
 
   Truncation& worst = result.only_row().truncation;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,7 @@ class ParameterShift {
   struct Shift {
     std::size_t gate = 0;
     const Tangent* tangent = nullptr;
+    std::size_t number = 0;  ///< The tangent's, among those of all gates.
     double angle = 0;
     double weight = 0;
     std::uint64_t turn = 0;  ///< From 1, for a gate in a loop.
@@ -33,7 +35,17 @@ class ParameterShift {
 
   std::uint64_t count_turns(const Gate* gate) const;
   void unroll_loops();
-  ShiftedRun run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn) const;
+  void run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn, ShiftedRun& run) const;
+  void read_run(checkpoint::Reader& in, ShiftedRun& run) const;
+
+  /// The circuit at the task's inputs, with the gate of each tangent put in. Each of those has an input of
+  /// its own, in the order of the shifts. Unset if a gate that is shifted lies within another operation.
+  std::optional<Circuit> with_every_tangent() const;
+
+  /// Makes the runs of the shifts from `first` on as one batch, and returns its plan; unset if they had
+  /// better run alone.
+  std::optional<plan::Report> run_as_batch(Series& series, std::size_t first,
+                                           std::span<ShiftedRun> runs) const;
 
   const Task& task_;
   const OpenCircuit& open_;

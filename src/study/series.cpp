@@ -12,13 +12,12 @@
 #include <utility>
 
 #include "base/units.hpp"
+#include "plan/row_work.hpp"
+#include "run/long_jobs.hpp"
 #include "run/resumable.hpp"
 
 namespace psifos {
 namespace {
-
-/// What a run may use beside others. Its plan must need a quarter of it at most: branches take copies.
-constexpr std::uint64_t most_memory_each = std::uint64_t{256} << 20;
 
 /// Hands out runs in order to the threads that ask, and keeps the callbacks to the thread that made it.
 class Queue {
@@ -122,7 +121,7 @@ Series::Series(const Task& task, std::size_t count, std::size_t whole_count)
       whole_count_(whole_count),
       monitor_(task.callbacks.progress, task.options.time_limit),
       spaces_(task.options, task.hardware, nullptr, task.callbacks.warning),
-      memory_each_(std::min(most_memory_each, spaces_.host_memory())) {
+      memory_each_(std::min(plan::most_memory_beside_others, spaces_.host_memory())) {
   monitor_.begin_group(1, 0, std::nullopt);
   monitor_.begin_stage(1, 0, 1);
 }
@@ -140,6 +139,7 @@ Task Series::task_for(const Turn& turn, const Circuit& circuit) const {
             .may_round_gates = task_.may_round_gates,
             .tells_estimate = task_.tells_estimate && turn.index == 0};
   task.options.shard.reset();
+  task.is_in_series = true;
   if (turn.beside_others) task.options.memory_limit = memory_each_;
   if (!turn.beside_others) task.checkpoint = scope_of(turn);
   if (turn.index == 0 && !task_.options.shard) task.job_end = task_.job_end;
@@ -193,6 +193,15 @@ std::size_t Series::spread(const Body& body) {
   return queue.conclude();
 }
 
+void Series::require_time(double seconds_each) const {
+  const double seconds = seconds_each * static_cast<double>(count_);
+  if (const std::optional<double> limit = task_.options.time_limit; limit && seconds > *limit) {
+    throw LimitError(fmt::format("no plan fits: {} runs need about {}, and --time-limit is {}", count_,
+                                 format_seconds(seconds), format_seconds(*limit)));
+  }
+  require_time_in_job(task_, seconds_each * static_cast<double>(whole_count_));
+}
+
 void Series::run_rest(const plan::Report& first, const Body& body) {
   spreads_ = first.device_bytes == 0 && 4 * first.host_bytes <= static_cast<double>(memory_each_);
   if (spreads_ && count_ > 1) {
@@ -200,18 +209,46 @@ void Series::run_rest(const plan::Report& first, const Body& body) {
         {static_cast<std::uint64_t>(spaces_.threads()), spaces_.host_memory() / memory_each_, count_ - 1}));
   }
   // Small runs go side by side, and a refusal must allow for that.
-  const int at_once = first.estimated_seconds <= most_seconds_of_small_job ? workers_ : 1;
-  const double seconds_each = first.estimated_seconds / at_once;
-  const double seconds = seconds_each * static_cast<double>(count_);
-  if (const std::optional<double> limit = task_.options.time_limit; limit && seconds > *limit) {
-    throw LimitError(fmt::format("no plan fits: {} runs need about {}, and --time-limit is {}", count_,
-                                 format_seconds(seconds), format_seconds(*limit)));
-  }
-  require_time_in_job(task_, seconds_each * static_cast<double>(whole_count_));
+  const int at_once = first.estimated_seconds <= plan::most_seconds_of_small_job ? workers_ : 1;
+  require_time(first.estimated_seconds / at_once);
   if (!task_.executes || count_ <= 1) return;
   std::size_t next = spreads_ ? spread(body) : 1;
   spread_ = next - 1;
   for (; next < count_; ++next) run_in_turn(next, body);
+}
+
+void Series::run_together(std::size_t first, const Together& together) {
+  require_time(together.seconds / static_cast<double>(whole_count_));
+  if (!task_.executes) return;
+  if (first == 0 && task_.tells_estimate) tell_long_estimate(task_.callbacks, together.seconds);
+  const auto recalled = [&](std::size_t index) {
+    return index > 0 && scope_of({index, task_.callbacks}).recall([&](checkpoint::Reader& in) {
+      in.flag();
+      together.read(index, in);
+    });
+  };
+  // A stop loses the stretch that is under way, so under a checkpoint they grow only while they are short.
+  constexpr double short_seconds = 0.1;
+  std::size_t at_once = task_.checkpoint ? 1 : together.most_at_once;
+  while (first < count_) {
+    const std::size_t limit = std::min(first + at_once, count_);
+    std::size_t end = task_.checkpoint ? first : limit;
+    while (end < limit && !recalled(end)) ++end;
+    const Tick tick = [&](double share) {
+      monitor_.branches_done((static_cast<double>(first) + share * static_cast<double>(end - first)) /
+                             static_cast<double>(count_));
+    };
+    const Stopwatch stopwatch;
+    if (end > first) together.make(first, end - first, tick);
+    if (end == limit && stopwatch.seconds() < short_seconds)
+      at_once = std::min(2 * at_once, together.most_at_once);
+    for (std::size_t index = first; task_.checkpoint && index < end; ++index) {
+      keep({index, task_.callbacks, true}, [&](checkpoint::Writer& out) { together.write(index, out); });
+      scope_of({index, task_.callbacks}).leave();
+    }
+    tick(1);
+    first = end < limit ? end + 1 : end;
+  }
 }
 
 void Series::complete(plan::Report& report) const {

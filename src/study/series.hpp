@@ -23,6 +23,19 @@ class Series {
   /// It may be called again for an index, whose earlier result is then to be replaced.
   using Body = std::function<void(const Turn&)>;
 
+  /// Is told the share of the work that is done, and throws to stop it.
+  using Tick = std::function<void(double)>;
+
+  /// How to make many runs at a time.
+  struct Together {
+    double seconds = 0;  ///< For the whole job's.
+    std::size_t most_at_once = 1;
+    std::function<void(std::size_t first, std::size_t count, const Tick&)> make;
+    /// One run in a checkpoint, as it would be saved if it were made alone.
+    std::function<void(std::size_t index, checkpoint::Reader&)> read = nullptr;
+    std::function<void(std::size_t index, checkpoint::Writer&)> write = nullptr;
+  };
+
   /// The time limit counts from here. `task` must outlive the series. A shard makes `count` of the
   /// `whole_count` runs that its plan is for.
   Series(const Task& task, std::size_t count, std::size_t whole_count);
@@ -44,11 +57,16 @@ class Series {
   /// Throws LimitError at once if they cannot end within the time limit.
   void run_rest(const plan::Report& first, const Body& body);
 
+  /// Makes the runs from `first` on in stretches, whose results must not depend on where those are cut.
+  /// Throws LimitError at once if they cannot end within the time limit.
+  void run_together(std::size_t first, const Together& together);
+
   /// Turns the report of one run into that of all.
   void complete(plan::Report& report) const;
 
  private:
   checkpoint::Scope scope_of(const Turn& turn) const;
+  void require_time(double seconds_each) const;
   void run_in_turn(std::size_t index, const Body& body);
 
   /// Returns the first index that failed, or the count.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -9,6 +10,8 @@
 
 /// Tasks that take many jobs.
 namespace psifos {
+
+class Job;
 
 /// Whether shots, probabilities, the state or small outputs are asked for.
 inline bool has_outputs_beside_expectations(const Task& task) {
@@ -33,14 +36,25 @@ Result perform_convergence(const Task& task, const std::function<Result(const Ta
 /// A run for each row of `inputs.sweep`.
 Result perform_sweep(const Task& task);
 
-/// A small plan that holds for all values of the inputs.
-struct SharedPlan {
-  plan::Report report;
-  /// Any number of threads may call it at once, if the plan uses no GPU.
-  std::function<Result(std::span<const double> parameters, std::uint32_t row, const Callbacks&)> run;
+/// One row's plan for generic angles. That serves any: the special ones, such as zero, can only make it
+/// wasteful.
+struct GenericPlan {
+  std::shared_ptr<const Job> job;
+  plan::Report report = {};
+  /// Set if the plan is small, holds for all values of the inputs, and gives all that is asked. Any number of
+  /// threads may call it at once, if the plan uses no GPU.
+  std::function<Result(std::span<const double> parameters, std::uint32_t row, const Callbacks&)> run =
+      nullptr;
+
+  bool serves_every_row() const { return run != nullptr; }
 };
 
-/// Such a plan for the task's gradients, if the adjoint method gives one. The arguments must outlive it.
-std::optional<SharedPlan> share_adjoint_plan(const Task& task, const OpenCircuit& open);
+/// Unset if there is none, or if gradients would go by parameter shift. The arguments must outlive it.
+std::optional<GenericPlan> plan_generic_row(const Task& task, const OpenCircuit& open);
+
+/// Its part for gradients.
+std::optional<GenericPlan> plan_generic_adjoint(const Task& task, const OpenCircuit& open);
+
+void name_adjoint(plan::Report& report);
 
 }  // namespace psifos

@@ -8,6 +8,7 @@
 #include "formats/sweep_table.hpp"
 #include "result/saved_results.hpp"
 #include "run/job.hpp"
+#include "study/batched_rows.hpp"
 #include "study/series.hpp"
 #include "study/study.hpp"
 
@@ -58,63 +59,24 @@ double bytes_of(const Outputs& outputs) {
   return static_cast<double>(words) * sizeof(double);
 }
 
-/// A plan for generic angles serves any: the special ones, such as zero, can only make it wasteful.
-std::optional<SharedPlan> share_plan(const Task& task, const OpenCircuit& open) {
-  if (!open.has_fixed_structure() || needs_tomography(task)) return std::nullopt;
-  if (task.options.gradient) return share_adjoint_plan(task, open);
-  std::shared_ptr<const Job> job;
-  try {
-    job = std::make_shared<const Job>(task, prepare_for(task, open.generic()));
-  } catch (const LimitError&) {
-    return std::nullopt;  // The rows' own angles may fit, if they are Clifford.
-  }
-  if (!job->is_small() || !job->holds_for_any_angles()) return std::nullopt;
-  const auto run = [job, &open](std::span<const double> parameters, std::uint32_t row,
-                                const Callbacks& callbacks) {
-    const auto bind = [&](Gate& gate) { open.bind(gate, parameters); };
-    return Job(*job, {.bind = bind, .row = row}, callbacks).run();
-  };
-  return SharedPlan{job->report(), run};
-}
-
 class Sweep {
  public:
   explicit Sweep(const Task& task)
       : task_(task),
         table_(*task.inputs.sweep),
         rows_(shard::range_of(table_.num_rows, task.options.shard)),
-        points_(points_of(inputs_of(table_, rows_, task), rows_.count, task.circuit.parameters.size())),
-        series_(task, points_.size(), table_.num_rows) {}
+        inputs_(inputs_of(table_, rows_, task)),
+        points_(points_of(inputs_, rows_.count, task.circuit.parameters.size())),
+        series_(task, points_.size(), table_.num_rows),
+        first_(task_of({0, task.callbacks}, 0)) {
+    // A long circuit is not small enough to share a plan, and opening it would unroll it.
+    if (!is_long(task.circuit, task.inputs.observables || task.inputs.small_outputs))
+      open_.emplace(task.circuit);
+  }
 
   Result perform() && {
-    // A long circuit is not small enough to share a plan, and opening it would unroll it.
-    std::optional<OpenCircuit> open;
-    if (!is_long(task_.circuit, task_.inputs.observables || task_.inputs.small_outputs))
-      open.emplace(task_.circuit);
-    Task first = task_of({0, task_.callbacks}, 0);
-    if (open) naming_row(0, [&] { shared_ = share_plan(first, *open); });
-    if (!shared_ && rows_.first > 0) {
-      // Every shard reports the whole job's plan, and spreads its rows as that job would.
-      first.executes = false;
-      naming_row(0, [&] { result_.plan = perform_row(first).plan; });
-    }
-    result_.seconds.plan = stopwatch_.seconds();
-    if (shared_) result_.plan = shared_->report;
-
-    const auto body = [this](const Series::Turn& turn) {
-      naming_row(rows_.first + turn.index, [&] { run_row(turn); });
-    };
-    if (!points_.empty()) {
-      series_.run_first(body);
-      check_memory();
-    }
-    series_.run_rest(result_.plan, body);
-
-    result_.plan.notes.push_back(
-        fmt::format("sweep of {} row{}: {}", table_.num_rows, table_.num_rows == 1 ? "" : "s",
-                    shared_ ? "one plan serves them all"
-                            : "each is planned for its own values; this is the first's plan"));
-    series_.complete(result_.plan);
+    const std::string objection = open_ ? perform_as_batch() : "the circuit is long";
+    if (!objection.empty()) perform_row_by_row(objection);
     if (!task_.executes) return std::move(result_);
     result_.rows = std::move(points_);
     result_.is_sweep = true;
@@ -124,6 +86,87 @@ class Sweep {
   }
 
  private:
+  /// Returns why it did not, if so.
+  std::string perform_as_batch() {
+    std::unique_ptr<BatchedRows> batch;
+    naming_row(0, [&] {
+      batch = std::make_unique<BatchedRows>(first_, *open_, table_.num_rows, [&] { return generic_plan(); });
+    });
+    if (!batch->objection().empty()) return batch->objection();
+    result_.seconds.plan = stopwatch_.seconds();
+    const std::size_t width = task_.circuit.parameters.size();
+    const auto make = [&](std::size_t first, std::size_t count, const Series::Tick& tick) {
+      const std::vector<std::size_t> irregular =
+          batch->run(inputs_.part(first * width, count * width), rows_.first + first,
+                     std::span(points_).subspan(first, count), tick);
+      const Callbacks callbacks{[&](double) { tick(1); }, task_.callbacks.warning};
+      for (const std::size_t place : irregular)
+        naming_row(rows_.first + first + place, [&] { run_alone({first + place, callbacks}); });
+      if (first == 0) check_memory();
+    };
+    try {
+      series_.run_together(
+          0, {batch->report().estimated_seconds, batch->most_rows_at_once(), make,
+              [&](std::size_t index, checkpoint::Reader& in) { read_row(index, in); },
+              [&](std::size_t index, checkpoint::Writer& out) { write_outputs(out, points_[index]); }});
+    } catch (const BatchAbandoned& error) {
+      return error.what();
+    }
+    result_.registers = batch->registers();
+    result_.plan = batch->report();
+    if (task_.executes) result_.plan.actual_seconds = stopwatch_.seconds();
+    add_note("one plan serves them all, as one batch");
+    return "";
+  }
+
+  void perform_row_by_row(const std::string& objection) {
+    const GenericPlan* shared = nullptr;
+    naming_row(0, [&] { shared = shared_plan(); });
+    if (shared == nullptr && rows_.first > 0) {
+      // Every shard reports the whole job's plan, and spreads its rows as that job would.
+      Task planned = first_;
+      planned.executes = false;
+      naming_row(0, [&] { result_.plan = perform_row(planned).plan; });
+    }
+    result_.seconds.plan = stopwatch_.seconds();
+    if (shared != nullptr) result_.plan = shared->report;
+
+    const auto body = [&](const Series::Turn& turn) {
+      if (shared != nullptr && !task_.executes) return;
+      if (series_.recall(turn, [&](checkpoint::Reader& in) { read_row(turn.index, in); })) return;
+      naming_row(rows_.first + turn.index, [&] { run_alone(turn); });
+      series_.keep(turn, [&](checkpoint::Writer& out) { write_outputs(out, points_[turn.index]); });
+    };
+    if (!points_.empty()) {
+      series_.run_first(body);
+      check_memory();
+    }
+    series_.run_rest(result_.plan, body);
+    add_note(shared != nullptr ? "one plan serves them all"
+                               : "each is planned for its own values; this is the first's plan");
+    result_.plan.notes.push_back("the rows are no batch: " + objection);
+    series_.complete(result_.plan);
+  }
+
+  void add_note(std::string_view way) {
+    result_.plan.notes.push_back(
+        fmt::format("sweep of {} row{}: {}", table_.num_rows, table_.num_rows == 1 ? "" : "s", way));
+  }
+
+  /// The first call makes it, and is on the calling thread.
+  const GenericPlan* generic_plan() {
+    if (open_ && !has_tried_generic_) {
+      generic_ = plan_generic_row(first_, *open_);
+      has_tried_generic_ = true;
+    }
+    return generic_ ? &*generic_ : nullptr;
+  }
+
+  const GenericPlan* shared_plan() {
+    const GenericPlan* generic = generic_plan();
+    return generic != nullptr && generic->serves_every_row() ? generic : nullptr;
+  }
+
   template <class Step>
   void naming_row(std::size_t row, const Step& step) const {
     const auto message = [&](const Error& error) {
@@ -149,22 +192,22 @@ class Sweep {
     return task;
   }
 
-  void run_row(const Series::Turn& turn) {
-    if (shared_ && !task_.executes) return;
+  void read_row(std::size_t index, checkpoint::Reader& in) {
+    static_cast<Outputs&>(points_[index]) = read_outputs(in, points_.front());
+  }
+
+  void run_alone(const Series::Turn& turn) {
     Row& point = points_[turn.index];
-    Outputs& outputs = point;
-    if (series_.recall(turn, [&](checkpoint::Reader& in) { outputs = read_outputs(in, points_.front()); }))
-      return;
     const auto row = static_cast<std::uint32_t>(rows_.first + turn.index);
-    Result own =
-        shared_ ? shared_->run(point.parameters, row, turn.callbacks) : perform_row(task_of(turn, row));
+    const GenericPlan* shared = shared_plan();
+    Result own = shared != nullptr ? shared->run(point.parameters, row, turn.callbacks)
+                                   : perform_row(task_of(turn, row));
     if (turn.index == 0) {
       result_.registers = std::move(own.registers);
-      if (!shared_ && row == 0) result_.plan = std::move(own.plan);
+      if (shared == nullptr && row == 0) result_.plan = std::move(own.plan);
       result_.seconds.plan += own.seconds.plan;
     }
-    outputs = std::move(static_cast<Outputs&>(own.only_row()));
-    series_.keep(turn, [&](checkpoint::Writer& out) { write_outputs(out, outputs); });
+    static_cast<Outputs&>(point) = std::move(static_cast<Outputs&>(own.only_row()));
   }
 
   void check_memory() const {
@@ -180,13 +223,36 @@ class Sweep {
   Stopwatch stopwatch_;
   const SweepTable& table_;
   shard::Range rows_;  ///< All, or a shard's share.
+  SharedValues inputs_;
   std::vector<Row> points_;
   Series series_;
-  std::optional<SharedPlan> shared_;
+  Task first_;  ///< Of the table's first row.
+  std::optional<OpenCircuit> open_;
+  bool has_tried_generic_ = false;
+  std::optional<GenericPlan> generic_;
   Result result_;
 };
 
 }  // namespace
+
+std::optional<GenericPlan> plan_generic_row(const Task& task, const OpenCircuit& open) {
+  if (!open.has_fixed_structure() || needs_tomography(task)) return std::nullopt;
+  if (task.options.gradient) return plan_generic_adjoint(task, open);
+  GenericPlan generic;
+  try {
+    generic.job = std::make_shared<const Job>(task, prepare_for(task, open.generic()));
+  } catch (const LimitError&) {
+    return std::nullopt;  // The rows' own angles may fit, if they are Clifford.
+  }
+  if (!generic.job->is_small() || !generic.job->holds_for_any_angles()) return generic;
+  generic.run = [job = generic.job, &open](std::span<const double> parameters, std::uint32_t row,
+                                           const Callbacks& callbacks) {
+    const auto bind = [&](Gate& gate) { open.bind(gate, parameters); };
+    return Job(*job, {.bind = bind, .row = row}, callbacks).run();
+  };
+  generic.report = generic.job->report();
+  return generic;
+}
 
 Result perform_sweep(const Task& task) {
   return Sweep(task).perform();

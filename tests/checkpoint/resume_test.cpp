@@ -469,6 +469,7 @@ const std::string ansatz =
     "input float a; input float b; qubit[9] q;" + layers(9, 2, "a") + layers(9, 1, "b");
 
 TEST_F(Resume, AdjointGradients) {
+  options.batch = Batching::Never;
   options.gradient = true;
   options.engine = "dense";
   options.parameters = {{"a", 0.3}, {"b", -0.2}};

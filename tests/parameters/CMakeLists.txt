@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 
 psifos_test(parameters
-  SOURCES gradient_test.cpp sweep_test.cpp
+  SOURCES batch_test.cpp gradient_test.cpp sweep_test.cpp
   LINK psifos_qasm psifos_request psifos_test_support nlohmann_json::nlohmann_json)
 add_dependencies(test_parameters psifos_modules)
 

@@ -59,7 +59,11 @@ Result expect_gradient(const Circuit& circuit, Options options, const std::strin
   return result;
 }
 
-class Adjoint : public OnEachSpace {};
+class Adjoint : public OnEachSpace {
+ protected:
+  /// batch_test.cpp holds a batch to these gradients.
+  Adjoint() { options.batch = Batching::Never; }
+};
 INSTANTIATE_TEST_SUITE_P(On, Adjoint, ::testing::Values("cpu", "cuda"),
                          [](const auto& space) { return space.param; });
 

@@ -28,8 +28,9 @@ inline std::string scramble(int num_qubits) {
   return turns + each(1, num_qubits - 1, "cx q[i - 1], q[i];") + turns;
 }
 
-/// Gates of every kind, with and without inputs, controls and powers.
-inline std::string random_statements(std::uint32_t seed, int num_qubits, int count) {
+/// Gates of every kind, with and without inputs, controls and powers. `for_batch` leaves out the forms that
+/// keep a sweep from being one.
+inline std::string random_statements(std::uint32_t seed, int num_qubits, int count, bool for_batch = false) {
   struct Form {
     const char* name;
     int angles;
@@ -47,10 +48,13 @@ inline std::string random_statements(std::uint32_t seed, int num_qubits, int cou
   std::string text;
   for (int statement = 0; statement < count; ++statement) {
     const Form& form = forms[random() % forms.size()];
-    const int controls = random() % 3 == 0 ? 1 + static_cast<int>(random() % 2) : 0;
+    int controls = random() % 3 == 0 ? 1 + static_cast<int>(random() % 2) : 0;
+    if (for_batch && std::string_view(form.name).ends_with("swap")) controls = 0;
     for (int control = 0; control < controls; ++control) text += random() % 2 == 0 ? "ctrl @ " : "negctrl @ ";
     // Those that are made of several gates take only whole powers.
-    text += powers[random() % (form.angles == 4 || form.angles == 2 ? 5 : powers.size())];
+    std::size_t choices = form.angles == 4 || form.angles == 2 ? 5 : powers.size();
+    if (for_batch && form.angles > 0) choices = form.angles == 1 && controls == 0 ? 5 : 4;
+    text += powers[random() % choices];
     text += form.name;
     for (int angle = 0; angle < form.angles; ++angle)
       text += fmt::format("{}{}", angle == 0 ? "(" : ", ", angles[random() % angles.size()]);

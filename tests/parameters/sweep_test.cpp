@@ -114,7 +114,9 @@ std::string json_of(const Result& result) {
 
 class Sweep : public OnEachSpace {
  protected:
+  /// batch_test.cpp holds a batch to these rows.
   Sweep() {
+    options.batch = Batching::Never;
     options.sweep_path = folder.write("table.csv", special_then_ordinary(9));
     options.parameters = {{"b", 0}};
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "circuit/expression_node.hpp"
 #include "formats/plan_writers.hpp"
 #include "kernels/amplitudes.hpp"
 #include "kernels/batches.hpp"
@@ -62,6 +63,7 @@ class StandInCard final : public kernels::Module {
 
   std::unique_ptr<kernels::BatchKernel> load_batch(const kernels::batches::Code& code,
                                                    const kernels::batches::Room& room, int threads) override {
+    before_allocating();
     return host().load_batch(code, room, threads);
   }
 
@@ -97,7 +99,7 @@ class Devices : public Planner {
     plan::save_calibration(plan::calibration_key(machine::host(), machine::host().threads), rates);
   }
 
-  Result run_here(const Circuit& circuit) {
+  Result run_here(const Circuit& circuit, decltype(run)& action = run) {
     const auto probe = [this] {
       ++probes;
       return gpu;
@@ -107,8 +109,9 @@ class Devices : public Planner {
       return card;
     };
     const auto note = [this](const std::string& message) { warnings.push_back(message); };
-    const machine::Hardware hardware{machine::host(), probe, start};
-    return run(circuit, options, {.warning = note}, {.embedded = {.hardware = &hardware}});
+    machine::Hardware hardware{machine::host(), probe, start};
+    hardware.gpu_warm = is_warm;
+    return action(circuit, options, {.warning = note}, {.embedded = {.hardware = &hardware}});
   }
 
   Counts counts_on_cpu(const Circuit& circuit) const {
@@ -126,6 +129,7 @@ class Devices : public Planner {
   machine::Gpu gpu{machine::Card{0, "Stand-in", 90, 132, 80'000 * mebibyte, 79'000 * mebibyte}, {}};
   StandInCard card;
   std::function<void()> before_starting = [] {};
+  bool is_warm = false;
   int probes = 0;
   std::vector<std::string> warnings;
 };
@@ -178,6 +182,7 @@ TEST_F(Devices, TheRowsOfASweepShareTheStartOfCuda) {
   Circuit circuit = volume_circuit(12, 4);
   circuit.parameters = {"unused"};
   std::string table = "unused\n0\n";
+  options.batch = Batching::Never;
   options.engine = "dense";
   options.sweep_path = folder.write("table.csv", table);
   EXPECT_EQ(run_here(circuit).plan.regions[0].backend, "cpu");
@@ -185,6 +190,61 @@ TEST_F(Devices, TheRowsOfASweepShareTheStartOfCuda) {
   options.sweep_path = folder.write("table.csv", table);
   EXPECT_EQ(run_here(circuit).plan.regions[0].backend, "cuda");
   EXPECT_EQ(card.allocated_bits.size(), 20);
+}
+
+class BatchOnDevices : public Devices {
+ protected:
+  BatchOnDevices() {
+    options.observables = {"Z0 X3 + Y7"};
+    circuit.parameters = {"turn"};
+    append(circuit, {{.kind = GateKind::RX, .targets = {3}, .angles = {{0, make_parameter(0)}}}});
+  }
+
+  /// A code that is scheduled for a GPU does not run on the stand-in, so it is as a rule only planned.
+  Result sweep(int rows, decltype(run)& action = explain) {
+    std::string table = "turn\n";
+    for (int row = 0; row < rows; ++row) table += std::to_string(0.01 * row) + "\n";
+    options.sweep_path = folder.write("table.csv", table);
+    Result result = run_here(circuit, action);
+    EXPECT_THAT(result.plan.notes, Contains(::testing::EndsWith("as one batch")));
+    return result;
+  }
+
+  Circuit circuit = volume_circuit(8, 4);
+};
+
+TEST_F(BatchOnDevices, ItGoesToTheGpuOnceThatRepaysItsStart) {
+  EXPECT_THAT(sweep(8).plan.regions[0].reason, HasSubstr("on the CPU: too small"));
+  EXPECT_EQ(probes, 0);
+  const Result many = sweep(2000);
+  EXPECT_THAT(many.plan.regions[0].reason, HasSubstr("device 0, Stand-in, since the CPU would take"));
+  EXPECT_GT(many.plan.device_bytes, 0);
+  EXPECT_EQ(probes, 1);
+}
+
+TEST_F(BatchOnDevices, AGpuThatIsRunningTakesSmallerOnes) {
+  int fewest_when_cold = 8;
+  while (sweep(fewest_when_cold).plan.regions[0].backend == "cpu") ASSERT_LT(fewest_when_cold *= 2, 4000);
+  is_warm = true;
+  EXPECT_EQ(sweep(fewest_when_cold / 2).plan.regions[0].backend, "cuda");
+}
+
+TEST_F(BatchOnDevices, TheCpuTakesOverFromAGpuThatIsMissingOrFull) {
+  options.backend = Backend::Cpu;
+  const double expected = sweep(2000, run).rows[77].expectations.at(0).value;
+  options.backend = Backend::Auto;
+  card.before_allocating = [] { throw DeviceAllocationError("the card is full"); };
+  const Result moved = sweep(2000, run);
+  EXPECT_EQ(moved.plan.regions[0].backend, "cpu");
+  EXPECT_NEAR(moved.rows[77].expectations.at(0).value, expected, 1e-12);
+  EXPECT_THAT(warnings, ElementsAre("planned again for the CPU: the card is full"));
+  options.backend = Backend::Cuda;
+  EXPECT_THAT([&] { sweep(2000, run); }, fails_with<DeviceError>("the card is full"));
+
+  gpu = missing;
+  EXPECT_THAT([&] { sweep(2000, run); }, fails_with<DeviceError>("no NVIDIA driver"));
+  options.backend = Backend::Auto;
+  EXPECT_THAT(sweep(2000, run).plan.regions[0].reason, HasSubstr("no NVIDIA driver"));
 }
 
 TEST_F(Devices, AnUnusableGpuIsAReasonUnderAutoAndAnErrorUnderCuda) {
