@@ -59,7 +59,7 @@ class SpaceBatch final : public BatchKernel {
     const std::size_t gradients = Adjoint ? (rows.weights.empty() ? code_.observables() : 1) : 0;
     const std::size_t turns = std::max<std::size_t>(gradients, 1);
     for (std::uint32_t turn = 0; turn < turns; ++turn) {
-      const std::uint32_t observable = turn < gradients ? turn : none;
+      const std::uint32_t observable = gradients == 0 ? none : turn;
       for (std::uint32_t first = 0; first < blocks; first += blocks_at_once_) {
         const Blocks some{first, std::min<std::uint32_t>(blocks_at_once_, blocks - first)};
         run_whole(some, turn == 0, observable, idle(poll));

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "circuit/unrolling.hpp"
+#include "execute/event_clock.hpp"
 #include "result/saved_results.hpp"
 
 namespace psifos {
 namespace {
-
-/// A shot's other measurements count its draws from 0.
-constexpr std::uint64_t first_final_draw = std::uint64_t{1} << 61;
 
 /// More stretches would share more, but shorten the shared path's passes.
 constexpr std::size_t stretches = 24;
@@ -53,24 +51,36 @@ void Ensemble::finish(State& state, std::span<const std::uint64_t> shots,
                       std::span<const std::uint64_t> memory) {
   if (ending_.qubits.empty() && !means_) state.flush();  // A rehearsal reads nothing, but counts every gate.
   ending_.draw(state, {request.random, shots, first_final_draw}, memory, request.first_shot, rows_);
-  std::vector<double> values;
+  record(shots, means_ ? state.expectations(strings_) : std::vector<double>(), state.truncation_error(),
+         may_truncate_ ? state.truncation() : Truncation());
+  tick();
+}
+
+void Ensemble::finish(std::span<const std::uint64_t> shots, std::span<const std::uint64_t> memory,
+                      std::span<const std::uint32_t> basis_states, std::vector<double> values) {
+  for (std::size_t i = 0; i < shots.size(); ++i) {
+    const auto row = rows_.row(shots[i] - request.first_shot);
+    std::ranges::copy(memory, row.begin());
+    if (!basis_states.empty()) ending_.write(basis_states[i], row);
+  }
+  record(shots, std::move(values), 0, {});
+}
+
+void Ensemble::record(std::span<const std::uint64_t> shots, std::vector<double> values,
+                      double truncation_error, const Truncation& truncation) {
   if (means_) {
-    values = state.expectations(strings_);
     const double norm = values.back();
     values.pop_back();
     for (double& value : values) value /= norm;
     values = request.observables->sum(values);
   }
-  {
-    const std::scoped_lock lock(mutex_);
-    if (means_) means_->add(values, shots.size());
-    truncation_error_ = std::max(truncation_error_, state.truncation_error());
-    if (may_truncate_) truncation_ = worse_of(truncation_, state.truncation());
-    for (const std::uint64_t shot : shots) is_finished_[shot - request.first_shot] = true;
-  }
+  const std::scoped_lock lock(mutex_);
+  if (means_) means_->add(values, shots.size());
+  truncation_error_ = std::max(truncation_error_, truncation_error);
+  if (may_truncate_) truncation_ = worse_of(truncation_, truncation);
+  for (const std::uint64_t shot : shots) is_finished_[shot - request.first_shot] = true;
   ++paths_;
   finished_ += shots.size();
-  tick();
 }
 
 Execution Ensemble::take_results() {

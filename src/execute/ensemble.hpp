@@ -25,6 +25,11 @@ class Ensemble final : public checkpoint::ResumableWork {
   /// Takes the results of the shots that end in one state, with this classical memory.
   void finish(State& state, std::span<const std::uint64_t> shots, std::span<const std::uint64_t> memory);
 
+  /// The same for shots whose state has been read elsewhere: the basis state that each drew, if anything is
+  /// measured, and the expectations of the observables' strings and then of the identity. It does not tick.
+  void finish(std::span<const std::uint64_t> shots, std::span<const std::uint64_t> memory,
+              std::span<const std::uint32_t> basis_states, std::vector<double> values);
+
   /// Ask only while no shot is being followed, like the next.
   bool has_finished(std::uint64_t shot) const { return is_finished_[shot - request.first_shot]; }
   Execution take_results();
@@ -52,6 +57,9 @@ class Ensemble final : public checkpoint::ResumableWork {
   std::atomic<std::uint64_t> replays = 0;
 
  private:
+  void record(std::span<const std::uint64_t> shots, std::vector<double> values, double truncation_error,
+              const Truncation& truncation);
+
   Unravelings unravelings_;
   flat::Ending ending_;
   std::vector<PauliString> strings_;  ///< The observables', then the identity, for the norm.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "circuit/unrolling.hpp"
+#include "execute/ensemble.hpp"
 #include "execute/trajectories.hpp"
 #include "result/outcomes.hpp"
 
@@ -60,6 +61,15 @@ Execution run_trajectories(const RowRun& run, const StateMaker& make_state) {
   settings.checkpoint = settings.checkpoint / "trajectories";
   const auto opening_state = [&](const StateContext& context) { return make_state(run.region, context); };
   return follow_trajectories(run.region, opening_state, run.context, run.request, settings);
+}
+
+Execution run_ensemble(const RowRun& run, const std::function<void(Ensemble&)>& follow) {
+  begin_branching(run);
+  const ExecutorSettings& settings = run.supervision.settings;
+  Ensemble all(run.region, run.request, settings, false);
+  const checkpoint::Attachment attachment(settings.checkpoint / "trajectories", all);
+  follow(all);
+  return all.take_results();
 }
 
 Execution run_growing_trajectories(const RowRun& run, const StateMaker& make_state) {

@@ -10,6 +10,8 @@
 /// The general ways of running a row, from which an engine builds its program.
 namespace psifos {
 
+class Ensemble;
+
 /// Makes the state that a region starts from. Trajectories call it from several threads at once.
 using StateMaker = std::function<std::unique_ptr<State>(const Region&, const StateContext&)>;
 
@@ -18,6 +20,9 @@ Execution run_branches(const RowRun& run, const StateMaker& make_state, Branchin
 
 /// Draws the noise anew for each shot, on pure states.
 Execution run_trajectories(const RowRun& run, const StateMaker& make_state);
+
+/// The same by other means: `follow` is to finish the shots of the ensemble that have not finished.
+Execution run_ensemble(const RowRun& run, const std::function<void(Ensemble&)>& follow);
 
 /// The same on states that grow. `make_state` is called on this thread alone.
 Execution run_growing_trajectories(const RowRun& run, const StateMaker& make_state);

@@ -2,23 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
 #include <mutex>
 
 #include "execute/ensemble.hpp"
+#include "execute/event_clock.hpp"
 #include "execute/queued_state.hpp"
 #include "psifos/errors.hpp"
 
 namespace psifos {
 namespace {
 
-/// A shot's measurements count its draws from 0, and its events have a range of their own.
-constexpr std::uint64_t first_event_draw = std::uint64_t{1} << 62;
-
 constexpr std::uint64_t shots_per_batch = 1 << 20;
-/// Up to this size, a state vector for each thread is faster than all threads on one.
-constexpr std::uint64_t largest_spread_state = 32 << 20;
 
 struct Shot {
   std::uint64_t number = 0;
@@ -27,26 +22,6 @@ struct Shot {
 
 /// In order of threshold.
 using Shots = std::vector<Shot>;
-
-/// A shot meets an event where the channels' hazards add up to an exponential draw.
-struct EventClock {
-  double hazard = 0;
-  double threshold = std::numeric_limits<double>::infinity();  ///< Infinite on the shared path.
-  std::uint64_t events = 0;
-
-  static double threshold_for(const RandomStream& random, std::uint64_t shot, std::uint64_t event) {
-    return -std::log1p(-random.uniform(shot, first_event_draw + 2 * event));
-  }
-
-  /// If the channel has an event, the uniform draw that decides it.
-  std::optional<double> advance(const Unraveling& channel, const RandomStream& random, std::uint64_t shot) {
-    hazard += channel.hazard();
-    if (hazard <= threshold) return std::nullopt;
-    hazard = 0;
-    threshold = threshold_for(random, shot, ++events);
-    return random.uniform(shot, first_event_draw + 2 * events - 1);
-  }
-};
 
 struct Progress : flat::Position {
   EventClock clock = {};

@@ -4,6 +4,9 @@
 
 namespace psifos {
 
+/// Up to this size, a state vector for each thread is faster than all threads on one.
+constexpr std::uint64_t largest_spread_state = 32 << 20;
+
 /// May be called from several threads at once.
 using OpeningState = std::function<std::unique_ptr<State>(const StateContext&)>;
 

@@ -92,16 +92,20 @@ std::optional<std::size_t> Unraveling::settled_choice(double uniform) const {
   return 1 + (std::ranges::upper_bound(event_floors_, draw) - event_floors_.begin());
 }
 
-/// The operator that `excess` picks among the probabilities above the floors, and the squared norm that its
-/// scaled matrix will leave.
-std::pair<std::size_t, double> Unraveling::query(State& state, std::span<const Qubit> qubits,
-                                                 double excess) const {
+std::vector<PauliString> Unraveling::strings_on(std::span<const Qubit> qubits) const {
   std::vector<PauliString> strings = strings_;
   for (PauliString& string : strings) {
     for (PauliFactor& factor : string) factor.qubit = qubits[factor.qubit];
     std::ranges::sort(string);
   }
-  const std::vector<double> values = state.expectations(strings);
+  return strings;
+}
+
+std::pair<std::size_t, double> Unraveling::queried_choice(double uniform,
+                                                          std::span<const double> values) const {
+  // It picks among the probabilities above the floors.
+  const double floors = event_floors_.back();
+  double excess = std::max(uniform * (floors + unsettled_) - floors, 0.0);
   std::pair<std::size_t, double> picked{0, values[0]};
   for (std::size_t index = 0; index < choices_.size() && excess >= 0; ++index) {
     const Choice& choice = choices_[index];
@@ -122,8 +126,7 @@ void Unraveling::apply(State& state, std::span<const Qubit> qubits, std::optiona
     if (const std::optional<std::size_t> settled = settled_choice(*event)) {
       index = *settled;
     } else {
-      const double floors = event_floors_.back();
-      std::tie(index, norm) = query(state, qubits, std::max(*event * (floors + unsettled_) - floors, 0.0));
+      std::tie(index, norm) = queried_choice(*event, state.expectations(strings_on(qubits)));
     }
   }
   const Choice& choice = choices_[index];

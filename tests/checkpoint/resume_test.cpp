@@ -411,6 +411,7 @@ TEST_F(Resume, DensityMatrices) {
 
 TEST_F(Resume, Trajectories) {
   options.engine = "trajectory";
+  options.batch = Batching::Never;
   options.shots = 60;
   options.observables = {"Z0 Z1 + X2"};
   add_noise();
@@ -419,6 +420,16 @@ TEST_F(Resume, Trajectories) {
     options.threads = threads;
     expect_same_bits(threads == 1 ? 10 : 0);
   }
+}
+
+TEST_F(Resume, TrajectoriesInBatches) {
+  options.engine = "trajectory";
+  options.batch = Batching::Always;
+  options.shots = 100;
+  options.observables = {"Z0 Z1 + X2"};
+  add_noise();
+  circuit = qasm3("qubit[12] q; bit b;" + layers(12, 2) + "b = measure q[0];" + layers(12, 1));
+  expect_same_bits(5);
 }
 
 TEST_F(Resume, PauliFrames) {

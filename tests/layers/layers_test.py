@@ -30,7 +30,7 @@ BEHIND_API = {"execute", "engines", "plan", "run", "study", "shard"}
 OPEN_TO_FRONT_ENDS = {"execute/initial_state.hpp"}
 
 # The public headers that hold plain data, which every layer may use.
-COMMON_HEADERS = {f"psifos/{name}.hpp" for name in ("errors", "limits", "options", "precision")}
+COMMON_HEADERS = {f"psifos/{name}.hpp" for name in ("batching", "errors", "limits", "options", "precision")}
 
 ENGINES = {path.name for path in (SOURCE / "engines").iterdir() if path.is_dir()}
 ENGINE_INTERFACE = {"engine", "state_engine", "registry"}

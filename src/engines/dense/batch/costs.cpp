@@ -20,11 +20,12 @@ struct SpaceCosts {
   double gathered_amplitude;
   double open_factor;  ///< For each row, like the next.
   double closed_factor;
+  double launch;  ///< As a share of a pass's fixed cost, which includes sending its program.
   double seconds_to_load;
 };
 
-constexpr SpaceCosts cpu_costs{kernels::batches::most_lanes, 0x1p20, 0x1p20, 4, 2, 50, 700, 300, 2e-5};
-constexpr SpaceCosts gpu_costs{1, 0x1p28, 0x1p27, 16, 3, 200, 400, 200, 5e-4};
+constexpr SpaceCosts cpu_costs{kernels::batches::most_lanes, 0x1p20, 0x1p20, 3, 0.5, 50, 700, 500, 1, 2e-5};
+constexpr SpaceCosts gpu_costs{1, 0x1p28, 0x1p27, 16, 3, 200, 400, 200, 0.4, 1e-4};
 
 const SpaceCosts& costs_of(const Job& job) {
   return job.space == SpaceKind::Cpu ? cpu_costs : gpu_costs;
@@ -140,7 +141,7 @@ double seconds_of(const Code& code, const Job& job, const SpaceRates& rates) {
           ? 0
           : 8 * rows * code.columns * (1 + static_cast<double>(job.gradients)) / bytes_sent_each_second;
   return costs.seconds_to_load + bytes_of(code, job, room) / rates.allocated_bytes + working + sending +
-         (slabs * launches + chunks * (1 + 2 * turns)) * rates.pass_seconds;
+         (slabs * launches + chunks * (1 + 2 * turns)) * costs.launch * rates.pass_seconds;
 }
 
 }  // namespace psifos::dense::batch

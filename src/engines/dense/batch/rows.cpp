@@ -188,7 +188,7 @@ class RowProgram final : public BatchProgram {
 
 std::optional<Estimate> estimate_rows(const Region& region, const BatchShape& shape, const Pricing& pricing) {
   constexpr double seconds_to_compile_gate = 3e-7;
-  constexpr double seconds_to_draw_shot = 6e-8;
+  constexpr double seconds_to_draw_shot = 4e-8;
   constexpr double seconds_to_list_outcome = 4e-8;
   const std::optional<Compiled> compiled = compile(region, shape, pricing.placement.kind);
   if (!compiled) return std::nullopt;
