@@ -34,3 +34,42 @@ def test_a_second_derivative_without_max_diff_is_warned_of(method):
     with pytest.warns(SimulationWarning, match="max_diff=2"):
         second_derivative()
     assert second_derivative(max_diff=2) == pytest.approx(-np.cos(0.3))
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+@pytest.mark.parametrize("is_first_layer", [False, True])
+def test_a_layer_runs_its_batch_as_one_sweep(outputs, is_first_layer):
+    def gradients(device):
+        def circuit(inputs, weights):
+            qp.AngleEmbedding(inputs, range(3))
+            qp.StronglyEntanglingLayers(weights, range(3))
+            return [qp.expval(qp.Z(wire)) for wire in range(outputs)]
+
+        torch.manual_seed(1)
+        layer = qp.qnn.TorchLayer(qp.QNode(circuit, device), {"weights": (2, 3, 3)})
+        model = layer if is_first_layer else torch.nn.Sequential(torch.nn.Linear(3, 3), layer)
+        ((model(torch.randn(6, 3)) - torch.randn(6, outputs)) ** 2).sum().backward()
+        return torch.cat([each.grad.ravel() for each in model.parameters()])
+
+    ours = qp.device("psifos.qubit")
+    np.testing.assert_allclose(gradients(ours), gradients(qp.device("default.qubit")), atol=1e-5)
+    assert len(ours.plans) == 1
+
+
+@pytest.mark.parametrize("method", ["adjoint", "parameter-shift"])
+def test_like_tapes_of_evolutions(method):
+    def jacobian(device, **settings):
+        def circuit(time, weight):
+            qp.TrotterProduct(weight * qp.X(0) + qp.Y(0) @ qp.Z(1), time, n=2, order=2)
+            qp.exp(qp.X(1), 1j * time)
+            return qp.expval(qp.Z(0) @ qp.Z(1))
+
+        def values(times, weight):
+            tapes = [qp.tape.make_qscript(circuit)(time, weight) for time in times]
+            return torch.stack(qp.execute(tapes, device, **settings))
+
+        given = torch.tensor([0.3, 0.0, 1.1], dtype=torch.float64), torch.tensor(0.7, dtype=torch.float64)
+        return torch.column_stack(torch.autograd.functional.jacobian(values, given))
+
+    expected = jacobian(qp.device("default.qubit"), diff_method="backprop")
+    np.testing.assert_allclose(jacobian(qp.device("psifos.qubit"), diff_method=method), expected, atol=1e-7)

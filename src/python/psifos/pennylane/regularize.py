@@ -179,7 +179,8 @@ def _with_parts(tape: QuantumScript, rewritten: list[list[Operator]]) -> Quantum
         else:
             new += map(qp.math.requires_grad, values) if _is_trainable(op) else [any(own)] * len(values)
     numbers = [number for number, is_trainable in enumerate([*new, *old]) if is_trainable]
-    return tape.copy(operations=list(chain.from_iterable(rewritten)), trainable_params=numbers)
+    # The tape's own `copy` would copy each term of a Hamiltonian.
+    return type(tape)(chain.from_iterable(rewritten), tape.measurements, tape.shots, numbers)
 
 
 def _check(tape: QuantumScript, config: ExecutionConfig) -> None:

@@ -52,8 +52,11 @@ def _derivatives(values: Iterable[Any]) -> set[Any]:
 
 def derivative_order(tape: QuantumScript) -> int:
     """How many derivatives enclose the call. It is 0 under Torch, and may be too low under jax.jit."""
-    observables = [each.obs for each in tape.measurements if each.obs is not None]
-    return len(_derivatives(value for op in (*tape.operations, *observables) for value in values_of(op)))
+    values = [value for op in tape.operations for value in values_of(op)]
+    for observable in (each.obs for each in tape.measurements if each.obs is not None):
+        # A Hamiltonian's weights are much quicker to list than its operators' values.
+        values += values_of(observable) if observable.pauli_rep is None else observable.pauli_rep.values()
+    return len(_derivatives(values))
 
 
 def _warn_if_recorded(_cotangent: Any) -> None:
