@@ -196,6 +196,37 @@ def test_only_tapes_that_differ_in_nothing_but_angles_are_joined(rows_run, monke
     assert rows_run == [1] * 16
 
 
+@pytest.mark.parametrize("shots", [None, 100_000])
+def test_products_on_the_same_wires_are_told_apart(shots):
+    def tape(angle, gates, letters):
+        operations = [qp.RY(angle, 0), qp.RX(1, 1), gates[0](0) @ gates[1](1)]
+        return qp.tape.QuantumScript(operations, [qp.probs(op=letters[0](0) @ letters[1](1))], shots)
+
+    pairs = (qp.X, qp.Y), (qp.Z, qp.X)
+    tapes = [tape(0.4 + 0.1 * n, pairs[n % 2], pairs[n // 2]) for n in range(4)]
+    expected = qp.execute([each.copy(shots=None) for each in tapes], qp.device("default.qubit"))
+    assert_close(qp.execute(tapes, qp.device("psifos.qubit", seed=1)), expected, 0.01 if shots else 1e-10)
+
+
+def test_like_tapes_keep_a_large_first_state_and_their_clifford_angles(rows_run):
+    amplitudes = np.random.default_rng(3).normal(size=2**13)
+    tapes = [
+        qp.tape.QuantumScript(
+            [qp.StatePrep(amplitudes, range(13), normalize=True), qp.RY(angle, 4)], [qp.expval(qp.X(4))]
+        )
+        for angle in (0.3, 1.2)
+    ]
+    assert_close(*(qp.execute(tapes, qp.device(name)) for name in ("psifos.qubit", "default.qubit")))
+
+    def wide(quarters):
+        chain = [qp.CNOT([wire, wire + 1]) for wire in range(79)]
+        return qp.tape.QuantumScript([qp.RY(quarters * np.pi / 2, 0), *chain], [qp.probs([0, 79])])
+
+    device = qp.device("psifos.qubit", engine="stabilizer")
+    assert_close(qp.execute([wide(1), wide(2)], device), [[0.5, 0, 0, 0.5], [0, 0, 0, 1]])
+    assert rows_run == [2, 2]
+
+
 @pytest.mark.parametrize("name", [*TABLE_NAMES, *RULES, "MultiRZ"])
 def test_each_gate_in_like_tapes_and_in_a_broadcast_that_is_split(name, rows_run):
     kind = getattr(qp, name)

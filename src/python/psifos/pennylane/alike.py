@@ -16,7 +16,7 @@ from pennylane.measurements import (
     SampleMP,
     VarianceMP,
 )
-from pennylane.operation import Operator
+from pennylane.operation import Channel, Operator
 from pennylane.ops import Adjoint, Controlled
 from pennylane.tape import QuantumScript
 
@@ -30,6 +30,9 @@ Batch: TypeAlias = tuple[Sequence[QuantumScript], Callable[[Sequence[Any]], tupl
 
 # Templates that take a batch, with the number of axes of one row.
 _TEMPLATE_AXES = {qp.AngleEmbedding: 1, qp.BasicEntanglerLayers: 2, qp.StronglyEntanglingLayers: 3}
+# Operators that their class, wires and numbers describe.
+_DESCRIBED = {qp.Identity, qp.Barrier, qp.X, qp.Y, qp.Z, qp.Hadamard, qp.Hermitian, qp.QubitUnitary}
+_DESCRIBED |= {qp.DiagonalQubitUnitary, qp.BasisState, qp.BasisEmbedding, qp.StatePrep, qp.AmplitudeEmbedding}
 _PLAIN_MEASUREMENTS = (ExpectationMP, VarianceMP, ProbabilityMP, SampleMP, CountsMP)
 # Tapes are joined until their table of angles has about this many entries.
 MOST_ENTRIES = 1 << 23
@@ -49,8 +52,10 @@ def _shape(value: Any) -> tuple[int, ...]:
 
 
 def _contents(op: Operator) -> object:
-    """Of an operator that its numbers describe; for any other, its identity."""
-    is_plain = type(op).__module__.startswith("pennylane.") and not op.hyperparameters
+    """Or else its identity."""
+    is_plain = type(op) in _DESCRIBED or (
+        isinstance(op, Channel) and type(op).__module__.startswith("pennylane.") and not op.hyperparameters
+    )
     if not is_plain or not all(isinstance(value, float | int | np.ndarray) for value in op.data):
         return id(op)
     arrays = map(np.asarray, op.data)
@@ -79,9 +84,12 @@ def _measurement_form(process: MeasurementProcess) -> object:
     if observable is None:
         return kind if process.eigvals() is None else id(process)
     # Other measurements depend on how the observable is diagonalized, and not on its value alone.
-    is_value = isinstance(process, ExpectationMP | VarianceMP) and observable.pauli_rep is not None
+    words = observable.pauli_rep
+    is_value = words is not None and (
+        isinstance(process, ExpectationMP | VarianceMP)
+        or (len(words) == 1 and type(process) is not ProbabilityMP)
+    )
     if is_value and not any(map(is_traced, observable.data)):
-        words = observable.pauli_rep
         return kind, len(observable.data), tuple(words), tuple(map(complex, words.values()))
     return kind, _contents(observable)
 

@@ -16,6 +16,8 @@ from psifos.pennylane.alike import Batch
 from psifos.pennylane.operations import batch_size, has_angles, is_embedding
 from psifos.pennylane.simulation import measures_rows
 
+BatchTransform = Callable[[Sequence[QuantumScript]], Batch]
+
 
 class Sweep(QuantumScript):
     """PennyLane caches results by a tape's printed values, and NumPy prints few of an array's."""
@@ -43,30 +45,47 @@ def sweep_or_expand(tape: QuantumScript) -> Any:
     ), null_postprocessing
 
 
-def on_whole_batch(function: Callable[[Sequence[QuantumScript]], Batch]) -> qp.CompilePipeline:
+class _Batch(threading.local):
+    """What the two steps share. JAX may run one pipeline on several threads."""
+
+    def __init__(self) -> None:
+        self.tapes: list[QuantumScript] = []
+        self.results: list[Any] = []
+        self.number = 0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets a pipeline be copied."""
+        return _Batch, ()
+
+
+@qp.transform
+def collect_batch(tape: QuantumScript, batch: _Batch) -> Any:
+    batch.tapes.append(tape)
+    return (tape,), null_postprocessing
+
+
+@qp.transform
+def transform_batch(_tape: QuantumScript, batch: _Batch, function: BatchTransform) -> Any:
+    if not batch.tapes:
+        batch.number += 1
+        shared, number = batch.results, batch.number
+        return (), lambda _: shared[number]
+    results: list[Any] = []
+    collected, batch.tapes, batch.results, batch.number = batch.tapes, [], results, 0
+    tapes, restore = function(collected)
+
+    def restore_all(found: Sequence[Any]) -> Any:
+        results[:] = restore(found)
+        return results[0]
+
+    return tapes, restore_all
+
+
+def add_batch_transform(pipeline: qp.CompilePipeline, function: BatchTransform) -> None:
     """A pipeline shows each step one tape at a time, but all of them before the next step.
 
     So one step collects the tapes, and at the first of them the next step answers for all.
     """
-    local = threading.local()
-
-    def collect_batch(tape: QuantumScript) -> Any:
-        vars(local).setdefault("tapes", []).append(tape)
-        return (tape,), null_postprocessing
-
-    def transform_batch(_tape: QuantumScript) -> Any:
-        if "tapes" not in vars(local):
-            local.number += 1
-            shared, number = local.results, local.number
-            return (), lambda _: shared[number]
-        tapes, restore = function(vars(local).pop("tapes"))
-        results: list[Any] = []
-        local.results, local.number = results, 0
-
-        def restore_all(found: Sequence[Any]) -> Any:
-            results[:] = restore(found)
-            return results[0]
-
-        return tapes, restore_all
-
-    return qp.CompilePipeline(qp.transform(collect_batch), qp.transform(transform_batch))
+    batch = _Batch()
+    pipeline.add_transform(collect_batch, batch)
+    pipeline.add_transform(transform_batch, batch, function)

@@ -26,7 +26,7 @@ from psifos._options import RunOptions, native_options, require_single_caps
 from psifos._plan import Plan
 from psifos.pennylane.alike import join_alike
 from psifos.pennylane.best_method import in_place_of_shifts, traced_in_observables
-from psifos.pennylane.broadcasts import on_whole_batch, sweep_or_expand
+from psifos.pennylane.broadcasts import add_batch_transform, sweep_or_expand
 from psifos.pennylane.frameworks import link_broadcasts
 from psifos.pennylane.operations import (
     RULES,
@@ -77,6 +77,7 @@ def _is_supported_for_adjoint(op: Operator) -> bool:
     return is_supported(op) and (is_differentiable(op) or not is_trainable(op))
 
 
+@qp.transform
 def _decompose(tape: QuantumScript, is_kept: Callable[[Operator], bool], wires: Any) -> Any:
     # A state that is prepared first is taken whole, unless it is to be differentiated.
     keeps_state = is_kept is is_supported or not any(map(is_trainable, tape.operations[:1]))
@@ -198,13 +199,13 @@ class PsifosQubit(Device):
         if config.mcm_config.mcm_method == "deferred":
             pipeline.add_transform(qp.defer_measurements, allow_postselect=False)
         # Like tapes are joined before their templates are taken apart, and again afterwards.
-        pipeline += on_whole_batch(join_alike)
+        add_batch_transform(pipeline, join_alike)
         # A gradient transform has done so already.
         if is_adjoint or config.gradient_method is None:
             pipeline.add_transform(regularize, config)
         is_kept = _is_supported_for_adjoint if is_adjoint else is_supported
-        pipeline.add_transform(qp.transform(_decompose), is_kept, self.wires)
-        pipeline += on_whole_batch(join_alike)
+        pipeline.add_transform(_decompose, is_kept, self.wires)
+        add_batch_transform(pipeline, join_alike)
         pipeline.add_transform(preprocess.device_resolve_dynamic_wires, wires=self.wires)
         pipeline.add_transform(preprocess.validate_device_wires, self.wires, name=NAME)
         pipeline.add_transform(
@@ -216,7 +217,7 @@ class PsifosQubit(Device):
         if is_adjoint:
             pipeline.add_transform(preprocess.no_sampling, name=f"adjoint on {NAME}")
             pipeline.add_transform(preprocess.validate_adjoint_trainable_params)
-            pipeline += on_whole_batch(partial(link_broadcasts, device=self, config=config))
+            add_batch_transform(pipeline, partial(link_broadcasts, device=self, config=config))
         return pipeline
 
     def supports_derivatives(
