@@ -20,6 +20,7 @@ CHECKED_QUBITS = 8
 # A choice whose automatic plan takes longer than this is timed once.
 LONG_SECONDS = 0.5
 OUTPUTS = {"values": "expectations", "gradients": "gradients", "shots": "100 shots each"}
+CUSTATEVEC = {"cuStateVec": "whole", "cuStateVec, matrices ready": "ready"}
 ON_CPU = "Psifos on the CPU"
 
 
@@ -83,7 +84,8 @@ class BatchRace:
         flags = (f"--sweep={table}", f"--observable={ansatz.observable()}")
         ours = self.timed(circuit, self.backend, *flags)
         request = {"qubits": qubits, "layers": SWEEP_LAYERS, "table": str(table), "runs": self.arena.runs}
-        peers = {"cuStateVec": checked(ours["values"], self.custatevec.ask(request, self.cap))}
+        answer = self.custatevec.ask(request, self.cap)
+        peers = {name: checked(ours["values"], answer.get(part, answer)) for name, part in CUSTATEVEC.items()}
         try:
             host = self.timed(circuit, "cpu", *flags)
             peers[ON_CPU] = checked(ours["values"], {"seconds": host["median"], "values": host["values"]})

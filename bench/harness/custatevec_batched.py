@@ -1,50 +1,82 @@
 """Sweeps by cuStateVec's batched interface: `python -m harness.custatevec_batched` answers lines of JSON.
 
-Each row's gates are fused into matrices, which are on the device before the clock starts.
+The library has no fusion for batches, so a kernel of the race's makes each row's fused matrices on the
+device. Memory comes from CuPy's pool.
 """
 
 import ctypes
 import functools
+import importlib
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .batch_circuits import Ansatz
-from .custatevec import DATA_TYPES, ROW_MAJOR, in_packages, library
+from .batch_circuits import Ansatz, Gate
+from .custatevec import DATA_TYPES, ROW_MAJOR, library
 from .server import serve
 from .task import Row
 
-# From custatevec.h and driver_types.h.
-DOUBLE, COMPUTE_DOUBLE, MATRIX_INDEXED, ANY_DIRECTION = DATA_TYPES["double"], 16, 1, 4
-AMPLITUDE_BYTES = 16
+cupy = importlib.import_module("cupy")
+
+# From custatevec.h.
+DOUBLE, COMPUTE_DOUBLE, MATRIX_INDEXED = DATA_TYPES["double"], 16, 1
 FUSION_WIDTHS = (2, 3, 4, 5, 6)
 MATRIX_WIDTHS = (2, 3, 4, 5)
 MARGINAL_WIDTHS = (4, 6, 8, 11)
+THREADS = 128
+KINDS = {"ry": 0, "rz": 1, "cx": 2}
 
-Pointer = ctypes.c_void_p
-Index = ctypes.c_int64
-Size = ctypes.c_size_t
-Step = Callable[[], Any]
+# A thread takes one column of one row's matrix through the gates of a block. A block is its first and last
+# gate, its matrices' size and their place. A gate is its kind, its target, and its control or its column.
+FUSE = r"""
+extern "C" __global__ void fuse(const double* table, int rows, int columns, const long long* blocks,
+                                const int* gates, double2* matrices) {
+  const long long* block = blocks + 4 * blockIdx.y;
+  const int size = block[2], thread = blockIdx.x * blockDim.x + threadIdx.x;
+  const int row = thread / size, column = thread % size;
+  if (row >= rows) return;
+  double2 entries[64];
+  for (int k = 0; k < size; ++k) entries[k] = make_double2(k == column, 0);
+  for (const int* gate = gates + 3 * block[0]; gate != gates + 3 * block[1]; gate += 3) {
+    const int kind = gate[0], target = gate[1], other = gate[2];
+    double s = 0, c = 0;
+    if (kind != 2) sincos(table[(long long)row * columns + other] / 2, &s, &c);
+    for (int k = 0; k < size; ++k) {
+      if ((k & target) || (kind == 2 && !(k & other))) continue;
+      const double2 a = entries[k], b = entries[k | target];
+      if (kind == 0) {
+        entries[k] = make_double2(c * a.x - s * b.x, c * a.y - s * b.y);
+        entries[k | target] = make_double2(s * a.x + c * b.x, s * a.y + c * b.y);
+      } else if (kind == 1) {
+        entries[k] = make_double2(c * a.x + s * a.y, c * a.y - s * a.x);
+        entries[k | target] = make_double2(c * b.x - s * b.y, c * b.y + s * b.x);
+      } else {
+        entries[k] = b;
+        entries[k | target] = a;
+      }
+    }
+  }
+  double2* own = matrices + block[3] + (long long)row * size * size;
+  for (int k = 0; k < size; ++k) own[k * size + column] = entries[k];
+}
+"""
+
+Array = Any  # CuPy's.
+Readout = Callable[[Array], NDArray[np.float64]]
 
 
 @functools.cache
-def runtime() -> ctypes.CDLL:
-    return ctypes.CDLL(in_packages("nvidia/cu13/lib/libcudart.so.13"))
-
-
-def cuda(name: str, *arguments: object) -> None:
-    if status := getattr(runtime(), f"cuda{name}")(*arguments):
-        raise RuntimeError(f"cuda{name} gave the error {status}")
+def fuse_kernel() -> Any:
+    return cupy.RawKernel(FUSE, "fuse")
 
 
 @functools.cache
-def handle() -> Pointer:
-    made = Pointer()
+def handle() -> ctypes.c_void_p:
+    made = ctypes.c_void_p()
     if status := library().custatevecCreate(ctypes.byref(made)):
         raise RuntimeError(f"custatevecCreate: {library().custatevecGetErrorString(status).decode()}")
     return made
@@ -55,235 +87,204 @@ def call(name: str, *arguments: object) -> None:
         raise RuntimeError(f"custatevec{name}: {library().custatevecGetErrorString(status).decode()}")
 
 
-def on_host(array: NDArray[Any]) -> Pointer:
-    """It keeps the array alive."""
-    return array.ctypes.data_as(Pointer)
+def address(array: Array, entry: int = 0) -> ctypes.c_void_p:
+    first = array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr
+    return ctypes.c_void_p(first + entry * array.itemsize)
 
 
-def bits(qubits: Sequence[int]) -> Any:
-    return (ctypes.c_int32 * len(qubits))(*qubits)
+def bits(qubits: Sequence[int]) -> tuple[Any, int]:
+    return (ctypes.c_int32 * len(qubits))(*qubits), len(qubits)
 
 
-class Memory(ExitStack):
-    """On the device, until the end of a `with`."""
-
-    def new(self, size: int) -> Pointer:
-        made = Pointer()
-        if size:
-            cuda("Malloc", ctypes.byref(made), Size(size))
-            self.callback(runtime().cudaFree, made)
-        return made
-
-    def copy_of(self, array: NDArray[Any]) -> Pointer:
-        made = self.new(array.nbytes)
-        cuda("Memcpy", made, on_host(np.ascontiguousarray(array)), Size(array.nbytes), ANY_DIRECTION)
-        return made
+def form_of(rows: int, qubits: int) -> tuple[Any, ...]:
+    """What follows the states' address in a batched call."""
+    return DOUBLE, qubits, rows, ctypes.c_int64(1 << qubits)
 
 
-class States(NamedTuple):
-    """As the batched calls take them."""
-
-    first: Pointer
-    data_type: int
-    qubits: int
-    rows: int
-    stride: Index
-
-    @classmethod
-    def new(cls, memory: Memory, qubits: int, rows: int) -> "States":
-        return cls(memory.new(rows * AMPLITUDE_BYTES << qubits), DOUBLE, qubits, rows, Index(1 << qubits))
-
-    def clearing(self, memory: Memory, ones: Sequence[int]) -> Step:
-        """Leaves 1 at these indices of each state, and 0 elsewhere."""
-        source, size = memory.copy_of(np.ones(self.rows, complex)), Size(AMPLITUDE_BYTES)
-        pitch = AMPLITUDE_BYTES << self.qubits
-
-        def clear() -> None:
-            cuda("Memset", self.first, 0, Size(self.rows * pitch))
-            for index in ones:
-                target = Pointer((self.first.value or 0) + AMPLITUDE_BYTES * index)
-                cuda("Memcpy2D", target, Size(pitch), source, size, size, Size(self.rows), ANY_DIRECTION)
-
-        return clear
-
-    def applying(self, memory: Memory, matrices: Pointer, targets: Sequence[int]) -> Step:
-        """Applies each state's own matrix."""
-        indices = memory.copy_of(np.arange(self.rows, dtype=np.int32))
-        form = (MATRIX_INDEXED, indices, matrices, DOUBLE, ROW_MAJOR, 0, self.rows)
-        size = Size()
-        call(
-            "ApplyMatrixBatchedGetWorkspaceSize",
-            *self[1:],
-            *form,
-            len(targets),
-            0,
-            COMPUTE_DOUBLE,
-            ctypes.byref(size),
-        )
-        wires = (bits(targets), len(targets), None, None, 0)
-        return functools.partial(
-            call, "ApplyMatrixBatched", *self, *form, *wires, COMPUTE_DOUBLE, memory.new(size.value), size
-        )
+class Workspace:
+    def __init__(self, name: str, *arguments: object) -> None:
+        size = ctypes.c_size_t()
+        call(f"{name}GetWorkspaceSize", *arguments, COMPUTE_DOUBLE, ctypes.byref(size))
+        self.memory = cupy.empty(max(size.value, 1), np.uint8)
+        self.arguments = COMPUTE_DOUBLE, address(self.memory) if size.value else None, size
 
 
-class Pair(NamedTuple):
-    """A CX after the rotations that precede it. Its first qubit is the lowest bit of the matrices."""
-
-    qubits: tuple[int, ...]
-    matrices: Pointer
+class Block(NamedTuple):
+    qubits: list[int]
+    gates: list[Gate]
 
 
-def pairs_of(memory: Memory, ansatz: Ansatz, table: NDArray[np.float64]) -> Iterator[Pair]:
-    identity = np.broadcast_to(np.eye(2, dtype=complex), (len(table), 2, 2))
-    waiting: dict[int, NDArray[np.complex128]] = {}
-    for name, qubits, column in ansatz.gates():
-        if name == "cx":
-            low, high = (waiting.pop(qubit, identity) for qubit in qubits)
-            product = (high[:, :, None, :, None] * low[:, None, :, None, :]).reshape(-1, 4, 4)
-            yield Pair(qubits, memory.copy_of(product[:, [0, 3, 2, 1]]))
-            continue
-        cos, sin = np.cos(table[:, column, None] / 2), np.sin(table[:, column, None] / 2)
-        top, bottom = waiting.get(qubits[0], identity).transpose(1, 0, 2)
-        if name == "ry":
-            waiting[qubits[0]] = np.stack([cos * top - sin * bottom, sin * top + cos * bottom], axis=1)
-        else:
-            waiting[qubits[0]] = np.stack([(cos - 1j * sin) * top, (cos + 1j * sin) * bottom], axis=1)
+def pairs_of(ansatz: Ansatz) -> Iterator[Block]:
+    """Each CX, after the rotations that precede it."""
+    waiting: list[Gate] = []
+    for gate in ansatz.gates():
+        waiting.append(gate)
+        if gate.name == "cx":
+            yield Block(list(gate.qubits), [each for each in waiting if each.qubits[0] in gate.qubits])
+            waiting = [each for each in waiting if each.qubits[0] not in gate.qubits]
 
 
-def blocks_of(pairs: Sequence[Pair], width: int) -> Iterator[tuple[list[int], list[Pair]]]:
-    """Each takes all the gates that are ready and fit."""
+def blocks_of(pairs: Sequence[Block], width: int) -> Iterator[Block]:
+    """Each takes all the pairs that are ready and fit."""
     while pairs:
         qubits: set[int] = set()
         blocked: set[int] = set()
-        taken, left = [], []
+        gates, left = [], []
         for pair in pairs:
             if blocked.isdisjoint(pair.qubits) and len(qubits.union(pair.qubits)) <= width:
                 qubits.update(pair.qubits)
-                taken.append(pair)
+                gates += pair.gates
             else:
                 blocked.update(pair.qubits)
                 left.append(pair)
-        yield sorted(qubits), taken
+        yield Block(sorted(qubits), gates)
         pairs = left
 
 
-def fused(memory: Memory, rows: int, qubits: list[int], pairs: Sequence[Pair]) -> Pointer:
-    """A matrix is a state whose upper half of the bits numbers its rows, so the library multiplies them."""
-    width = len(qubits)
-    matrices = States.new(memory, 2 * width, rows)
-    with Memory() as own:
-        matrices.clearing(own, [index << width | index for index in range(1 << width)])()
-        for pair in pairs:
-            matrices.applying(own, pair.matrices, [width + qubits.index(qubit) for qubit in pair.qubits])()
-        cuda("DeviceSynchronize")
-    return matrices.first
+class Fusion:
+    """All that one width of fusion needs but the angles."""
+
+    def __init__(self, ansatz: Ansatz, rows: int, width: int) -> None:
+        self.rows, self.qubits, self.width, self.entries = rows, ansatz.qubits, width, 0
+        self.indices = cupy.asarray(np.arange(rows, dtype=np.int32))
+        self.steps = []
+        gates: list[tuple[int, int, int]] = []
+        blocks = []
+        for qubits, own in blocks_of(list(pairs_of(ansatz)), width):
+            blocks.append((len(gates), len(gates) + len(own), 1 << len(qubits), self.entries))
+            for name, on, column in own:
+                masks = [1 << qubits.index(qubit) for qubit in on]
+                gates.append((KINDS[name], masks[-1], masks[0] if name == "cx" else column))
+            self.steps.append((self.entries, bits(qubits)))
+            self.entries += rows << 2 * len(qubits)
+        self.blocks, self.gates = (
+            cupy.asarray(np.array(blocks, np.int64)),
+            cupy.asarray(np.array(gates, np.int32)),
+        )
+        some = self.given(address(cupy.empty(self.entries, complex)))
+        self.workspaces = {
+            size: Workspace("ApplyMatrixBatched", *form_of(rows, self.qubits), *some, size, 0)
+            for size in {size for _, (_, size) in self.steps}
+        }
+
+    def given(self, matrices: ctypes.c_void_p) -> tuple[Any, ...]:
+        return MATRIX_INDEXED, address(self.indices), matrices, DOUBLE, ROW_MAJOR, 0, self.rows
+
+    def matrices(self, angles: NDArray[np.float64]) -> Array:
+        matrices = cupy.empty(self.entries, complex)
+        grid = -(-(self.rows << self.width) // THREADS), len(self.steps)
+        table = cupy.asarray(angles), *map(np.int32, angles.shape)
+        fuse_kernel()(grid, (THREADS,), (*table, self.blocks, self.gates, matrices))
+        return matrices
+
+    def states(self, matrices: Array) -> Array:
+        states, form = cupy.zeros((self.rows, 1 << self.qubits), complex), form_of(self.rows, self.qubits)
+        states[:, 0] = 1
+        for first, targets in self.steps:
+            own, workspace = self.given(address(matrices, first)), self.workspaces[targets[1]].arguments
+            call("ApplyMatrixBatched", address(states), *form, *own, *targets, None, None, 0, *workspace)
+        return states
 
 
-def evolving(memory: Memory, states: States, pairs: Sequence[Pair], width: int) -> Step:
-    steps = [states.clearing(memory, [0])]
-    for qubits, taken in blocks_of(pairs, width):
-        steps.append(states.applying(memory, fused(memory, states.rows, qubits, taken), qubits))
-    return lambda: [step() for step in steps]
-
-
-def windows(qubits: int, width: int) -> Iterator[tuple[range, NDArray[np.float64]]]:
+def windows(qubits: int, width: int) -> Iterator[tuple[tuple[Any, int], NDArray[np.float64]]]:
     """Runs of neighbours that hold every ZZ once, each with the diagonal of its terms."""
     for first in range(0, qubits - 1, width - 1):
         window = range(first, min(first + width, qubits))
         signs = 1.0 - 2 * (np.arange(1 << len(window))[:, None] >> np.arange(len(window)) & 1)
-        yield window, (signs[:, 1:] * signs[:, :-1]).sum(axis=1)
+        yield bits(window), (signs[:, 1:] * signs[:, :-1]).sum(axis=1)
 
 
-def by_matrices(memory: Memory, states: States, width: int) -> Step:
-    parts = list(windows(states.qubits, width))
-    found, steps = np.zeros((len(parts), states.rows), complex), []
-    for (window, diagonal), own in zip(parts, found, strict=True):
-        form, size = (memory.copy_of(np.diag(diagonal + 0j)), DOUBLE, ROW_MAJOR, 1), Size()
-        call(
-            "ComputeExpectationBatchedGetWorkspaceSize",
-            *states[1:],
-            *form,
-            len(window),
-            COMPUTE_DOUBLE,
-            ctypes.byref(size),
-        )
+def by_matrices(rows: int, qubits: int, width: int) -> Readout:
+    form, steps = form_of(rows, qubits), []
+    for window, diagonal in windows(qubits, width):
+        matrix = cupy.asarray(np.diag(diagonal + 0j))
+        given = address(matrix), DOUBLE, ROW_MAJOR, 1
         steps.append(
-            (on_host(own), *form, bits(window), len(window), COMPUTE_DOUBLE, memory.new(size.value), size)
+            (matrix, given, window, Workspace("ComputeExpectationBatched", *form, *given, window[1]))
         )
 
-    def read() -> Any:
-        for arguments in steps:
-            call("ComputeExpectationBatched", *states, *arguments)
-        cuda("DeviceSynchronize")
-        return found.real.sum(axis=0)
+    def read(states: Array) -> Any:
+        found = cupy.empty((len(steps), rows), complex)
+        for number, (_, given, window, workspace) in enumerate(steps):
+            own = address(found, number * rows), *given, *window, *workspace.arguments
+            call("ComputeExpectationBatched", address(states), *form, *own)
+        return cupy.asnumpy(found).real.sum(axis=0)
 
     return read
 
 
-def by_marginals(_: Memory, states: States, width: int) -> Step:
-    parts = list(windows(states.qubits, width))
-    found = [np.zeros((states.rows, len(diagonal))) for _, diagonal in parts]
+def by_marginals(rows: int, qubits: int, width: int) -> Readout:
+    steps = [(window, cupy.asarray(diagonal)) for window, diagonal in windows(qubits, width)]
 
-    def read() -> Any:
-        for (window, diagonal), own in zip(parts, found, strict=True):
-            order = (bits(window), len(window), None, None, 0)
-            call("Abs2SumArrayBatched", *states, on_host(own), Index(len(diagonal)), *order)
-        cuda("DeviceSynchronize")
-        return sum(own @ diagonal for (_, diagonal), own in zip(parts, found, strict=True))
+    def read(states: Array) -> Any:
+        energies = cupy.zeros(rows)
+        for window, diagonal in steps:
+            found = cupy.empty((rows, len(diagonal)))
+            own = address(found), ctypes.c_int64(len(diagonal)), *window, None, None, 0
+            call("Abs2SumArrayBatched", address(states), *form_of(rows, qubits), *own)
+            energies += (found * diagonal).sum(axis=1)
+        return cupy.asnumpy(energies)
 
     return read
 
 
-def timed(*steps: Step) -> tuple[float, Any]:
-    cuda("DeviceSynchronize")
+def timed(step: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    cupy.cuda.runtime.deviceSynchronize()
     start = time.perf_counter()
-    results = [step() for step in steps]
-    cuda("DeviceSynchronize")
-    return time.perf_counter() - start, results[-1]
+    result = step(*arguments)
+    cupy.cuda.runtime.deviceSynchronize()
+    return time.perf_counter() - start, result
 
 
-def fastest(settings: dict[str, Callable[[Memory], Step]], tried: Row) -> str:
-    """Notes in `tried` each one's time, or why the library refused it."""
-    for name, prepare in settings.items():
+def fastest(settings: dict[str, Any], attempt: Callable[[Any], float]) -> tuple[str, Row]:
+    """Also each one's time, or why the library refused it."""
+    tried: Row = {}
+    for name, setting in settings.items():
         try:
-            with Memory() as memory:
-                step = prepare(memory)
-                tried[name] = min(timed(step)[0] for _ in range(2))
-        except RuntimeError as error:
+            tried[name] = attempt(setting)
+        except (RuntimeError, MemoryError) as error:
             tried[name] = str(error)
     if working := [name for name in settings if isinstance(tried[name], float)]:
-        return min(working, key=tried.__getitem__)
-    raise RuntimeError("; ".join(dict.fromkeys(tried[name] for name in settings)))
+        return min(working, key=tried.__getitem__), tried
+    raise RuntimeError("; ".join(dict.fromkeys(tried.values())))
+
+
+def best_of(step: Callable[..., Any], *arguments: Any) -> float:
+    """The first call compiles, and fills the pool."""
+    return min(timed(step, *arguments)[0] for _ in range(2))
 
 
 def sweep(qubits: int, layers: int, table: str, runs: int) -> Row:
+    """The "whole" way from the table on the host, and the part that is left once the matrices are "ready"."""
     angles = np.loadtxt(table, delimiter=",", skiprows=1, ndmin=2)
-    with Memory() as memory:
-        states = States.new(memory, qubits, len(angles))
-        pairs = list(pairs_of(memory, Ansatz(qubits, layers), angles))
-        fusions: dict[str, Callable[[Memory], Step]] = {
-            f"fusion {width}": functools.partial(evolving, states=states, pairs=pairs, width=width)
-            for width in FUSION_WIDTHS
-        }
-        readouts: dict[str, Callable[[Memory], Step]] = {
-            f"{name} {width}": functools.partial(way, states=states, width=width)
-            for name, way, widths in (
-                ("matrices", by_matrices, MATRIX_WIDTHS),
-                ("marginals", by_marginals, MARGINAL_WIDTHS),
-            )
-            for width in widths
-        }
-        tried: Row = {}
-        fusion, readout = fastest(fusions, tried), fastest(readouts, tried)
-        steps = fusions[fusion](memory), readouts[readout](memory)
-        turns = [timed(*steps) for _ in range(runs)]
-    seconds = statistics.median(seconds for seconds, _ in turns)
-    return {
-        "seconds": seconds,
-        "setting": f"{fusion}, {readout}",
-        "tried": tried,
-        "values": turns[-1][1].tolist(),
+    rows = len(angles)
+
+    def evolution(width: int, is_ready: bool) -> Callable[[], Array]:
+        fusion = Fusion(Ansatz(qubits, layers), rows, width)
+        if is_ready:
+            return functools.partial(fusion.states, fusion.matrices(angles))
+        return lambda: fusion.states(fusion.matrices(angles))
+
+    ways = ("matrices", by_matrices, MATRIX_WIDTHS), ("marginals", by_marginals, MARGINAL_WIDTHS)
+    readouts = {
+        f"{name} {w}": functools.partial(way, rows, qubits, w) for name, way, widths in ways for w in widths
     }
+    states = evolution(FUSION_WIDTHS[0], False)()
+    readout, readouts_tried = fastest(readouts, lambda prepare: best_of(prepare(), states))
+    read = readouts[readout]()
+
+    def entry(is_ready: bool) -> Row:
+        widths = {f"fusion {width}": width for width in FUSION_WIDTHS}
+        fusion, tried = fastest(widths, lambda width: best_of(evolution(width, is_ready)))
+        evolve = evolution(widths[fusion], is_ready)
+        turns = [timed(lambda: read(evolve())) for _ in range(1 + runs)][1:]
+        found = {"setting": f"{fusion}, {readout}", "tried": tried | readouts_tried}
+        return found | {
+            "seconds": statistics.median(each for each, _ in turns),
+            "values": turns[-1][1].tolist(),
+        }
+
+    return {"whole": entry(False), "ready": entry(True)}
 
 
 if __name__ == "__main__":

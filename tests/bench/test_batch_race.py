@@ -47,7 +47,8 @@ class Peer:
         flags = ("--json", f"--sweep={table}", f"--observable={observable}")
         points = self.psifos.output("psifos", "run", table.with_suffix(".qasm"), *flags)["points"]
         values = [point["expectations"][0]["value"] for point in points]
-        return {"seconds": 1000.0, "setting": "best", "values": [*values[:-1], values[-1] + self.error]}
+        found = {"seconds": 1000.0, "setting": "best", "values": [*values[:-1], values[-1] + self.error]}
+        return {"whole": found, "ready": dict(found)}
 
     def close(self):
         pass
@@ -99,9 +100,10 @@ class Batches(unittest.TestCase):
     def test_a_failure_loses_no_other_row(self):
         results = self.race({str(width): entry(BatchRace.sweep, width, 2) for width in (1, 5, 3)})
         self.assertEqual(
-            [each.split(":")[0] for each in report.failures(results)], ["Psifos, 1", "cuStateVec, 5"]
+            [each.split(":")[0] for each in report.failures(results)],
+            ["Psifos, 1", "cuStateVec, 5", "cuStateVec, matrices ready, 5"],
         )
-        self.assertEqual(report.tables_of(results)["batches_gpu"].count("**fails**"), 2)
+        self.assertEqual(report.tables_of(results)["batches_gpu"].count("**fails**"), 3)
         self.assertIn("2 rows of 3 qubits", report.tables_of(results)["batches_gpu"])
 
     def test_a_server_is_started_again_after_it_ends_or_hangs(self):
