@@ -1,6 +1,7 @@
 """Runs Psifos: through the library for a race, and as the command where the whole job counts."""
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -24,6 +25,22 @@ class Psifos:
     def __init__(self, folder: Path, threads: int) -> None:
         self.folder = folder
         self.threads = threads
+
+    def with_only(self, module: str, prefix: Path) -> "Psifos":
+        """A copy of the programs in a new folder, where they find no kernel module but this one."""
+        copies = {self.folder / name: prefix / "bin" for name in ("psifos", "bench_timed_run")}
+        copies[self.folder.resolve().parent / f"lib/psifos/psifos-{module}.so"] = prefix / "lib/psifos"
+        for source, folder in copies.items():
+            if not source.exists():
+                raise SystemExit(f"{source} is missing")
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, folder)
+        found = [each["name"] for each in Psifos(prefix / "bin", self.threads).doctor()["modules"]]
+        if found != [module]:
+            raise SystemExit(
+                f"the copy finds the modules {found}, not {module} alone: unset PSIFOS_MODULE_PATH"
+            )
+        return Psifos(prefix / "bin", self.threads)
 
     def attempt(self, program: str, *words: object, timeout: float | None = None) -> Row | None:
         """What a program prints as JSON; None if no plan fits, or if it outlasts the timeout."""
@@ -73,8 +90,11 @@ class Psifos:
     def device_limits(self, qubits: int) -> Row:
         return self.output("bench_device_limits", qubits)
 
+    def doctor(self) -> Row:
+        done = subprocess.run([self.folder / "psifos", "doctor", "--json"], capture_output=True, text=True)
+        return dict(json.loads(done.stdout))
+
     def machine(self) -> Row:
-        doctor = subprocess.run([self.folder / "psifos", "doctor", "--json"], capture_output=True, text=True)
-        node = json.loads(doctor.stdout)
+        node = self.doctor()
         card = node["gpu"].get("card", {}).get("name")
         return {"cpu": node["host"]["cpu_model"], "threads": self.threads, "gpu": card}

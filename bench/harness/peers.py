@@ -24,6 +24,7 @@ class Peer:
 
 
 QSIM = Peer("qsim", "qsim", ("qsimcirq",), ("3", "4", "2"))
+QSIM_AVX2 = Peer("qsim", "qsim", ("harness.qsim_avx2",), QSIM.settings)
 AER_DENSE = Peer("Aer", "aer", ("qiskit_aer",), ("2", "3", "4", "5"), tunes_narrow=True)
 AER = Peer("Aer", "aer", ("qiskit_aer",), ("matrix_product_state", "automatic"))
 QULACS_DENSE = Peer(
@@ -60,12 +61,13 @@ class Workers:
     def __init__(self, environment: Path, threads: int) -> None:
         self.environment = environment
         self.threads = threads
-        self.processes: dict[str, subprocess.Popen[str]] = {}
+        self.processes: dict[tuple[str, ...], subprocess.Popen[str]] = {}
 
     def time(self, peer: Peer, task: Task) -> Timing:
-        if peer.driver not in self.processes:
-            self.processes[peer.driver] = self.start(peer)
-        process = self.processes[peer.driver]
+        key = peer.driver, *peer.modules
+        if key not in self.processes:
+            self.processes[key] = self.start(peer)
+        process = self.processes[key]
         assert process.stdin and process.stdout
         print(json.dumps(asdict(task)), file=process.stdin, flush=True)
         if line := process.stdout.readline():

@@ -44,6 +44,17 @@ def single(arena: Arena, args: Namespace) -> Row:
     return dense_on_cpu(arena, args, Terms([peers.QSIM], 20, precision="single"))
 
 
+def single_avx2(arena: Arena, args: Namespace) -> Row:
+    """The same with AVX2 on both sides, even on a CPU that has AVX-512."""
+    psifos = arena.psifos.with_only("host-avx2", arena.workloads.folder / "avx2")
+    terms = Terms([peers.QSIM_AVX2], 20, ON_CPU, "single", common_cap=True)
+    return {
+        "rows": Arena(psifos, arena.workers, arena.workloads, arena.runs).race(
+            cases(arena, args, DENSE, 26), terms
+        )
+    }
+
+
 def double(arena: Arena, args: Namespace) -> Row:
     """The dense families in double precision, beside Aer and Qulacs."""
     return dense_on_cpu(arena, args, Terms([peers.AER_DENSE, peers.QULACS_DENSE], 7.5))
@@ -277,6 +288,7 @@ CPU: tuple[Section, ...] = (
     variants,
     shots,
     single,
+    single_avx2,
     double,
     unfused,
 )

@@ -52,6 +52,10 @@ def dense_lines(results: Row) -> Iterator[Line]:
     if rows := results.get("single", {}).get("rows"):
         yield from in_mean(f"Dense, {widths(rows)}, single", rows, 3, "qsim")
         yield from at_least("", "none under {:g}x", 2.5, ratios(rows, "qsim"))
+    if rows := results.get("single_avx2", {}).get("rows"):
+        yield from at_least(
+            f"Dense, {widths(rows)}, single, AVX2", "{:g}x qsim on each", 2.5, ratios(rows, "qsim")
+        )
     if rows := results.get("double", {}).get("rows"):
         yield from in_mean(f"Dense, {widths(rows)}, double", rows, 5, "Aer", "Qulacs")
     if rows := results.get("unfused", {}).get("rows"):

@@ -20,7 +20,7 @@ from harness.duel import Arena, Terms  # noqa: E402
 from harness.ours import Psifos  # noqa: E402
 from harness.peers import Peer  # noqa: E402
 from harness.targets import target_lines  # noqa: E402
-from harness.task import Timing  # noqa: E402
+from harness.task import Task, Timing  # noqa: E402
 
 BIN = Path(os.environ["PSIFOS_BIN"])
 WORKLOADS = """
@@ -100,6 +100,13 @@ class Race(unittest.TestCase):
 
     def test_a_peer_that_gives_no_shots_does_not_agree(self):
         self.assertRegex(report.disagreements(self.race("mute"))[0], "0 shots came back")
+
+    def test_a_copy_runs_on_one_module_alone(self):
+        psifos = Psifos(BIN, 1).with_only("host", self.folder / "copy")
+        case = Workloads(self.workloads, self.folder).case("qv", 10)
+        self.assertEqual(len(psifos.time(Task(str(case.path), 1), "--engine=dense").shots), 1000)
+        with self.assertRaisesRegex(SystemExit, "psifos-none.so is missing"):
+            psifos.with_only("none", self.folder / "other")
 
     def test_sections_that_ran_apart_merge(self):
         def race(*words):
