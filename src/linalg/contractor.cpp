@@ -302,6 +302,7 @@ std::vector<int> Contractor::level(const BitTensor& tensor, IndexSpan indices) {
   std::vector<int> powers = levelling_powers(kernel.largest_parts(sections, settings_),
                                              settings_.precision == Precision::Single ? 120 : 1000);
   std::vector<double> factors;
+  factors.reserve(powers.size());
   for (const int power : powers) factors.push_back(std::ldexp(1.0, power));
   if (!factors.empty()) kernel.scale(sections, factors, settings_);
   return powers;

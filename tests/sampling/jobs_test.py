@@ -259,12 +259,17 @@ class Limits(JobCase):
         few, many = (self.peak_mebibytes(*self.detect(f"M {qubit}\nDETECTOR", 9)) for qubit in (0, 30_000))
         self.assertLess(many, few + 20)
 
-    def test_a_trillion_shots_show_progress_and_can_be_interrupted(self):
+    def test_a_trillion_shots_tell_their_estimate_show_progress_and_can_be_interrupted(self):
         terminal, its_end = pty.openpty()
         self.addCleanup(os.close, terminal)
-        process = self.start(*self.detect(CLIFFORD, TRILLION, "--json", "--threads=1"), stderr=its_end)
+        process = self.start(
+            *self.detect(CLIFFORD, TRILLION, "--json", "--threads=1", "--backend=cpu"), stderr=its_end
+        )
         os.close(its_end)
-        self.assertIn(b"so far", os.read(terminal, 200))
+        shown = b""
+        while b"so far" not in shown:
+            shown += os.read(terminal, 200)
+        self.assertIn(b"the whole job is estimated to take", shown)
         process.send_signal(signal.SIGINT)
         self.assertEqual((process.stdout.read(), process.wait()), (b"", 130))
 

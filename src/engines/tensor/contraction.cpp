@@ -190,6 +190,7 @@ Contraction::Address Contraction::join(Address left, Address right, Step& step) 
 void Contraction::level_leaf(std::size_t leaf, const Strings& strings, std::span<Complex> entries) {
   const std::vector<Index>& indices = network_.graph.tensors[leaf];
   std::vector<std::size_t> strides;
+  strides.reserve(indices.size());
   std::size_t sections = 1;
   for (const Index index : indices)
     strides.push_back(chosen_wires_.contains(index) ? std::exchange(sections, 2 * sections) : 0);
