@@ -86,6 +86,19 @@ def test_shots_of_a_broadcast_keep_their_rows_and_bins(most, monkeypatch):
     assert (bits[2] != bits[3]).any()
 
 
+def test_like_tapes_with_a_shot_vector_keep_their_forms(rows_run):
+    measurements = [qp.counts(), qp.sample(qp.Z(0)), qp.counts(qp.Z(0), all_outcomes=True), qp.sample()]
+    tapes = [qp.tape.QuantumScript([qp.RX(angle, 0)], measurements, (3, 4)) for angle in (0.0, np.pi)]
+    device = qp.device("psifos.qubit")
+    assert repr(qp.execute(tapes, device)) == repr(tuple(map(device.execute, tapes)))
+    assert rows_run == [2, 1, 1]
+
+
+def test_a_loss_that_is_not_finite_gives_such_a_gradient():
+    gradient = qp.grad(lambda weights: np.nan * loss_of(model(three_outputs))(INPUTS, weights))
+    assert np.isnan(gradient(pnp.array(WEIGHTS))).all()
+
+
 @pytest.mark.parametrize("size", [1, 5])
 @pytest.mark.parametrize("argnums", [0, 1, (0, 1)])
 @pytest.mark.parametrize("device_vjp", [False, True])

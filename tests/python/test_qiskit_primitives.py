@@ -55,7 +55,7 @@ def test_a_parameterized_circuit_is_converted_and_planned_once(native_runs):
     sampled = Sampler().run([(ANSATZ.measure_all(inplace=False), values((30,)))]).result()[0]
     assert len(native_runs) == 2
     for result in (estimated, sampled):
-        assert "sweep of 30 rows: one plan serves them all" in result.metadata["plan"]["notes"]
+        assert "sweep of 30 rows: one plan serves them all, as one batch" in result.metadata["plan"]["notes"]
 
 
 def test_a_gate_that_needs_numbers_is_converted_for_each_row():
