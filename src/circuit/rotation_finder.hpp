@@ -62,6 +62,9 @@ class RotationFinder {
   /// The most gates that it holds, and so the furthest that a gate can lie from its inverse.
   static constexpr std::size_t reach = 512;
 
+  /// Whether a gate whose angles are fixed could be part of a ladder, or the rotation in it.
+  static bool has_use_for(const Gate& gate) { return classify(gate, false).role != Role::Other; }
+
   /// Calls take(KeptGate) for the oldest gate, if there is no room for another.
   template <class Take>
   void add(const Gate& gate, bool is_open, const Take& take) {

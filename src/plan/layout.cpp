@@ -74,6 +74,22 @@ Part outcomes_alone(const LightCones& cones, const Part& whole, std::span<const 
   return part;
 }
 
+/// Whether a deep circuit on few qubits spreads every factor over all of them in its last gates. Its cones
+/// then save next to nothing, and tracing them can take longer than the run.
+bool spreads_at_once(const Part& whole, std::span<const PauliFactor> factors) {
+  constexpr std::uint32_t most_qubits = 20;
+  constexpr std::size_t fewest_last_gates = 1024;
+  const std::size_t last_gates = whole.gates.size() / 16;
+  if (whole.num_qubits() > most_qubits || last_gates < fewest_last_gates || !whole.dynamic.empty())
+    return false;
+  Part end;
+  end.qubits = whole.qubits;
+  end.gates.assign(whole.gates.end() - static_cast<std::ptrdiff_t>(last_gates), whole.gates.end());
+  return std::ranges::all_of(LightCones(end).qubits_of_each(factors), [&](const std::vector<Qubit>& cone) {
+    return cone.size() == whole.num_qubits();
+  });
+}
+
 /// The cones give the expectations, and groups of their own whatever else is demanded.
 Layout in_cones(ConeCover cover, const LightCones& cones, const Part& whole,
                 std::span<const Register> registers) {
@@ -119,7 +135,8 @@ std::vector<Layout> layouts_for(Part whole, std::span<const Register> registers,
   std::vector<PauliFactor> factors = observables ? factors_of(*observables) : std::vector<PauliFactor>();
   if (small_outputs) std::ranges::copy(factors_of(*small_outputs), std::back_inserter(factors));
   // Cones are traced gate by gate, which takes far more memory than a compact circuit does.
-  if (!prunes || factors.empty() || num_qubits <= free_qubits || has_compact(whole.dynamic)) {
+  if (!prunes || factors.empty() || num_qubits <= free_qubits || has_compact(whole.dynamic) ||
+      spreads_at_once(whole, factors)) {
     add_groups(std::move(whole));
     return layouts;
   }

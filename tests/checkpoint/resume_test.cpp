@@ -13,6 +13,7 @@
 #include "machine/hardware.hpp"
 #include "plan/jobs.hpp"
 #include "plan/spaces.hpp"
+#include "support/ladders.hpp"
 
 namespace psifos::test {
 namespace {
@@ -210,6 +211,20 @@ TEST_F(Resume, AnotherScheduleTakesThePlainGates) {
   circuit =
       qasm3("qubit[17] q; bit[2] c;" + layers(17, 3) + "c[0] = measure q[3]; reset q[9]; swap q[0], q[9];" +
             "if (c[0]) x q[5];" + layers(17, 3) + "c[1] = measure q[2];");
+  expect_same_on_other_schedules();
+}
+
+TEST_F(Resume, AmongPauliRotationsAndRingsOfCx) {
+  options.engine = "dense";
+  options.observables = {"X1 Z2 + Z0", "Y7 + Z16 X3", "X16 X0 + Y11"};
+  const std::string ring =
+      "for int i in [0:16] { ry(0.3 + 0.1 * i) q[i]; rz(0.2 * i) q[i]; }"
+      "for int i in [0:16] { cx q[i], q[(i + 1) % 17]; }";
+  circuit = qasm3("qubit[17] q;" + ring + ring + ring + ring);
+  RandomCircuits random(1);
+  append(circuit, random_ladders(random, 17, 10));
+  append(circuit, random.gates(17, 4, {.kinds = {GateKind::Matrix}, .max_controls = 1}));
+  expect_same_bits(5, 2);
   expect_same_on_other_schedules();
 }
 

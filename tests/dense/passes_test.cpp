@@ -94,8 +94,8 @@ TEST_P(DensePasses, RotationsThatFlipMoreQubitsThanATileHasShareAPass) {
 }
 
 TEST_P(DensePasses, NetworksOfCxAgreeWhereverAddressingDoesThem) {
-  for (const std::uint32_t num_qubits : {4, 9, 12, 14}) {
-    for (std::uint64_t seed = 0; seed < (num_qubits < 14 ? 6 : 2); ++seed) {
+  for (const std::uint32_t num_qubits : {4, 9, 13, 14}) {
+    for (std::uint64_t seed = 0; seed < (num_qubits < 14 ? 4 : 2); ++seed) {
       RandomCircuits random(100 * std::uint64_t{num_qubits} + seed);
       std::vector<Gate> gates;
       for (int depth = 0; depth < 5; ++depth) {

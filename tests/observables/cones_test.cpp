@@ -63,6 +63,24 @@ std::vector<Gate> local_gates(RandomCircuits& random, std::uint32_t num_qubits, 
   return gates;
 }
 
+TEST_F(Cones, ADeepCircuitIsTracedOnlyIfItsEndLeavesAFactorNarrow) {
+  Circuit circuit = empty_circuit(12);
+  append(circuit, {{GateKind::RY, {0}, {}, {{0.3}}}});
+  for (int layer = 0; layer < 800; ++layer) {
+    for (Qubit qubit = 1; qubit < 12; ++qubit)
+      append(circuit,
+             {{GateKind::U, {qubit}, {}, {{0.3}, {0.4}, {0.5}}}, {GateKind::X, {qubit}, {{qubit - 1}}}});
+  }
+  append(circuit, {{GateKind::H, {11}, {{10}}}});
+  const auto first_part = [&](PauliFactor factor) {
+    plan::Part whole = part_of(circuit);
+    whole.demand.observables = std::make_shared<ObservableSet>(std::vector<Observable>{{{1, {factor}}}});
+    return plan::layouts_for(std::move(whole), {}, nullptr).front().parts.front();
+  };
+  EXPECT_EQ(first_part({0, Axis::Z}).gates.size(), 1);
+  EXPECT_EQ(first_part({5, Axis::X}).num_qubits(), 12);
+}
+
 TEST_F(Cones, PassOverGatesThatCommute) {
   const std::string couplings = "rzz(1) q[3],q[4]; rzz(1) q[2],q[3]; rzz(1) q[1],q[2]; rzz(1) q[0],q[1];";
   EXPECT_THAT(cone_of(couplings, {0, Axis::Z}), ElementsAre(0));

@@ -21,23 +21,6 @@ void offer(std::vector<SetChoice>& beam, std::size_t width, SetChoice choice) {
 
 }  // namespace
 
-Mask Frontier::cone_of_inputs(const Node& node) const {
-  Mask cone = 0;
-  for (const NodeId input : graph_.inputs(node)) cone |= cones_[input];
-  const NodeId writer = node.control_writer;
-  if (writer == no_node || (!cxs_ahead_.empty() && cxs_ahead_[writer] != too_many)) return cone;
-  return cone | (cones_[writer] & ~overtaken);
-}
-
-bool Frontier::only_moves(const Node& node, Mask wires) const {
-  return node.only_moves && ((node.targets | node.where.mask) & ~wires) == 0 &&
-         (node.control_writer == no_node || cones_[node.control_writer] != overtaken);
-}
-
-bool Frontier::is_barred(const Node& node, Bars bars) const {
-  return node.kind == Node::Kind::Pauli ? bars.rotations && node.targets != 0 : only_moves(node, bars.moves);
-}
-
 void Frontier::find_overtakable(std::size_t window) {
   cxs_ahead_.resize(graph_.nodes().size(), too_many);
   const auto ahead = [&](NodeId id) { return id == no_node ? 0 : cxs_ahead_[id]; };
@@ -55,11 +38,18 @@ void Frontier::mark_overtaken(std::size_t window) {
 std::vector<SetChoice> Frontier::cones(const SetLimits& limits, std::size_t window, Bars bars) {
   constexpr std::size_t most_cones = 256;
   std::vector<SetChoice> found;
+  found.reserve(32);
+  Mask open = targets_;
   for (const NodeId id : first_nodes(window)) {
     const Node& node = graph_.nodes()[id];
     cones_[id] = is_barred(node, bars) ? barred : node.targets | cone_of_inputs(node);
     const Mask wires = cones_[id] | limits.required;
-    if (node.kind == Node::Kind::Term || (wires & barred) != 0 || !limits.allow(wires)) continue;
+    if (node.kind == Node::Kind::Term) continue;
+    if ((wires & barred) != 0 || !limits.allow(wires)) {
+      // The later nodes on its targets have larger cones still.
+      if ((open &= ~node.targets) == 0) break;
+      continue;
+    }
     const auto same = std::find_if(found.rbegin(), found.rend(),
                                    [&](const SetChoice& cone) { return cone.wires == wires; });
     if (same != found.rend()) {
@@ -95,7 +85,7 @@ SetChoice Frontier::best_set(const SetLimits& limits, Effort effort, Bars bars) 
 }
 
 std::vector<NodeId> Frontier::ready(Mask wires, std::size_t window, Bars bars) {
-  return ready_if(window,
+  return ready_if(wires, window,
                   [&](const Node& node) { return (node.targets & ~wires) == 0 && !is_barred(node, bars); });
 }
 

@@ -49,7 +49,9 @@ struct Bars {
 class Frontier {
  public:
   Frontier(const Graph& graph, std::span<Mask> cones, std::vector<NodeId> nodes)
-      : graph_(graph), cones_(cones), nodes_(std::move(nodes)) {}
+      : graph_(graph), cones_(cones), nodes_(std::move(nodes)) {
+    for (const NodeId id : nodes_) targets_ |= graph.nodes()[id].targets;
+  }
 
   std::span<const NodeId> nodes() const { return std::span(nodes_).subspan(first_); }
   bool empty() const { return first_ == nodes_.size(); }
@@ -61,15 +63,22 @@ class Frontier {
   SetChoice best_set(const SetLimits& limits, Effort effort, Bars bars = {});
 
   /// The nodes in the window that can run, in order, if Terms and those that it accepts do. It asks about a
-  /// node only once all its inputs can run.
+  /// node only once all its inputs can run. It accepts no target outside `wires`, and the search ends when
+  /// each of those has a node that must wait.
   template <class Accept>
-  std::vector<NodeId> ready_if(std::size_t window, const Accept& accept) {
+  std::vector<NodeId> ready_if(Mask wires, std::size_t window, const Accept& accept) {
     std::vector<NodeId> found;
+    found.reserve(32);
+    Mask open = wires & targets_;
     for (const NodeId id : first_nodes(window)) {
       const Node& node = graph_.nodes()[id];
       const bool runs = cone_of_inputs(node) == 0 && (node.kind == Node::Kind::Term || accept(node));
       cones_[id] = runs ? 0 : barred;
-      if (runs) found.push_back(id);
+      if (runs) {
+        found.push_back(id);
+      } else if ((open &= ~node.targets) == 0 && !found.empty()) {
+        break;
+      }
     }
     return found;
   }
@@ -81,7 +90,10 @@ class Frontier {
   std::vector<NodeId> take(std::vector<NodeId> ids);
 
   /// Whether addressing within `wires` can do the node.
-  bool only_moves(const Node& node, Mask wires) const;
+  bool only_moves(const Node& node, Mask wires) const {
+    return node.only_moves && ((node.targets | node.where.mask) & ~wires) == 0 &&
+           (node.control_writer == no_node || cones_[node.control_writer] != overtaken);
+  }
 
   /// For the frontier of a whole graph, before it looks for a pass: finds the CXs that may be overtaken.
   void find_overtakable(std::size_t window);
@@ -99,13 +111,25 @@ class Frontier {
   std::span<const NodeId> first_nodes(std::size_t window) const {
     return nodes().first(std::min(window, nodes().size()));
   }
-  bool is_barred(const Node& node, Bars bars) const;
-  Mask cone_of_inputs(const Node& node) const;
+
+  bool is_barred(const Node& node, Bars bars) const {
+    return node.kind == Node::Kind::Pauli ? bars.rotations && node.targets != 0
+                                          : only_moves(node, bars.moves);
+  }
+
+  Mask cone_of_inputs(const Node& node) const {
+    Mask cone = 0;
+    for (const NodeId input : graph_.inputs(node)) cone |= cones_[input];
+    const NodeId writer = node.control_writer;
+    if (writer == no_node || (!cxs_ahead_.empty() && cxs_ahead_[writer] != too_many)) return cone;
+    return cone | (cones_[writer] & ~overtaken);
+  }
 
   const Graph& graph_;
   std::span<Mask> cones_;
   std::vector<NodeId> nodes_;
   std::size_t first_ = 0;
+  Mask targets_ = 0;
   /// By node, if any may be overtaken: 0 if it has run, and else how many CXs its target's value waits for.
   std::vector<std::uint8_t> cxs_ahead_;
 };

@@ -58,7 +58,7 @@ Fuser::Fuser(std::uint32_t num_qubits, int widest_matrix)
 }
 
 std::optional<WideGate> Fuser::add(const Gate& gate) {
-  if (gate.kind != GateKind::Matrix && gate.kind != GateKind::Swap) {
+  if (RotationFinder::has_use_for(gate)) {
     hold(gate);
     return std::nullopt;
   }

@@ -52,7 +52,8 @@ class StagePlanner {
     for (const NodeId id : nodes) {
       const Node& node = graph.nodes()[id];
       pass.cost += node.cost();
-      has_moves_ = has_moves_ || node.only_moves;
+      steps_left_ += node.kind == Node::Kind::Term ? 0 : 1;
+      has_moves_ = has_moves_ || (node.only_moves && layout_.bits() >= fewest_bits_to_move);
       has_rotations_ = has_rotations_ || (node.kind == Node::Kind::Pauli && node.targets != 0);
     }
     frontier_.emplace(graph, cones, std::move(nodes));
@@ -61,13 +62,16 @@ class StagePlanner {
   void run() {
     do {
       add_stage();
-      frontier_->take(frontier_->ready_if(effort_.window, [](const Node&) { return false; }));
-    } while (!frontier_->empty());
+    } while (steps_left_ > 0);
+    for (const NodeId term : frontier_->nodes()) cones_[term] = 0;
   }
 
  private:
   /// What a Flip costs where addressing does not do it.
   static constexpr int flip_cost = 4;
+
+  /// On a smaller state, a Flip takes less time than finding out how to spare it.
+  static constexpr int fewest_bits_to_move = 13;
 
   struct Option {
     Mask registers = 0;  ///< Wires.
@@ -87,9 +91,11 @@ class StagePlanner {
   void add_stage() {
     StagePlan stage;
     if (has_moves_ && !pass_.stages.empty()) {
-      stage.moves = frontier_->take(frontier_->ready_if(
-          effort_.window, [&](const Node& node) { return frontier_->only_moves(node, movable()); }));
+      stage.moves = frontier_->take(frontier_->ready_if(movable(), effort_.window, [&](const Node& node) {
+        return frontier_->only_moves(node, movable());
+      }));
       std::erase_if(stage.moves, [&](NodeId id) { return graph_.nodes()[id].kind == Node::Kind::Term; });
+      steps_left_ -= stage.moves.size();
     }
     Option best = on_wires({.rotations = true});
     const auto consider = [&](Option other) {
@@ -113,7 +119,7 @@ class StagePlanner {
     Option option{filled(frontier_->best_set(limits, effort_, bars).wires & ~lanes())};
     option.nodes = frontier_->ready(lanes() | option.registers, effort_.window, bars);
     if (has_moves_ && bars.moves == 0) leave_last_moves(option.nodes);
-    judge(option);
+    if (has_moves_ || has_rotations_) judge(option);
     return option;
   }
 
@@ -123,7 +129,7 @@ class StagePlanner {
     const Mask lane_bits = bit(shape_.lane_bits) - 1;
     const Mask unusable = layout_.positions_of(reserved());
     std::vector<Mask> reduced;
-    option.nodes = frontier_->ready_if(effort_.window, [&](const Node& node) {
+    option.nodes = frontier_->ready_if(everything, effort_.window, [&](const Node& node) {
       if (node.kind != Node::Kind::Pauli) return false;
       const Mask flips = layout_.positions_of(node.targets & pass_.tile) & ~lane_bits;
       if (flips == 0 || std::ranges::find(option.flips, flips) != option.flips.end()) return true;
@@ -142,6 +148,11 @@ class StagePlanner {
     return option;
   }
 
+  bool ends_pass(std::span<const NodeId> ids) const {
+    const auto is_step = [&](NodeId id) { return graph_.nodes()[id].kind != Node::Kind::Term; };
+    return static_cast<std::size_t>(std::ranges::count_if(ids, is_step)) == steps_left_;
+  }
+
   void judge(Option& option) const {
     int work = 0;
     int overhead = shape_.stage_cost();
@@ -151,7 +162,7 @@ class StagePlanner {
     }
     option.merit = static_cast<double>(work) / (work + overhead);
     // A stage that ends the pass spares another.
-    if (option.nodes.size() == frontier_->nodes().size())
+    if (ends_pass(option.nodes))
       option.merit = static_cast<double>(work + 1) / (work + std::max(1, overhead - shape_.stage_cost()));
   }
 
@@ -175,8 +186,7 @@ class StagePlanner {
       std::ranges::for_each(graph_.inputs(node), keep);
       keep(node.control_writer);
     }
-    if (left == 0 || (ids.size() == frontier_->nodes().size() && left * flip_cost <= shape_.stage_cost()))
-      return;
+    if (left == 0 || (ends_pass(ids) && left * flip_cost <= shape_.stage_cost())) return;
     std::size_t next = 0;
     std::erase_if(ids, [&](NodeId) { return !kept[next++]; });
   }
@@ -188,6 +198,7 @@ class StagePlanner {
       if (node.kind == Node::Kind::Term) continue;
       StagePlan& stage = pass_.stages.back();
       stage.steps.push_back({id});
+      --steps_left_;
       stage.needed |= stage.flips.empty() ? layout_.positions_of(node.targets) : stage.registers;
     }
   }
@@ -231,6 +242,7 @@ class StagePlanner {
   Layout& layout_;
   Effort effort_;
   std::optional<Frontier> frontier_;
+  std::size_t steps_left_ = 0;  ///< Its nodes other than Terms.
   bool has_moves_ = false;
   bool has_rotations_ = false;
 };

@@ -95,7 +95,7 @@ std::optional<SlantedTile> TileChooser::take_slanted(const Layout& layout, const
   for_bits(layout.lowest(shape_.low_bits), [&](Wire wire) { basis.include(bit(wire), size); });
   int cost = 0;
   Mask flipped = 0;
-  std::vector<NodeId> nodes = frontier_.ready_if(effort_.window, [&](const Node& node) {
+  std::vector<NodeId> nodes = frontier_.ready_if(~Mask{0}, effort_.window, [&](const Node& node) {
     if (node.kind != Node::Kind::Pauli || !basis.include(node.targets, size)) return false;
     cost += node.cost();
     flipped |= node.targets;

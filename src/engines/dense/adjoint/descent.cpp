@@ -93,7 +93,9 @@ void Descent::take_step(const Observable& varying, int exponent, Expectation& ex
     ++next_step_;
     return state_->apply(round.gates());
   } else if (!round.probes.empty()) {
-    const std::vector<double> values = state_->expectations(round.strings);
+    std::vector<PauliString> strings(round.strings.size());
+    std::ranges::transform(round.strings, strings.begin(), &PauliBits::string);
+    const std::vector<double> values = state_->expectations(strings);
     for (const Probe& probe : round.probes) {
       for (const Slope& slope : *probe.slopes) {
         expectation.gradient[slope.parameter] +=

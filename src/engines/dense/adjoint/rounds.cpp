@@ -6,10 +6,11 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "circuit/gate_traits.hpp"
 #include "circuit/one_qubit.hpp"
-#include "circuit/rotation_finder.hpp"
+#include "circuit/pauli_rotation.hpp"
 
 // A small gate exp(-i e P / 2) changes <psi|H|psi> at the rate Im <psi|H P|psi>, which is -1/2 times the
 // expectation of P with Y on the top qubit, wherever in the circuit both halves have been taken back to.
@@ -35,25 +36,40 @@ std::optional<Axis> axis_of(GateKind kind, std::size_t target) {
   }
 }
 
+/// A term of a generator.
+struct Term {
+  double coefficient = 1;
+  PauliBits string = {};
+};
+
+using Generator = std::vector<Term>;
+
+constexpr std::uint64_t mask_of(Qubit qubit) {
+  return std::uint64_t{1} << qubit;
+}
+
+PauliBits times(PauliBits string, Qubit qubit, Axis axis) {
+  if (axis != Axis::Z) string.flips |= mask_of(qubit);
+  if (axis != Axis::X) string.signs |= mask_of(qubit);
+  return string;
+}
+
 /// The K for which a gate of this kind is exp(-i angle K / 2).
-Observable generator_of(GateKind kind, std::span<const Qubit> targets) {
-  if (kind == GateKind::GlobalPhase) return {{-2, {}}};
-  Observable sum{{1, {}}};
+Generator generator_of(GateKind kind, std::span<const Qubit> targets) {
+  if (kind == GateKind::GlobalPhase) return {{-2}};
+  Generator sum{{1}};
   for (std::size_t index = 0; index < targets.size(); ++index)
-    sum[0].string.push_back({targets[index], axis_of(kind, index).value_or(Axis::Z)});
-  if (kind == GateKind::Phase) sum.push_back({-1, {}});
+    sum[0].string = times(sum[0].string, targets[index], axis_of(kind, index).value_or(Axis::Z));
+  if (kind == GateKind::Phase) sum.push_back({-1});
   return sum;
 }
 
 /// Multiplies by the projector on where the controls hold.
-Observable under_controls(Observable sum, std::span<const Control> controls) {
+Generator under_controls(Generator sum, std::span<const Control> controls) {
   for (const Control& control : controls) {
     for (std::size_t index = sum.size(); index-- > 0;) {
-      sum[index].coefficient /= 2;
-      PauliTerm with_z = sum[index];
-      with_z.string.push_back({control.qubit, Axis::Z});
-      if (control.value) with_z.coefficient = -with_z.coefficient;
-      sum.push_back(std::move(with_z));
+      const double half = sum[index].coefficient /= 2;
+      sum.push_back({control.value ? -half : half, times(sum[index].string, control.qubit, Axis::Z)});
     }
   }
   return sum;
@@ -68,15 +84,6 @@ Gate inverse_of(Gate gate) {
 GateKind kind_of(const Tangent& tangent, const Gate& gate) {
   return gate.angles.size() == 1 ? gate.kind : tangent.kind;
 }
-
-/// A rotation that the ladder around it has given another axis.
-struct Moved {
-  const Gate* gate = nullptr;
-  PauliBits axis;
-  std::span<const Tangent> tangents;
-
-  double sign() const { return axis.negative ? -1 : 1; }
-};
 
 class Scheduler {
  public:
@@ -105,18 +112,18 @@ class Scheduler {
     if (alone && !tangents.empty()) wires_[gate.targets[0]].run = Run{round, one_qubit::identity};
   }
 
-  void add(const Moved& rotation) {
+  void add(const Moved& rotation, std::span<const Tangent> tangents) {
     const PauliBits& axis = rotation.axis;
     if (std::has_single_bit(axis.qubits()) && rotation.gate->controls.empty()) {
-      const PauliRotation alone{axis.string(), {angle_of(rotation)}, {}};
-      return add(lowered(alone).front(), rotation.tangents, rotation.sign());
+      const PauliRotation alone{axis.string(), {rotation.angle()}, {}};
+      return add(lowered(alone).front(), tangents, rotation.sign());
     }
     const auto joins = [&](const Moved& other) {
       return axis.flips != 0 && axis.flips == other.axis.flips && axis.commutes_with(other.axis);
     };
     // Among strings with the same flips, commuting is transitive.
-    if (!block_.empty() && !joins(block_.front())) close_block();
-    block_.push_back(rotation);
+    if (!block_.empty() && !joins(block_.front().first)) close_block();
+    block_.emplace_back(rotation, tangents);
   }
 
   std::vector<Round> finish() && {
@@ -160,21 +167,18 @@ class Scheduler {
     for (const Control& control : gate.controls) visit(wires_[control.qubit], Axis::Z);
   }
 
-  static double angle_of(const Moved& rotation) {
-    return rotation.sign() * rotation.gate->power * rotation.gate->angles[0].value;
-  }
-
   /// Rotations that commute are undone in one round, although their factors on a wire may not commute.
   void close_block() {
     if (block_.empty()) return;
     std::array<std::uint64_t, 3> with_axis{};
     bool asks = false;
-    for (const auto& [gate, axis, tangents] : block_) {
+    for (const auto& [rotation, tangents] : block_) {
+      const auto& [gate, axis] = rotation;
       with_axis[static_cast<std::size_t>(Axis::X)] |= axis.flips & ~axis.signs;
       with_axis[static_cast<std::size_t>(Axis::Y)] |= axis.flips & axis.signs;
       with_axis[static_cast<std::size_t>(Axis::Z)] |= axis.signs & ~axis.flips;
       for (const Control& control : gate->controls)
-        with_axis[static_cast<std::size_t>(Axis::Z)] |= std::uint64_t{1} << control.qubit;
+        with_axis[static_cast<std::size_t>(Axis::Z)] |= mask_of(control.qubit);
       asks = asks || !tangents.empty();
     }
     const auto for_each_touched = [&](const auto& visit) {
@@ -193,12 +197,10 @@ class Scheduler {
       wire.wait_until(round);
       if (asks) wire.ask(round, axis);
     });
-    for (const Moved& rotation : block_) {
-      const PauliString string = rotation.axis.string();
-      const std::vector<Control>& controls = rotation.gate->controls;
-      at(round).steps.emplace_back(PauliRotation{string, {-angle_of(rotation)}, controls});
-      for (const Tangent& tangent : rotation.tangents)
-        probe(round, under_controls({{1, string}}, controls), tangent, rotation.sign());
+    for (const auto& [rotation, tangents] : block_) {
+      at(round).steps.emplace_back(rotation);
+      for (const Tangent& tangent : tangents)
+        probe(round, under_controls({{1, rotation.axis}}, rotation.gate->controls), tangent, rotation.sign());
     }
     block_.clear();
   }
@@ -211,15 +213,14 @@ class Scheduler {
     return rounds_[round];
   }
 
-  void probe(std::size_t round, const Observable& generator, const Tangent& tangent, double factor) {
+  void probe(std::size_t round, const Generator& generator, const Tangent& tangent, double factor) {
     Round& asking = at(round);
     for (const auto& [coefficient, factors] : generator) {
-      if (factors.empty()) continue;  // A global phase changes nothing.
-      PauliString string = factors;
-      std::ranges::sort(string);
-      string.push_back({top_, Axis::Y});
-      const auto [place, is_new] = places_[round].try_emplace(string, asking.strings.size());
-      if (is_new) asking.strings.push_back(std::move(string));
+      if (factors.qubits() == 0) continue;  // A global phase changes nothing.
+      const PauliBits string = times(factors, top_, Axis::Y);
+      const auto [place, is_new] =
+          places_[round].try_emplace({string.flips, string.signs}, asking.strings.size());
+      if (is_new) asking.strings.push_back(string);
       asking.probes.push_back({place->second, -factor * coefficient / 2, &tangent.slopes});
     }
   }
@@ -241,7 +242,7 @@ class Scheduler {
       for (const Axis part : {Axis::X, Axis::Y, Axis::Z}) {
         const double size = parts[static_cast<std::size_t>(part)];
         if (std::abs(size) > one_qubit::negligible_part)
-          probe(round, {{size, {{qubit, part}}}}, tangent, sign);
+          probe(round, {{size, times({}, qubit, part)}}, tangent, sign);
       }
     }
   }
@@ -254,11 +255,11 @@ class Scheduler {
     at(round + 1).steps.emplace_back(mirror);
     at(round + 2).steps.emplace_back(mirror);
     for (const Tangent& tangent : tangents) {
-      Observable generator = generator_of(tangent.kind, gate.targets);
+      Generator generator = generator_of(tangent.kind, gate.targets);
       // Where the controls hold, a control's Z is a constant, and it keeps a phase from being dropped.
       const Control& control = gate.controls[0];
-      for (PauliTerm& term : generator) {
-        term.string.push_back({control.qubit, Axis::Z});
+      for (Term& term : generator) {
+        term.string = times(term.string, control.qubit, Axis::Z);
         if (control.value) term.coefficient = -term.coefficient;
       }
       probe(round, generator, tangent, 0.5);
@@ -272,9 +273,10 @@ class Scheduler {
 
   Qubit top_;
   std::vector<Wire> wires_;
-  std::vector<Moved> block_;
+  std::vector<std::pair<Moved, std::span<const Tangent>>> block_;
   std::vector<Round> rounds_;
-  std::vector<std::map<PauliString, std::size_t>> places_;  ///< Of each round's strings.
+  /// Of each round's strings, by their flips and signs.
+  std::vector<std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t>> places_;
 };
 
 /// Compilers write a ZZ rotation as CX, RZ, CX. As one gate it commutes with its neighbours, and shares
@@ -306,7 +308,7 @@ void add_with_rotations(Scheduler& scheduler, std::span<const Gate> gates, const
       find_rotations(gates, [&](const Gate& gate) { return !tangents_of(gate).empty(); });
   for (auto next = kept.rbegin(); next != kept.rend(); ++next) {
     const Gate& gate = gates[next->index];
-    next->axis ? scheduler.add({&gate, *next->axis, tangents_of(gate)})
+    next->axis ? scheduler.add(Moved{&gate, *next->axis}, tangents_of(gate))
                : scheduler.add(gate, tangents_of(gate));
   }
 }
@@ -319,7 +321,9 @@ std::vector<Gate> Round::gates() const {
     if (const auto* gate = std::get_if<Gate>(&step)) {
       all.push_back(*gate);
     } else {
-      std::ranges::move(lowered(std::get<PauliRotation>(step)), std::back_inserter(all));
+      const auto& moved = std::get<Moved>(step);
+      std::ranges::move(lowered({moved.axis.string(), {-moved.angle()}, moved.gate->controls}),
+                        std::back_inserter(all));
     }
   }
   return all;

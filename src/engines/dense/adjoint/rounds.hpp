@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "circuit/pauli_rotation.hpp"
+#include "circuit/rotation_finder.hpp"
 #include "circuit/tangents.hpp"
 #include "execute/region.hpp"
 
@@ -17,10 +17,19 @@ struct Probe {
   const Slopes* slopes = nullptr;
 };
 
+/// A rotation that the ladder around it has given another axis.
+struct Moved {
+  const Gate* gate = nullptr;
+  PauliBits axis;
+
+  double sign() const { return axis.negative ? -1 : 1; }
+  double angle() const { return sign() * gate->power * gate->angles[0].value; }
+};
+
 /// Gates to undo, and then one query.
 struct Round {
-  std::vector<std::variant<Gate, PauliRotation>> steps;
-  std::vector<PauliString> strings;
+  std::vector<std::variant<Gate, Moved>> steps;  ///< A Gate is already the inverse.
+  std::vector<PauliBits> strings;
   std::vector<Probe> probes;
 
   std::vector<Gate> gates() const;
@@ -33,7 +42,7 @@ enum class Ladders : std::uint8_t {
 };
 
 /// Takes |0>|psi> + |1>H|psi> back through the gates that made |psi>, in few rounds, since every query ends
-/// a pass over the state. The first factor is qubit `num_qubits`.
+/// a pass over the state. The first factor is qubit `num_qubits`. The gates must outlive the rounds.
 std::vector<Round> backward_rounds(std::uint32_t num_qubits, std::span<const Gate> gates,
                                    const TangentsOf& tangents_of, Ladders ladders = Ladders::All);
 
