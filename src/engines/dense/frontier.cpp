@@ -21,6 +21,16 @@ void offer(std::vector<SetChoice>& beam, std::size_t width, SetChoice choice) {
 
 }  // namespace
 
+void Frontier::favour_finishing(int bonus) {
+  bonuses_.resize(graph_.nodes().size());
+  Mask unfinished = targets_;
+  for (auto id = nodes_.rbegin(); unfinished != 0; ++id) {
+    const Mask targets = graph_.nodes()[*id].targets;
+    bonuses_[*id] = std::min(UINT8_MAX, bonus * std::popcount(targets & unfinished));
+    unfinished &= ~targets;
+  }
+}
+
 void Frontier::find_overtakable(std::size_t window) {
   cxs_ahead_.resize(graph_.nodes().size(), too_many);
   const auto ahead = [&](NodeId id) { return id == no_node ? 0 : cxs_ahead_[id]; };
@@ -50,12 +60,13 @@ std::vector<SetChoice> Frontier::cones(const SetLimits& limits, std::size_t wind
       if ((open &= ~node.targets) == 0) break;
       continue;
     }
+    const int cost = node.cost() + (bonuses_.empty() ? 0 : bonuses_[id]);
     const auto same = std::find_if(found.rbegin(), found.rend(),
                                    [&](const SetChoice& cone) { return cone.wires == wires; });
     if (same != found.rend()) {
-      same->cost += node.cost();
+      same->cost += cost;
     } else if (found.size() < most_cones) {
-      found.push_back({wires, node.cost()});
+      found.push_back({wires, cost});
     }
   }
   return found;

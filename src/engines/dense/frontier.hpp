@@ -95,6 +95,9 @@ class Frontier {
            (node.control_writer == no_node || cones_[node.control_writer] != overtaken);
   }
 
+  /// Counts the last node on each wire as `bonus` more work in a set, since no later set needs that wire.
+  void favour_finishing(int bonus);
+
   /// For the frontier of a whole graph, before it looks for a pass: finds the CXs that may be overtaken.
   void find_overtakable(std::size_t window);
 
@@ -130,6 +133,7 @@ class Frontier {
   std::vector<NodeId> nodes_;
   std::size_t first_ = 0;
   Mask targets_ = 0;
+  std::vector<std::uint8_t> bonuses_;  ///< By node, or empty.
   /// By node, if any may be overtaken: 0 if it has run, and else how many CXs its target's value waits for.
   std::vector<std::uint8_t> cxs_ahead_;
 };

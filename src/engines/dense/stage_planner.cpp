@@ -67,9 +67,6 @@ class StagePlanner {
   }
 
  private:
-  /// What a Flip costs where addressing does not do it.
-  static constexpr int flip_cost = 4;
-
   /// On a smaller state, a Flip takes less time than finding out how to spare it.
   static constexpr int fewest_bits_to_move = 13;
 
@@ -158,7 +155,7 @@ class StagePlanner {
     int overhead = shape_.stage_cost();
     for (const NodeId id : option.nodes) {
       const Node& node = graph_.nodes()[id];
-      frontier_->only_moves(node, movable()) ? overhead += flip_cost : work += node.cost();
+      frontier_->only_moves(node, movable()) ? overhead += shape_.flip_cost() : work += node.cost();
     }
     option.merit = static_cast<double>(work) / (work + overhead);
     // A stage that ends the pass spares another.
@@ -186,7 +183,7 @@ class StagePlanner {
       std::ranges::for_each(graph_.inputs(node), keep);
       keep(node.control_writer);
     }
-    if (left == 0 || (ends_pass(ids) && left * flip_cost <= shape_.stage_cost())) return;
+    if (left == 0 || (ends_pass(ids) && left * shape_.flip_cost() <= shape_.stage_cost())) return;
     std::size_t next = 0;
     std::erase_if(ids, [&](NodeId) { return !kept[next++]; });
   }

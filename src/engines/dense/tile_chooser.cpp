@@ -42,6 +42,7 @@ TileChooser::TileChooser(const Graph& graph, std::span<Mask> cones, const Shape&
   for (const Node& node : graph.nodes()) placed |= node.targets;
   effort_ = shape.effort(std::popcount(placed));
   plan_growth();
+  frontier_.favour_finishing(shape.pass_cost / 16);
 }
 
 // Work costs half as much for each wire that is not placed yet, so the wires on which the least work

@@ -19,6 +19,9 @@ struct Shape : kernels::Geometry {
 
   /// A trip through scratch, in multiply-adds for each amplitude.
   int stage_cost() const { return coalesced ? 16 : 8; }
+
+  /// The same for a CX that addressing does not do.
+  int flip_cost() const { return coalesced ? 9 : 4; }
 };
 
 /// Never depends on the thread count, since the tile size decides the order of rounding.
