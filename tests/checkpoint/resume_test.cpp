@@ -149,6 +149,12 @@ Circuit any_gates(std::uint32_t num_qubits, std::size_t count, std::uint64_t see
   Circuit circuit = empty_circuit(num_qubits);
   append(circuit, volume(random, num_qubits, 2));
   append(circuit, random.gates(num_qubits, count));
+  // Too wide for a pass, so it is a step of its own.
+  append(circuit, {{GateKind::Matrix,
+                    random.qubits(6, num_qubits),
+                    {},
+                    {},
+                    std::make_shared<Matrix>(random.unitary(6))}});
   append(circuit, volume(random, num_qubits, 4));
   return circuit;
 }

@@ -1,8 +1,10 @@
 #include "engines/dense/drift.hpp"
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "circuit/pauli_rotation.hpp"
 #include "dense/spaces.hpp"
 #include "engines/dense/dense.hpp"
 #include "support/compare.hpp"
@@ -28,22 +30,30 @@ TEST(Dither, GivesNeighbouringFloatsThatAreRightOnAverage) {
 
 using DenseDrift = OnEverySpace;
 
-constexpr std::uint32_t few_qubits = 5;
+constexpr std::uint32_t few_qubits = 6;
 
-/// Two angles, and a gate for the kernel of wide matrices, again and again.
-std::vector<Gate> like_steps(int steps, double growth) {
-  auto wide = std::make_shared<Matrix>(8);
-  for (std::size_t row = 0; row < 8; ++row) {
-    (*wide)(row, row) = growth * std::cos(0.017);
-    (*wide)(row, 7 - row) = Complex(0, growth * std::sin(0.017));
+Gate like_matrix(const std::vector<Qubit>& targets, double growth) {
+  const std::size_t size = std::size_t{1} << targets.size();
+  auto matrix = std::make_shared<Matrix>(size);
+  for (std::size_t row = 0; row < size; ++row) {
+    (*matrix)(row, row) = growth * std::cos(0.017);
+    (*matrix)(row, size - 1 - row) = Complex(0, growth * std::sin(0.017));
   }
+  return {.kind = GateKind::Matrix, .targets = targets, .matrix = matrix};
+}
+
+/// Two angles, a Pauli rotation, and a matrix that fits a stage or one that does not, again and again.
+std::vector<Gate> like_steps(int steps, double growth) {
+  const std::array matrices{like_matrix({0, 2, 3}, growth), like_matrix(first_qubits(few_qubits), growth)};
+  const std::vector<Gate> rotation = lowered({{{0, Axis::X}, {1, Axis::Z}, {4, Axis::Y}}, {0.011}, {}});
   std::vector<Gate> gates;
   for (int step = 0; step < steps; ++step) {
     for (Qubit q = 0; q < few_qubits; ++q) {
       gates.push_back({.kind = GateKind::RX, .targets = {q}, .angles = {{0.01}}});
       gates.push_back({.kind = GateKind::RZZ, .targets = {q, (q + 1) % few_qubits}, .angles = {{0.013}}});
     }
-    gates.push_back({.kind = GateKind::Matrix, .targets = {0, 2, 3}, .matrix = wide});
+    gates.insert(gates.end(), rotation.begin(), rotation.end());
+    gates.push_back(matrices.at(step % 2));
   }
   return gates;
 }

@@ -43,7 +43,7 @@ TEST_P(DenseGates, RandomCircuitsAgreeFromOneQubitToWellPastATile) {
   for (std::uint32_t num_qubits = 1; num_qubits <= 17; ++num_qubits) {
     for (std::uint64_t seed = 0; seed < (num_qubits <= 13 ? 6 : 2); ++seed) {
       RandomCircuits random(100 * std::uint64_t{num_qubits} + seed);
-      // Odd seeds start from a full state and leave out wide matrices, which cut passes short.
+      // Odd seeds start from a full state and leave out controls and wide matrices.
       const bool full = seed % 2 == 1;
       std::vector<Gate> gates = spread(full ? num_qubits : 0, random);
       append(gates, random.gates(num_qubits, 150,
