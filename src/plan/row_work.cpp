@@ -8,9 +8,13 @@
 namespace psifos::plan {
 namespace {
 
-/// Copying a shared plan, and giving its gates their angles.
-double seconds_to_bind(const Region& region) {
-  return 1e-5 + 3e-7 * region.num_gates();
+/// What no engine's estimate holds: copying a shared plan, giving its gates their angles, and sorting a state
+/// vector's outcomes.
+double seconds_beside_estimate(const Engine& engine, const Region& region) {
+  const bool lists = region.demand.probabilities && engine.kernel_family() == KernelFamily::Amplitudes;
+  const double outcomes =
+      lists ? std::exp2(std::min<std::size_t>(region.num_qubits, region.measurements.size())) : 0;
+  return 1e-5 + 3e-7 * region.num_gates() + 1.5e-7 * outcomes;
 }
 
 }  // namespace
@@ -30,7 +34,7 @@ RowWork::RowWork(const Plan& plan, bool shared) : in_cones_(plan.in_cones()) {
     gates += static_cast<double>(group.part->num_gates());
     for_each_stage(group.stage(), [&](const Stage& stage) {
       steps_.push_back({stage.engine, stage.region(), stage.part->tolerance});
-      host_seconds_ += seconds_to_bind(steps_.back().region);
+      host_seconds_ += seconds_beside_estimate(*stage.engine, steps_.back().region);
       if (stage.trial) host_seconds_ += stage.trial->operations() * seconds_per_operation;
     });
   }
@@ -46,7 +50,7 @@ RowWork::RowWork(const BatchLayout& layout, std::span<const Engine* const> engin
     Step& step = steps_.emplace_back(Step{engines[steps_.size()], group.region});
     if (group.shape.gradients)
       step.times = runs_for_gradient * static_cast<double>(group.part.demand.observables->size());
-    host_seconds_ += seconds_to_bind(step.region);
+    host_seconds_ += seconds_beside_estimate(*step.engine, step.region);
     gates += step.region.num_gates();
   }
   seconds_once_ = seconds_to_plan_run(gates);

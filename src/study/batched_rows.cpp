@@ -8,8 +8,9 @@
 namespace psifos {
 namespace {
 
-std::string objection_to_task(const Task& task, const OpenCircuit& open) {
+std::string objection_to_task(const Task& task, const OpenCircuit& open, std::size_t rows) {
   if (task.options.batch == Batching::Never) return "--batch never rules it out";
+  if (!may_gain_from_batch(task, open, rows)) return "one row of this size would gain nothing";
   if (!open.has_fixed_structure())
     return "inputs steer the circuit, or share an angle with a classical variable";
   if (task.inputs.initial_state) return "a batch starts from |0...0>";
@@ -20,10 +21,18 @@ std::string objection_to_task(const Task& task, const OpenCircuit& open) {
 
 }  // namespace
 
+bool may_gain_from_batch(const Task& task, const OpenCircuit& open, std::size_t rows) {
+  constexpr std::uint32_t widest_lone_row = 11;
+  constexpr std::size_t longest_lone_row = 3000;
+  if (task.options.batch != Batching::Auto) return task.options.batch == Batching::Always;
+  return rows > 1 ||
+         (task.circuit.num_qubits <= widest_lone_row && open.generic().operations.size() <= longest_lone_row);
+}
+
 BatchedRows::BatchedRows(const Task& task, const OpenCircuit& open, std::size_t rows, const PlanRow& plan_row)
     : num_inputs_(task.circuit.parameters.size()),
       gradients_(task.options.gradient),
-      objection_(objection_to_task(task, open)) {
+      objection_(objection_to_task(task, open, rows)) {
   if (!objection_.empty()) return;
   columns_ = std::make_unique<const AngleColumns>(open);
   objection_ = columns_->obstacle();

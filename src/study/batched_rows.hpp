@@ -13,6 +13,9 @@
 
 namespace psifos {
 
+/// False where even pricing a batch of so many rows would be a waste, or `--batch` rules one out.
+bool may_gain_from_batch(const Task& task, const OpenCircuit& open, std::size_t rows);
+
 /// Runs of one circuit at many values of its inputs, as one batch, with all that the task's options ask for.
 class BatchedRows {
  public:

@@ -147,10 +147,7 @@ void apply_cotangents(const Inputs& inputs, std::uint32_t row, Result& result) {
 /// A small gradient spends its time on scheduling, of which a batch has less.
 std::optional<Result> perform_as_batch_of_one(const Task& task, const OpenCircuit& open,
                                               const Stopwatch& stopwatch) {
-  constexpr std::uint32_t widest_worth_pricing = 16;
-  if (task.is_in_series) return std::nullopt;
-  if (task.options.batch == Batching::Auto && task.circuit.num_qubits > widest_worth_pricing)
-    return std::nullopt;
+  if (task.is_in_series || !may_gain_from_batch(task, open, 1)) return std::nullopt;
   Task observed = task;
   observed.observables_alone = true;
   // Unless the gain is plain, finding out would cost what there is to gain.
