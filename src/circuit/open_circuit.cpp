@@ -34,9 +34,7 @@ double unremarkable_angle(std::size_t gate, std::size_t angle) {
 }  // namespace
 
 OpenCircuit::OpenCircuit(const Circuit& circuit)
-    : unrolled_(has_compact(circuit.operations) ? std::optional(unrolled(circuit)) : std::nullopt),
-      original_(unrolled_ ? *unrolled_ : circuit),
-      generic_(original_),
+    : generic_(has_compact(circuit.operations) ? unrolled(circuit) : circuit),
       first_label_(circuit.labels.size()) {
   const bool steered = inputs_steer(circuit.operations);
   const auto is_open = [&](const Gate& gate) {
@@ -44,12 +42,10 @@ OpenCircuit::OpenCircuit(const Circuit& circuit)
       return mentions_input(angle.expression) || (steered && reads_memory(angle));
     });
   };
-  for_each_gate(original_.operations, [&](const Gate& gate) {
-    if (is_open(gate)) gates_.push_back(&gate);
-  });
   fixed_structure_ = !steered;
   for_each_gate(generic_.operations, [&](Gate& gate) {
     if (!is_open(gate)) return;
+    gates_.push_back(gate);
     fixed_structure_ = fixed_structure_ && std::ranges::none_of(gate.angles, reads_memory);
     const std::size_t label = generic_.labels.size();
     generic_.labels.push_back(circuit.labels[gate.label]);
@@ -63,7 +59,7 @@ OpenCircuit::OpenCircuit(const Circuit& circuit)
 void OpenCircuit::bind(Gate& gate, std::span<const double> parameters) const {
   const std::optional<std::size_t> index = index_of(gate);
   if (!index) return;
-  gate.angles = gates_[*index]->angles;
+  gate.angles = gates_[*index].angles;
   bind_angles(gate, {parameters, {}});
 }
 

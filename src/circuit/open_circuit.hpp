@@ -13,20 +13,17 @@ namespace psifos {
 /// dropped, moved and renumbered gates.
 class OpenCircuit {
  public:
-  /// `circuit` must outlive this.
   explicit OpenCircuit(const Circuit& circuit);
   OpenCircuit(const OpenCircuit&) = delete;
   OpenCircuit& operator=(const OpenCircuit&) = delete;
 
-  /// The circuit as it was given, but unrolled, so that each application of a gate is one of its own.
-  const Circuit& original() const { return original_; }
-
   /// The circuit with unrelated, unremarkable angles in its open gates, so that whatever a planner concludes
   /// from their matrices holds for all angles. Each open gate has a label of its own, with its old name.
+  /// It is unrolled, so that each application of a gate is one of its own.
   const Circuit& generic() const { return generic_; }
 
-  /// The original's open gates, in the order written.
-  std::span<const Gate* const> gates() const { return gates_; }
+  /// The open gates as they were given, in the order written.
+  std::span<const Gate> gates() const { return gates_; }
 
   /// Which of `gates()` a gate that came from `generic()` stands for.
   std::optional<std::size_t> index_of(const Gate& gate) const {
@@ -41,11 +38,9 @@ class OpenCircuit {
   void bind(Gate& gate, std::span<const double> parameters) const;
 
  private:
-  std::optional<Circuit> unrolled_;
-  const Circuit& original_;
   Circuit generic_;
   std::size_t first_label_;
-  std::vector<const Gate*> gates_;
+  std::vector<Gate> gates_;
   bool fixed_structure_ = true;
 };
 

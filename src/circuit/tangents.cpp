@@ -99,8 +99,8 @@ std::vector<Tangent> tangents_of(const Gate& gate, std::span<const Slopes> slope
 class Differentiator {
  public:
   Differentiator(const OpenCircuit& open, std::span<const double> parameters)
-      : open_(open.gates()), tracker_(open.original().num_bits, parameters), derivatives_(open_.size()) {
-    visit(open.original().operations, Runs::Once);
+      : open_(open), tracker_(open.generic().num_bits, parameters), derivatives_(open.gates().size()) {
+    visit(open.generic().operations, Runs::Once);
   }
 
   std::vector<GateDerivative> take() && { return std::move(derivatives_); }
@@ -136,10 +136,11 @@ class Differentiator {
     }
   }
 
-  void visit_gate(const Gate& gate, Runs runs) {
-    if (next_ == open_.size() || open_[next_] != &gate) return;
-    GateDerivative& derivative = derivatives_[next_++];
-    if (runs == Runs::Never) return;
+  void visit_gate(const Gate& generic, Runs runs) {
+    const std::optional<std::size_t> index = open_.index_of(generic);
+    if (!index || runs == Runs::Never) return;
+    const Gate& gate = open_.gates()[*index];
+    GateDerivative& derivative = derivatives_[*index];
     Gate bound = gate;
     if (std::ranges::all_of(gate.angles,
                             [&](const Angle& angle) { return tracker_.knows(angle.expression); }))
@@ -155,10 +156,9 @@ class Differentiator {
     derivative.repeats = runs == Runs::Repeatedly;
   }
 
-  std::span<const Gate* const> open_;
+  const OpenCircuit& open_;
   SlopeTracker tracker_;
   std::vector<GateDerivative> derivatives_;
-  std::size_t next_ = 0;
 };
 
 }  // namespace

@@ -49,7 +49,7 @@ std::vector<Group> groups_of(std::vector<Part> parts, const Demand& demand,
     summarize(part);
     find_hidden_bits(part, reported);
     part.demand.gradient = demand.gradient;
-    groups.push_back({.number = groups.size(), .part = std::make_shared<const Part>(std::move(part))});
+    groups.push_back({.number = groups.size(), .part = std::make_shared<Part>(std::move(part))});
   }
   std::ranges::stable_sort(groups, {}, [](const Group& group) { return group.part->num_qubits(); });
   return groups;
@@ -165,7 +165,10 @@ Plan::Plan(const Plan& other, Spaces& spaces, Spaces::Warn warn)
 void Plan::fix_angles(const Binding& binding) {
   for (Group& group : groups_) {
     if (group.done) continue;
-    auto part = std::make_shared<Part>(*group.part);
+    // Unless a copy of the plan shares it, only the group and its stage hold the part, which was not made
+    // const.
+    const bool is_own = group.part.use_count() == 2 && group.rounding.gates == 0;
+    auto part = is_own ? std::const_pointer_cast<Part>(group.part) : std::make_shared<Part>(*group.part);
     std::ranges::for_each(part->gates, binding.bind);
     for_each_gate(part->dynamic, binding.bind);
     group.stage().part = group.part = std::move(part);

@@ -117,11 +117,10 @@ Job::Job(const Task& task, PreparedCircuit circuit, std::shared_ptr<const Deriva
       plan_(std::move(circuit), demand_, initial_state_ ? Start::Given : Start::Zero, spaces_,
             task.callbacks.warning, task.may_round_gates) {}
 
-Job::Job(const Job& generic, Binding binding, const Callbacks& callbacks, checkpoint::Scope checkpoint)
+Job::Job(const Job& generic, Binding binding, const Callbacks& callbacks)
     : options_(generic.options_),
       demand_(generic.demand_),
       binding_(std::move(binding)),
-      checkpoint_(std::move(checkpoint)),
       num_qubits_(generic.num_qubits_),
       registers_(generic.registers_),
       initial_state_(generic.initial_state_),

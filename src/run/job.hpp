@@ -23,7 +23,7 @@ class Job {
   Job(const Task& task, PreparedCircuit circuit, std::shared_ptr<const Derivatives> gradient = nullptr);
 
   /// The plan of a job that holds for any angles and has not been run, at other angles.
-  Job(const Job& generic, Binding binding, const Callbacks& callbacks, checkpoint::Scope checkpoint = {});
+  Job(const Job& generic, Binding binding, const Callbacks& callbacks);
 
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -41,6 +41,9 @@ class Job {
 
   const plan::Plan& plan() const { return plan_; }
   plan::Report report() const { return plan_.report(); }
+
+  /// Gives a job that was planned for generic angles the ones that it is to run at.
+  void fix_angles(const Binding& binding) { plan_.fix_angles(binding); }
 
   /// Has `run` draw these shots in place of those that were planned, which are at least as many.
   void draw_only(shard::Range shots) { only_shots_ = shots; }

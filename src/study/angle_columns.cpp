@@ -41,11 +41,11 @@ std::optional<AffineAngle> with_constant(Operator op, const AffineAngle& inner, 
 }  // namespace
 
 AngleColumns::AngleColumns(const OpenCircuit& open)
-    : open_(open), formulas_(open.original().parameters.size()) {
+    : open_(open), formulas_(open.generic().parameters.size()) {
   first_angle_.reserve(open.gates().size() + 1);
   first_angle_.push_back(0);
-  for (const Gate* gate : open.gates()) {
-    add_gate(*gate);
+  for (const Gate& gate : open.gates()) {
+    add_gate(gate);
     first_angle_.push_back(angles_.size());
   }
   number_columns();

@@ -50,8 +50,8 @@ class AdjointPlan {
     if (!obstacle_.empty()) return;
     prepared.dynamic.clear();
     try {
-      job_ = std::make_unique<const Job>(task_, std::move(prepared),
-                                         for_engines(open, derivatives_, parameters_.size()));
+      job_ = std::make_unique<Job>(task_, std::move(prepared),
+                                   for_engines(open, derivatives_, parameters_.size()));
     } catch (const LimitError&) {
       if (task_.beside_others) throw;  // Its smaller share of the memory must not decide the method.
       obstacle_ = "the two state vectors of the adjoint method do not fit the limits";
@@ -66,21 +66,36 @@ class AdjointPlan {
   const std::string& obstacle() const { return obstacle_; }
   const GateDerivatives& derivatives() const { return derivatives_; }
 
-  Result run(const GateDerivatives& derivatives, const Callbacks& callbacks, bool with_report,
-             const checkpoint::Scope& scope = {}) const {
-    const auto bind = [&](Gate& gate) {
-      if (const std::optional<std::size_t> index = open_.index_of(gate))
-        gate.angles = derivatives[*index].angles;
-    };
-    Job job(*job_, {.bind = bind, .gradient = for_engines(open_, derivatives, parameters_.size())}, callbacks,
-            scope);
-    Result result = job.run();
-    for (Expectation& each : result.only_row().expectations) each.gradient.resize(parameters_.size());
-    if (with_report) result.plan = job.report();
+  /// At other inputs than the task's. Any number of threads may call it at once.
+  Result run_at(const GateDerivatives& derivatives, const Callbacks& callbacks) const {
+    Job job(*job_,
+            {.bind = binder(derivatives), .gradient = for_engines(open_, derivatives, parameters_.size())},
+            callbacks);
+    return run(job);
+  }
+
+  /// At the task's own inputs, with the report. It uses the plan up.
+  Result run_once() {
+    job_->fix_angles({.bind = binder(derivatives_)});
+    Result result = run(*job_);
+    result.plan = job_->report();
     return result;
   }
 
  private:
+  std::function<void(Gate&)> binder(const GateDerivatives& derivatives) const {
+    return [this, &derivatives](Gate& gate) {
+      if (const std::optional<std::size_t> index = open_.index_of(gate))
+        gate.angles = derivatives[*index].angles;
+    };
+  }
+
+  Result run(Job& job) const {
+    Result result = job.run();
+    for (Expectation& each : result.only_row().expectations) each.gradient.resize(parameters_.size());
+    return result;
+  }
+
   std::string obstacle_in(const PreparedCircuit& prepared) const {
     if (task_.inputs.initial_state) return "the adjoint method starts from |0...0>";
     const Engine* named = find_engine(task_.options.engine);
@@ -99,7 +114,7 @@ class AdjointPlan {
   std::vector<double> parameters_;
   GateDerivatives derivatives_;
   std::string obstacle_;
-  std::unique_ptr<const Job> job_;
+  std::unique_ptr<Job> job_;
 };
 
 void name_method(plan::Report& report, const char* method, const std::string& reason) {
@@ -111,7 +126,7 @@ void name_method(plan::Report& report, const char* method, const std::string& re
 std::string gain_of_shifting(const Task& task, const OpenCircuit& open, const Job& adjoint,
                              std::size_t runs) {
   const double factor = shift_caution * static_cast<double>(runs);
-  const double overhead = plan::seconds_to_plan_run(static_cast<double>(open.original().operations.size()));
+  const double overhead = plan::seconds_to_plan_run(static_cast<double>(open.generic().operations.size()));
   if (task.options.engine != "auto" || adjoint.is_small() || adjoint.seconds() <= factor * overhead)
     return "";
   Task one = task;
@@ -201,7 +216,7 @@ std::optional<GenericPlan> plan_generic_adjoint(const Task& task, const OpenCirc
   if (has_outputs_beside_expectations(task) || !job->is_small()) return generic;
   generic.run = [adjoint, &task, &open](std::span<const double> parameters, std::uint32_t row,
                                         const Callbacks& callbacks) {
-    Result result = adjoint->run(differentiate(open, parameters), callbacks, false);
+    Result result = adjoint->run_at(differentiate(open, parameters), callbacks);
     apply_cotangents(task.inputs, row, result);
     return result;
   };
@@ -215,7 +230,7 @@ Result perform_gradient(const Task& task) {
   const OpenCircuit open(task.circuit);
   if (std::optional<Result> batched = perform_as_batch_of_one(task, open, stopwatch))
     return *std::move(batched);
-  const AdjointPlan adjoint(task, open);
+  AdjointPlan adjoint(task, open);
   ParameterShift shift(task, open, adjoint.derivatives());
   const Job* job = adjoint.job();
   const std::string obstacle =
@@ -234,7 +249,7 @@ Result perform_gradient(const Task& task) {
   if (task.beside_others) job->require_small();
   if (task.job_end) require_time_in_job(task, job->report().estimated_seconds);
   if (task.executes) {
-    result = adjoint.run(adjoint.derivatives(), task.callbacks, true, task.checkpoint);
+    result = adjoint.run_once();
     result.seconds.execute = stopwatch.seconds() - plan_seconds;
   } else {
     result.plan = job->report();

@@ -20,16 +20,20 @@
 namespace psifos {
 namespace {
 
-Block inserted(const Block& block, const Gate* gate, const Block& extra) {
+/// A block of the generic circuit as it was given, with `extra` before the open gate of this index.
+Block inserted(const OpenCircuit& open, const Block& block, std::size_t index, const Block& extra) {
   Block copy;
   copy.reserve(block.size() + extra.size());
   for (const Operation& operation : block) {
-    if (std::get_if<Gate>(&operation) == gate) copy.insert(copy.end(), extra.begin(), extra.end());
-    if (const auto* choice = std::get_if<If>(&operation)) {
-      copy.emplace_back(If{choice->condition, inserted(choice->then_block, gate, extra),
-                           inserted(choice->else_block, gate, extra)});
+    const auto* gate = std::get_if<Gate>(&operation);
+    if (const std::optional<std::size_t> own = gate != nullptr ? open.index_of(*gate) : std::nullopt) {
+      if (own == index) copy.insert(copy.end(), extra.begin(), extra.end());
+      copy.emplace_back(open.gates()[*own]);
+    } else if (const auto* choice = std::get_if<If>(&operation)) {
+      copy.emplace_back(If{choice->condition, inserted(open, choice->then_block, index, extra),
+                           inserted(open, choice->else_block, index, extra)});
     } else if (const auto* loop = std::get_if<Loop>(&operation)) {
-      copy.emplace_back(Loop{inserted(loop->body, gate, extra), loop->place});
+      copy.emplace_back(Loop{inserted(open, loop->body, index, extra), loop->place});
     } else {
       copy.push_back(operation);
     }
@@ -37,9 +41,10 @@ Block inserted(const Block& block, const Gate* gate, const Block& extra) {
   return copy;
 }
 
-/// A copy of a circuit with `extra` before one of its gates: the `turn`-th time only, unless that is 0. There
-/// it comes before the gate's noise too, and has none of its own, for it has no name.
-Circuit with_gate_before(const Circuit& circuit, const Gate* gate, const Gate& extra, std::uint64_t turn) {
+/// A copy of a circuit with `extra` before one of its open gates: the `turn`-th time only, unless that is 0.
+/// There it comes before the gate's noise too, and has none of its own, for it has no name.
+Circuit with_gate_before(const Circuit& circuit, const OpenCircuit& open, std::size_t gate, const Gate& extra,
+                         std::uint64_t turn) {
   Circuit copy{circuit.num_qubits, circuit.num_bits, circuit.registers,
                circuit.parameters, circuit.labels,   {}};
   Block block{extra};
@@ -51,7 +56,7 @@ Circuit with_gate_before(const Circuit& circuit, const Gate* gate, const Gate& e
         make_operation(Operator::Add, make_load(counter, type), make_constant(Value::of_integer(1)));
     block = {Assign{counter, make_cast(next, type)}, If{bits_equal(counter, turn), block, {}}};
   }
-  copy.operations = inserted(circuit.operations, gate, block);
+  copy.operations = inserted(open, open.generic().operations, gate, block);
   return copy;
 }
 
@@ -76,7 +81,7 @@ ParameterShift::ParameterShift(const Task& task, const OpenCircuit& open,
       };
       // A controlled rotation's generator has three eigenvalues, so the expectation has two frequencies.
       const bool is_phase = tangent.kind == GateKind::Phase || tangent.kind == GateKind::GlobalPhase;
-      if (is_phase || open.gates()[gate]->controls.empty()) {
+      if (is_phase || open.gates()[gate].controls.empty()) {
         add_pair(pi / 2, 0.5);
       } else {
         add_pair(pi / 2, (sqrt2 + 1) / (4 * sqrt2));
@@ -87,13 +92,13 @@ ParameterShift::ParameterShift(const Task& task, const OpenCircuit& open,
 }
 
 /// The most turns that a gate's loops make, but with a negligible chance. A spare qubit is flipped to tell.
-std::uint64_t ParameterShift::count_turns(const Gate* gate) const {
+std::uint64_t ParameterShift::count_turns(std::size_t gate) const {
   constexpr double negligible_chance = 1e-11;
   const Qubit spare = task_.circuit.num_qubits;
   const Observable flipped{{0.5, {}}, {-0.5, {{spare, Axis::Z}}}};
   const auto reaches = [&](std::uint64_t turn) {
     Circuit circuit =
-        with_gate_before(open_.original(), gate, {.kind = GateKind::X, .targets = {spare}}, turn);
+        with_gate_before(task_.circuit, open_, gate, {.kind = GateKind::X, .targets = {spare}}, turn);
     ++circuit.num_qubits;
     const Callbacks callbacks{[&](double) { task_.callbacks.progress(0); }, [](const std::string&) {}};
     Task task{task_.hardware, circuit, task_.options, task_.inputs, callbacks};
@@ -121,7 +126,7 @@ void ParameterShift::unroll_loops() {
       shifts_.push_back(shift);
       continue;
     }
-    if (!turns.contains(shift.gate)) turns[shift.gate] = count_turns(open_.gates()[shift.gate]);
+    if (!turns.contains(shift.gate)) turns[shift.gate] = count_turns(shift.gate);
     for (shift.turn = 1; shift.turn <= turns[shift.gate]; ++shift.turn) shifts_.push_back(shift);
   }
 }
@@ -135,9 +140,8 @@ void ParameterShift::read_run(checkpoint::Reader& in, ShiftedRun& run) const {
 void ParameterShift::run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn,
                                  ShiftedRun& run) const {
   if (series.recall(turn, [&](checkpoint::Reader& in) { read_run(in, run); })) return;
-  const Gate* gate = open_.gates()[shift.gate];
-  const Circuit circuit = with_gate_before(open_.original(), gate,
-                                           tangent_gate(*gate, shift.tangent->kind, shift.angle), shift.turn);
+  const Gate extra = tangent_gate(open_.gates()[shift.gate], shift.tangent->kind, shift.angle);
+  const Circuit circuit = with_gate_before(task_.circuit, open_, shift.gate, extra, shift.turn);
   Task task = series.task_for(turn, circuit);
   task.observables_alone = true;
   const Result result = perform_point(task);
@@ -147,15 +151,16 @@ void ParameterShift::run_shifted(const Shift& shift, const Series& series, const
 }
 
 std::optional<Circuit> ParameterShift::with_every_tangent() const {
-  const Circuit& original = open_.original();
+  const Circuit& original = task_.circuit;
   Circuit circuit{original.num_qubits, original.num_bits, original.registers, {}, original.labels, {}};
   std::size_t next = 0;
-  for (const Operation& operation : original.operations) {
-    if (next == derivatives_.size() || std::get_if<Gate>(&operation) != open_.gates()[next]) {
+  for (const Operation& operation : open_.generic().operations) {
+    const auto* generic = std::get_if<Gate>(&operation);
+    if (generic == nullptr || open_.index_of(*generic) != next) {
       circuit.operations.push_back(operation);
       continue;
     }
-    Gate gate = *open_.gates()[next];
+    Gate gate = open_.gates()[next];
     for (const Tangent& tangent : derivatives_[next].tangents) {
       Gate extra = tangent_gate(gate, tangent.kind, 0);
       extra.angles[0].expression = make_parameter(static_cast<std::uint32_t>(circuit.parameters.size()));

@@ -33,7 +33,7 @@ class ParameterShift {
     std::uint64_t turn = 0;  ///< From 1, for a gate in a loop.
   };
 
-  std::uint64_t count_turns(const Gate* gate) const;
+  std::uint64_t count_turns(std::size_t gate) const;
   void unroll_loops();
   void run_shifted(const Shift& shift, const Series& series, const Series::Turn& turn, ShiftedRun& run) const;
   void read_run(checkpoint::Reader& in, ShiftedRun& run) const;
