@@ -58,8 +58,11 @@ test_each_region_of_a_plan_shows_with_its_loops() {
 test_every_row_of_a_sweep_shows() {
   echo "$version3 input float t; qubit[10] q; ry(t) q; for int i in [0:8] { cx q[i], q[i + 1]; } rx(t) q;" >circuit.qasm
   { echo t && seq 0.01 0.01 0.4; } >rows.csv
-  profiles circuit.qasm --engine dense --backend cpu --sweep rows.csv --shots 10 --threads 2
+  profiles circuit.qasm --engine dense --backend cpu --sweep rows.csv --shots 10 --threads 2 --batch never
   sees 40 "region psifos::region::dense"
+  profiles circuit.qasm --engine dense --backend cpu --sweep rows.csv --shots 10 --threads 2 --batch always
+  sees 1 "region psifos::plan"
+  sees 1 "region psifos::region::dense"
 }
 
 test_the_kernels_of_trajectories_show() {
