@@ -13,8 +13,10 @@ namespace {
 
 constexpr std::array both_spaces{SpaceKind::Cpu, SpaceKind::Gpu};
 
-/// Up to this time for a row, no other engine could gain what planning it would cost.
-constexpr double plain_seconds = 1e-3;
+/// Up to these times, for a row and for all, no other engine could gain much more than planning it would
+/// cost.
+constexpr double plain_seconds_each = 1e-3;
+constexpr double plain_seconds = 0.05;
 /// A guess at the rows' time may be this many times too high.
 constexpr double guess_caution = 1.5;
 
@@ -130,7 +132,9 @@ bool BatchPlan::is_plain(const RowWork& guess) const {
     if (may_use(kind))
       alone = std::min(alone, start(kind) + guess.seconds(rows_, kind, fixed_rates(), spaces_));
   }
-  return batch <= std::min(plain_seconds * static_cast<double>(rows_), alone / guess_caution);
+  // On a GPU, every row that runs alone takes about the time of a plain one.
+  if (spaces_.demanded() != SpaceKind::Gpu && batch > plain_seconds) return false;
+  return batch <= std::min(plain_seconds_each * static_cast<double>(rows_), alone / guess_caution);
 }
 
 /// The space of the fastest way, if that is a batch.

@@ -458,6 +458,13 @@ TEST_F(BatchChoice, SmallRowsAreABatchOnAnyNumberOfThreads) {
   }
 }
 
+TEST_F(BatchChoice, OnlyASmallGradientIsABatchOfOne) {
+  options.parameters = {{"a", 1}, {"b", 2}, {"c", 3}};
+  options.gradient = true;
+  EXPECT_THAT(explain(deep(5), options).plan.notes, is_batch());
+  EXPECT_THAT(explain(deep(14), options).plan.notes, Not(is_batch()));
+}
+
 TEST_F(BatchChoice, WideRowsAndThoseThatSuitAnotherEngineRunAlone) {
   options.observables = {};
   options.shots = 10;
@@ -470,6 +477,11 @@ TEST_F(BatchChoice, WideRowsAndThoseThatSuitAnotherEngineRunAlone) {
                100);
   EXPECT_THAT(chain.notes, Not(is_batch()));
   EXPECT_NE(chain.regions.at(0).engine, "dense");
+
+  const std::string clifford = "h q[0:14];" + each(1, 14, "cx q[i - 1], q[i]; s q[i]; h q[i - 1];");
+  const plan::Report beside = plan_for(parametric(16, clifford + clifford + clifford + "rx(a) q[15];"), 5000);
+  EXPECT_THAT(beside.notes, Not(is_batch()));
+  EXPECT_EQ(beside.regions.at(0).engine, "stabilizer");
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ test_every_row_of_a_sweep_shows() {
 test_the_kernels_of_trajectories_show() {
   entangled 12 4 >circuit.qasm
   echo '{"gates": [{"on": ["cx"], "channel": "depolarizing", "p": 0.3}]}' >noise.json
-  profiles circuit.qasm --engine trajectory --backend cpu --noise noise.json --shots 50 --threads 2
+  profiles circuit.qasm --engine trajectory --backend cpu --noise noise.json --shots 50 --threads 2 --batch never
   sees 40 "kernel psifos::dense::tile"
 }
 
