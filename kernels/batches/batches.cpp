@@ -264,8 +264,12 @@ class SpaceBatch final : public BatchKernel {
     const auto parts_of = [&](std::uint32_t pass) {
       return std::popcount(code_.passes[pass].touched) - code_.tile_bits;
     };
-    for (std::uint32_t pass = 0; pass < passes; ++pass)
-      launch(blocks, {pass, pass + 1}, parts_of(pass), poll);
+    for (std::uint32_t pass = 0; pass < passes; ++pass) {
+      const bool ends = code_.reads_last_tiles && pass + 1 == passes;
+      launch(blocks, {.first_pass = pass, .end_pass = pass + 1, .reads = ends, .reads_tile = ends},
+             parts_of(pass), poll);
+      if (ends) return;
+    }
     launch(blocks, {.reads = reads, .imaged_observable = observable}, part_bits_, poll);
     for (std::uint32_t pass = undone; pass-- > 0;)
       launch(blocks, {.first_undone = pass, .end_undone = pass + 1}, parts_of(pass), poll);

@@ -36,6 +36,24 @@ KOKKOS_FORCEINLINE_FUNCTION bool is_odd(Mask bits) {
 #endif
 }
 
+/// A state passes through once, so it is kept out of a GPU's first cache, which the coefficients need.
+KOKKOS_FORCEINLINE_FUNCTION Value load_once(const Value* address) {
+#ifdef __CUDA_ARCH__
+  const double2 parts = __ldcg(reinterpret_cast<const double2*>(address));
+  return {parts.x, parts.y};
+#else
+  return *address;
+#endif
+}
+
+KOKKOS_FORCEINLINE_FUNCTION void store_once(Value* address, const Value& value) {
+#ifdef __CUDA_ARCH__
+  __stcg(reinterpret_cast<double2*>(address), {value.re, value.im});
+#else
+  *address = value;
+#endif
+}
+
 /// The real and the imaginary part of conj(left) right.
 template <class Part>
 KOKKOS_FORCEINLINE_FUNCTION Part real_overlap(const Packed<Part>& left, const Packed<Part>& right) {

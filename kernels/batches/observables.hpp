@@ -17,11 +17,13 @@ struct Observables {
   const double* weights = nullptr;  ///< See Rows.
   std::uint32_t rows = 0;
 
-  PSIFOS_FLAT_FUNCTION void add_expectations(const Crew crew, const Value* state) const {
+  /// `state` has only the `held` bits of an index.
+  PSIFOS_FLAT_FUNCTION void add_expectations(const Crew crew, const Value* state, Mask held) const {
     for (std::uint32_t observable = 0; observable < count; ++observable) {
       Lane sum{};
       for (std::uint32_t band = first_bands[observable]; band < first_bands[observable + 1]; ++band) {
-        for_firsts(crew, [&](Mask first) PSIFOS_INLINED { sum += share_of(bands[band], first, state); });
+        for_firsts(crew,
+                   [&](Mask first) PSIFOS_INLINED { sum += share_of(bands[band], first, state, held); });
       }
       crew.add(observable, sum, true);
     }
@@ -83,11 +85,12 @@ struct Observables {
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION Lane share_of(const Band band, Mask first, const Value* state) const {
+  KOKKOS_FORCEINLINE_FUNCTION Lane share_of(const Band band, Mask first, const Value* state,
+                                            Mask held) const {
     Lane p[at_once];
     unroll<at_once>([&](int k) PSIFOS_INLINED {
-      const Value own = state[index_of(first, k)];
-      const Value partner = band.flip == 0 ? own : state[index_of(first, k) ^ band.flip];
+      const Value own = state[index_of(first & held, k)];
+      const Value partner = band.flip == 0 ? own : state[index_of(first & held, k) ^ band.flip];
       p[k] = band.imaginary ? imaginary_overlap(own, partner) : real_overlap(own, partner);
     });
     Lane sum{};

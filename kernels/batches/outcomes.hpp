@@ -17,23 +17,23 @@ struct RunSums {
     return running[(row << bits) + (on_gpu ? step << (bits - run_bits) | run : run << run_bits | step)];
   }
 
-  /// Takes every `stride`th run of one row.
-  KOKKOS_FORCEINLINE_FUNCTION void add_up(std::size_t row, Mask origin, const Value* state, Mask first,
-                                          Mask stride) const {
+  KOKKOS_FORCEINLINE_FUNCTION Mask runs() const { return Mask{1} << (bits - order->run_bits); }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add_up(std::size_t row, Mask run, Mask origin, const Value* state) const {
     const int run_bits = order->run_bits;
-    for (Mask run = first; run < Mask{1} << (bits - run_bits); run += stride) {
-      Mask index = origin;
-      for (Mask rest = run; rest != 0; rest &= rest - 1) index ^= order->flips[run_bits + lowest_bit(rest)];
-      double sum = 0;
-      for (Mask step = 0;;) {
-        const Packed<double> x = value_in_lane(state, index, row % lanes);
-        sum += real_overlap(x, x);
-        if (running != nullptr) running_at(row, run, step) = sum;
-        if (++step == Mask{1} << run_bits) break;
-        for (int bit = lowest_bit(step); bit >= 0; --bit) index ^= order->flips[bit];
-      }
-      totals[(row << (bits - run_bits)) + run] = sum;
+    Mask index = origin;
+    const Mask first = run << run_bits;
+    for (Mask gray = first ^ first >> 1; gray != 0; gray &= gray - 1)
+      index ^= order->carries[lowest_bit(gray)];
+    double sum = 0;
+    for (Mask step = 0;;) {
+      const Packed<double> x = value_in_lane(state, index, row % lanes);
+      sum += real_overlap(x, x);
+      if (running != nullptr) running_at(row, run, step) = sum;
+      if (++step == Mask{1} << run_bits) break;
+      index ^= order->carries[lowest_bit(step)];
     }
+    totals[row * runs() + run] = sum;
   }
 };
 
@@ -42,7 +42,7 @@ struct AccumulateKernel {
   RunSums sums;
 
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t row) const {
-    const std::int64_t runs = std::int64_t{1} << (sums.bits - sums.order->run_bits);
+    const std::int64_t runs = sums.runs();
     double* totals = sums.totals + row * runs;
     double sum = 0;
     for (std::int64_t run = 0; run < runs; ++run) totals[run] = sum += totals[run];
@@ -58,8 +58,8 @@ struct DrawKernel {
   KOKKOS_INLINE_FUNCTION void operator()(std::int64_t shot) const {
     const std::size_t row = rows[shot];
     const int run_bits = sums.order->run_bits;
-    const double* totals = sums.totals + (row << (sums.bits - run_bits));
-    const Mask runs = Mask{1} << (sums.bits - run_bits);
+    const Mask runs = sums.runs();
+    const double* totals = sums.totals + row * runs;
     const double threshold = uniforms[shot] * totals[runs - 1];
     const Mask run = first_above(runs, threshold, [&](Mask i) { return totals[i]; });
     const Mask step = first_above(Mask{1} << run_bits, threshold - (run == 0 ? 0 : totals[run - 1]),

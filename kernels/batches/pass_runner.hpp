@@ -7,8 +7,9 @@ namespace psifos::kernels::batches {
 
 /// Where a crew's amplitudes are. The observable's image follows the state, in both places.
 struct Workplace {
-  Value* state;
-  Value* tile;  ///< In scratch. It is `state` too, if that never leaves scratch.
+  Value* state;    ///< Null if it never leaves scratch.
+  Value* scratch;  ///< The team's.
+  Mask tile;       ///< Where the crew's part of that starts. It is a multiple of the part's size.
   const Value* coefficients;
 };
 
@@ -24,28 +25,33 @@ struct PassRunner {
   int tile_bits;
   bool from_zero;  ///< The first pass makes |0...0> itself, and all keep to the bits that have been touched.
 
+  /// With `stays`, the tile is left in scratch and not written back.
   template <bool Backwards, class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void run(std::uint32_t number, const Team& team, const Crew& crew,
+  KOKKOS_FORCEINLINE_FUNCTION void run(std::uint32_t number, bool stays, const Team& team, const Crew& crew,
                                        const Workplace& place) const {
     const Pass pass = passes[number];
     const Mask untouched = from_zero ? ((Mask{1} << bits) - 1) & ~pass.touched : 0;
     const auto base =
         static_cast<Mask>(bits == tile_bits ? 0 : skip_bits(crew.part, pass.pivots | untouched));
+    const Mask zero_bits = from_zero && !Backwards ? ~pass.touched_before : 0;
+    const bool has_state = place.state != nullptr;
     const std::uint32_t count = pass.end_stage - pass.first_stage;
     for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t stage = Backwards ? pass.end_stage - 1 - i : pass.first_stage + i;
       team.team_barrier();
-      const Route route{place, base, from_zero && !Backwards ? ~pass.touched_before : 0, i == 0,
-                        i + 1 == count};
-      const Stage& stage = stages[Backwards ? pass.end_stage - 1 - i : pass.first_stage + i];
-      if (stage.is_pair) {
-        run_pair<Backwards>(stage, crew, route);
+      const Route route{place, base, zero_bits, i == 0 && (has_state || zero_bits == all_bits),
+                        i + 1 == count && has_state && !stays};
+      if (stages[stage].is_pair) {
+        run_pair<Backwards>(stages[stage], crew, route);
       } else {
-        run_stage<Backwards>(stage, crew, route);
+        run_stage<Backwards>(stages[stage], crew, route);
       }
     }
   }
 
  private:
+  static constexpr Mask all_bits = ~Mask{0};
+
   /// Where a stage's amplitudes come from and go.
   struct Route {
     Workplace place;
@@ -62,38 +68,54 @@ struct PassRunner {
     return {base ^ low.state ^ high.state, low.tile ^ high.tile};
   }
 
-  /// Calls body(register, which state, offset) for 2^Bits registers of each state.
-  template <int Bits, int States, class Body>
-  KOKKOS_FORCEINLINE_FUNCTION static void for_registers(const Stage& stage, bool in_state, Offset first,
+  /// Calls body(register, offset) for 2^Bits registers of each state. Each bit of a register's number flips
+  /// the offset by `flip_of(bit)`, and the second state's offsets have the bit `second_state`.
+  template <int Bits, int States, class FlipOf, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void for_registers(Mask first, Mask second_state, const FlipOf& flip_of,
                                                         const Body& body) {
-    Mask flips[Bits];
-    unroll<Bits>([&](int j) PSIFOS_INLINED {
-      flips[j] = in_state ? stage.registers[j].state : stage.registers[j].tile;
-    });
+    Mask flips[Bits + 1];
+    unroll<Bits>([&](int j) PSIFOS_INLINED { flips[j] = flip_of(j); });
+    flips[Bits] = second_state;
     unroll<(States << Bits)>([&](int k) PSIFOS_INLINED {
-      Mask at = in_state ? first.state : first.tile;
-      unroll<Bits>([&](int j) PSIFOS_INLINED {
+      Mask at = first;
+      unroll<Bits + 1>([&](int j) PSIFOS_INLINED {
         if ((k >> j & 1) != 0) at ^= flips[j];
       });
-      body(k, static_cast<Mask>(k >> Bits), at);
+      body(k, at);
     });
+  }
+
+  template <int Bits, int States, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void in_state(const Stage& stage, Offset first, const Body& body) const {
+    const auto flip_of = [&](int j) PSIFOS_INLINED { return stage.registers[j].state; };
+    for_registers<Bits, States>(first.state, Mask{1} << bits, flip_of, body);
+  }
+
+  /// Its offsets count bytes, which saves a GPU a multiplication for each.
+  template <int Bits, int States, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void in_scratch(const Stage& stage, const Workplace& place, Offset first,
+                                              const Body& body) const {
+    constexpr Mask size = sizeof(Value);
+    const auto flip_of = [&](int j) PSIFOS_INLINED { return stage.registers[j].tile * size; };
+    for_registers<Bits, States>(
+        (place.tile ^ first.tile) * size, size << tile_bits, flip_of, [&](int k, Mask at) PSIFOS_INLINED {
+          body(k, *reinterpret_cast<Value*>(reinterpret_cast<char*>(place.scratch) + at));
+        });
   }
 
   template <int Bits, int States>
   KOKKOS_FORCEINLINE_FUNCTION void load(const Stage& stage, const Route& route, Offset first,
                                         Value* x) const {
-    const Workplace& place = route.place;
     if (!route.reads_state) {
-      for_registers<Bits, States>(stage, false, first, [&](int k, Mask which, Mask at) PSIFOS_INLINED {
-        x[k] = place.tile[(which << tile_bits) + at];
-      });
-    } else if (route.zero_bits == ~Mask{0}) {
-      for_registers<Bits, States>(stage, true, first, [&](int k, Mask, Mask at) PSIFOS_INLINED {
+      in_scratch<Bits, States>(stage, route.place, first,
+                               [&](int k, const Value& stored) PSIFOS_INLINED { x[k] = stored; });
+    } else if (route.zero_bits == all_bits) {
+      in_state<Bits, States>(stage, first, [&](int k, Mask at) PSIFOS_INLINED {
         x[k] = {Lane{} + (at == 0 ? 1.0 : 0.0), Lane{}};
       });
     } else {
-      for_registers<Bits, States>(stage, true, first, [&](int k, Mask which, Mask at) PSIFOS_INLINED {
-        x[k] = (at & route.zero_bits) != 0 ? Value{} : place.state[(which << bits) + at];
+      in_state<Bits, States>(stage, first, [&](int k, Mask at) PSIFOS_INLINED {
+        x[k] = (at & route.zero_bits) != 0 ? Value{} : load_once(route.place.state + at);
       });
     }
   }
@@ -101,15 +123,12 @@ struct PassRunner {
   template <int Bits, int States>
   KOKKOS_FORCEINLINE_FUNCTION void store(const Stage& stage, const Route& route, Offset first,
                                          const Value* x) const {
-    const Workplace& place = route.place;
     if (route.writes_state) {
-      for_registers<Bits, States>(stage, true, first, [&](int k, Mask which, Mask at) PSIFOS_INLINED {
-        place.state[(which << bits) + at] = x[k];
-      });
+      in_state<Bits, States>(
+          stage, first, [&](int k, Mask at) PSIFOS_INLINED { store_once(route.place.state + at, x[k]); });
     } else {
-      for_registers<Bits, States>(stage, false, first, [&](int k, Mask which, Mask at) PSIFOS_INLINED {
-        place.tile[(which << tile_bits) + at] = x[k];
-      });
+      in_scratch<Bits, States>(stage, route.place, first,
+                               [&](int k, Value& stored) PSIFOS_INLINED { stored = x[k]; });
     }
   }
 

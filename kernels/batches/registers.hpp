@@ -19,34 +19,62 @@ struct Registers {
                                        const Crew& crew, bool first_group) {
     const Value* own = coefficients + step.coefficient;
     const bool odd = is_odd(index & step.sign);
-    const unsigned signs = odd ? ~unsigned{step.signs} : step.signs;
     const bool differentiates = Backwards && step.slot != none;
-    if (step.kind == StepKind::Phase) {
-      phase(*own, signs);
-      if (differentiates) crew.add(step.slot, z_slope(signs), first_group);
+    if (step.kind == StepKind::Mix) {
+      // XOR of the entries' numbers with 3 exchanges the roles of a and b.
+      const auto entry = [&](int row, int column) PSIFOS_INLINED {
+        const Value stored = own[(Backwards ? 2 * column + row : 2 * row + column) ^ (odd ? 3 : 0)];
+        return Backwards ? Value{stored.re, -stored.im} : stored;
+      };
+      const Value m[4] = {entry(0, 0), entry(0, 1), entry(1, 0), entry(1, 1)};
+      Lane slopes[3] = {};
+      on_bit(step.register_bit, [&](int bit) PSIFOS_INLINED {
+        mix(bit, m);
+        if (!differentiates) return;
+        slopes[0] = x_slope(bit, 0);
+        slopes[1] = y_slope(bit, 0);
+        slopes[2] = z_slope(where_set(bit));
+      });
+      if (!differentiates) return;
+      unroll<3>([&](int i) PSIFOS_INLINED {
+        crew.add(step.slot + i, i > 0 && odd ? -slopes[i] : slopes[i], first_group);
+      });
       return;
     }
-    unroll<Bits>([&](int bit) PSIFOS_INLINED {
-      if (bit != step.register_bit) return;
-      if (step.kind == StepKind::Mix) {
-        mix(bit, own, odd ? 3 : 0);
-        if (!differentiates) return;
-        const Lane y = y_slope(bit, 0);
-        const Lane z = z_slope(where_set(bit));
-        crew.add(step.slot, x_slope(bit, 0), first_group);
-        crew.add(step.slot + 1, odd ? -y : y, first_group);
-        crew.add(step.slot + 2, odd ? -z : z, first_group);
-      } else if (step.kind == StepKind::Turn) {
-        turn(bit, *own, signs);
-        if (differentiates) crew.add(step.slot, y_slope(bit, signs), first_group);
-      } else {
-        twist(bit, *own, signs);
-        if (differentiates) crew.add(step.slot, x_slope(bit, signs), first_group);
-      }
-    });
+    const unsigned signs = odd ? ~unsigned{step.signs} : step.signs;
+    const Value rotation = *own;
+    Lane slope{};
+    if (step.kind == StepKind::Phase) {
+      phase(rotation, signs);
+      if (differentiates) slope = z_slope(signs);
+    } else if (step.kind == StepKind::Turn) {
+      on_bit(step.register_bit, [&](int bit) PSIFOS_INLINED {
+        turn(bit, rotation, signs);
+        if (differentiates) slope = y_slope(bit, signs);
+      });
+    } else {
+      on_bit(step.register_bit, [&](int bit) PSIFOS_INLINED {
+        twist(bit, rotation, signs);
+        if (differentiates) slope = x_slope(bit, signs);
+      });
+    }
+    if (differentiates) crew.add(step.slot, slope, first_group);
   }
 
  private:
+  /// Calls `body` with a constant that equals `bit`.
+  template <int First = 0, int End = Bits, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void on_bit([[maybe_unused]] int bit, const Body& body) {
+    constexpr int middle = (First + End) / 2;
+    if constexpr (End - First == 1) {
+      body(First);
+    } else if (bit < middle) {
+      on_bit<First, middle>(bit, body);
+    } else {
+      on_bit<middle, End>(bit, body);
+    }
+  }
+
   /// A number with the sign of each register. A CPU reads it from memory, where a choice would be a branch.
   struct Signed {
     Lane both[2];
@@ -108,13 +136,7 @@ struct Registers {
     });
   }
 
-  /// XOR of the entries' numbers with 3 exchanges the roles of a and b.
-  KOKKOS_FORCEINLINE_FUNCTION void mix(int bit, const Value* entries, int exchange) {
-    const auto entry = [&](int row, int column) PSIFOS_INLINED {
-      const Value stored = entries[(Backwards ? 2 * column + row : 2 * row + column) ^ exchange];
-      return Backwards ? Value{stored.re, -stored.im} : stored;
-    };
-    const Value m[4] = {entry(0, 0), entry(0, 1), entry(1, 0), entry(1, 1)};
+  KOKKOS_FORCEINLINE_FUNCTION void mix(int bit, const Value* m) {
     for_pairs(bit, [&](int, Value& a, Value& b) PSIFOS_INLINED {
       const Value from_b = times(m[1], b);
       b = plus_times(times(m[3], b), m[2], a);
@@ -124,7 +146,7 @@ struct Registers {
 
   /// Each slope is the imaginary part of <image|P|state>, for one Pauli matrix P times the signs.
   template <class Part>
-  KOKKOS_FORCEINLINE_FUNCTION Lane slope(unsigned skipped, unsigned signs, const Part& part) const {
+  KOKKOS_FORCEINLINE_FUNCTION Lane signed_sum(unsigned skipped, unsigned signs, const Part& part) const {
     const Signed one = with_signs(Lane{} + 1, signs);
     Lane sum{};
     unroll<Backwards ? size : 0>([&](int k) PSIFOS_INLINED {
@@ -134,20 +156,21 @@ struct Registers {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Lane x_slope(int bit, unsigned signs) const {
-    return slope(1U << bit, signs, [&](int k, const Value* image) PSIFOS_INLINED {
+    return signed_sum(1U << bit, signs, [&](int k, const Value* image) PSIFOS_INLINED {
       return imaginary_overlap(image[k], x[k | 1 << bit]) + imaginary_overlap(image[k | 1 << bit], x[k]);
     });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Lane y_slope(int bit, unsigned signs) const {
-    return slope(1U << bit, signs, [&](int k, const Value* image) PSIFOS_INLINED {
+    return signed_sum(1U << bit, signs, [&](int k, const Value* image) PSIFOS_INLINED {
       return real_overlap(image[k | 1 << bit], x[k]) - real_overlap(image[k], x[k | 1 << bit]);
     });
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Lane z_slope(unsigned signs) const {
-    return slope(0, signs,
-                 [&](int k, const Value* image) PSIFOS_INLINED { return imaginary_overlap(image[k], x[k]); });
+    return signed_sum(0, signs, [&](int k, const Value* image) PSIFOS_INLINED {
+      return imaginary_overlap(image[k], x[k]);
+    });
   }
 };
 

@@ -14,6 +14,7 @@ struct Agenda {
   std::uint32_t imaged_observable = none;
   std::uint32_t first_undone = 0;
   std::uint32_t end_undone = 0;
+  bool reads_tile = false;  ///< See Code::reads_last_tiles.
 };
 
 /// The blocks of a launch.
@@ -30,7 +31,7 @@ struct RowKernel {
   static constexpr int team_bits = on_gpu ? shape.tile_bits - register_bits : 0;
   static constexpr int team_size = 1 << team_bits;
   static constexpr int copies = Adjoint ? 2 : 1;
-  using Bounds = Kokkos::LaunchBounds<team_size, 4>;
+  using Bounds = Kokkos::LaunchBounds<team_size, 3>;  // Room for a fourth team would cost spills.
 
   PassRunner<register_bits> runner;
   Observables observables;
@@ -59,23 +60,25 @@ struct RowKernel {
     const bool is_spare = nth >= blocks.count;
     const std::uint32_t slot = is_spare ? spare_block : (blocks.list != nullptr ? blocks.list[nth] : nth);
     const Crew crew = crew_of(team.team_rank(), is_spare ? slot : blocks.first + slot, number);
-    Value* const tile = static_cast<Value*>(scratch) + (copies * crew_in_team << runner.tile_bits);
-    const Workplace place{states != nullptr ? states + (copies * std::size_t{slot} << bits) : tile, tile,
+    const Workplace place{states != nullptr ? states + (copies * std::size_t{slot} << bits) : nullptr,
+                          static_cast<Value*>(scratch), copies * crew_in_team << runner.tile_bits,
                           coefficients + std::size_t{crew.block} * coefficients_per_block};
 
     for (std::uint32_t pass = agenda.first_pass; pass < agenda.end_pass; ++pass)
-      runner.template run<false>(pass, team, crew, place);
+      runner.template run<false>(pass, agenda.reads_tile, team, crew, place);
     if (agenda.reads || agenda.imaged_observable != none) team.team_barrier();
+    const bool in_scratch = states == nullptr || agenda.reads_tile;
+    Value* const state = in_scratch ? place.scratch + place.tile : place.state;
     if (agenda.reads) {
-      observables.add_expectations(crew, place.state);
-      add_up_runs(shot_sums, crew, place.state);
-      add_up_runs(marginals, crew, place.state);
+      observables.add_expectations(crew, state, in_scratch ? (Mask{1} << runner.tile_bits) - 1 : ~Mask{0});
+      add_up_runs(shot_sums, crew, state);
+      add_up_runs(marginals, crew, state);
     }
     if constexpr (Adjoint) {
       if (agenda.imaged_observable != none)
-        observables.write_image(agenda.imaged_observable, crew, place.state, place.state + (1U << bits));
+        observables.write_image(agenda.imaged_observable, crew, state, state + (1U << bits));
       for (std::uint32_t pass = agenda.end_undone; pass-- > agenda.first_undone;)
-        runner.template run<true>(pass, team, crew, place);
+        runner.template run<true>(pass, false, team, crew, place);
     }
   }
 
@@ -90,8 +93,10 @@ struct RowKernel {
 
   PSIFOS_FLAT_FUNCTION void add_up_runs(const RunSums sums, const Crew crew, const Value* state) const {
     if (sums.order == nullptr) return;
-    for (std::size_t row = crew.block * lanes; row < (crew.block + 1) * lanes && row < rows; ++row)
-      sums.add_up(row, origins[row], state, crew.part * crew.size() + crew.rank, crew.size() << part_bits);
+    for (Mask run = crew.part * crew.size() + crew.rank; run < sums.runs(); run += crew.size() << part_bits) {
+      for (std::size_t row = crew.block * lanes; row < (crew.block + 1) * lanes && row < rows; ++row)
+        sums.add_up(row, run, origins[row], state);
+    }
   }
 };
 

@@ -36,6 +36,21 @@ class Table {
     for (std::size_t i = 0; i < rows * observables->size(); ++i) weights.push_back(random.angle());
   }
 
+  void add(Gate gate) {
+    const bool is_open = !gate.angles.empty() && random.below(3) != 0;
+    if (is_open || (gate.kind == GateKind::Swap && !gate.controls.empty()))
+      gate.power = random.below(2) == 0 ? 1 : -1;
+    // The only controlled matrices on two qubits that a batch takes are rotations and SWAP.
+    if (gate.targets.size() == 2 && gate.kind != GateKind::Swap &&
+        (gate.angles.empty() || std::abs(gate.power) != 1))
+      gate.controls.clear();
+    gate.label = static_cast<std::uint32_t>(gates.size());
+    std::vector<AffineAngle>& own = angles_.emplace_back();
+    for (std::size_t i = 0; is_open && i < gate.angles.size(); ++i)
+      own.push_back({random.below(columns), random.below(5) == 0 ? 0 : random.angle() / 4, random.angle()});
+    gates.push_back(std::move(gate));
+  }
+
   Region region(Demand demand) const {
     return {.num_qubits = num_qubits,
             .num_bits = static_cast<std::uint32_t>(measurements.size()),
@@ -89,21 +104,6 @@ class Table {
     return {GateKind::X, {pair[0]}, {{pair[1], random.below(4) != 0}}};
   }
 
-  void add(Gate gate) {
-    const bool is_open = !gate.angles.empty() && random.below(3) != 0;
-    if (is_open || (gate.kind == GateKind::Swap && !gate.controls.empty()))
-      gate.power = random.below(2) == 0 ? 1 : -1;
-    // The only controlled matrices on two qubits that a batch takes are rotations and SWAP.
-    if (gate.targets.size() == 2 && gate.kind != GateKind::Swap &&
-        (gate.angles.empty() || std::abs(gate.power) != 1))
-      gate.controls.clear();
-    gate.label = static_cast<std::uint32_t>(gates.size());
-    std::vector<AffineAngle>& own = angles_.emplace_back();
-    for (std::size_t i = 0; is_open && i < gate.angles.size(); ++i)
-      own.push_back({random.below(columns), random.below(5) == 0 ? 0 : random.angle() / 4, random.angle()});
-    gates.push_back(std::move(gate));
-  }
-
   std::vector<std::vector<AffineAngle>> angles_;
 };
 
@@ -149,6 +149,28 @@ TEST_P(Batches, GiveTheExpectationsProbabilitiesAndShotsOfEachRow) {
       alone->apply(table.bound(row));
       EXPECT_TRUE(found.shots.at(row) == alone->sample(table.measured(), {table.streams[row], numbers}));
     }
+  }
+}
+
+TEST_P(Batches, GiveTheSameExpectationsWhereTheLastPassReadsThem) {
+  for (std::uint32_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(seed);
+    Table table(seed, 11 + seed % 5, 90, 3);
+    // Strings fit the last pass if they flip nothing, or only the qubit that it has just turned.
+    table.add({GateKind::H, {0}});
+    std::vector<Observable> observables(2);
+    for (std::uint32_t term = 0; term < 10; ++term) {
+      const std::size_t signs = table.random.below(1U << table.num_qubits);
+      observables[term % 2].push_back(
+          {table.random.angle(),
+           noise::pauli_string(signs << table.num_qubits | (term & seed & 1), table.num_qubits)});
+    }
+    const auto set = std::make_shared<const ObservableSet>(observables);
+    const auto expectations = [&](std::uint64_t shots) {
+      return run(table.region({.shots = shots, .observables = set}), table.shape(), table.part(0, 3))
+          .expectations;
+    };
+    EXPECT_THAT(expectations(0), Pointwise(DoubleNear(1e-12), expectations(1)));
   }
 }
 

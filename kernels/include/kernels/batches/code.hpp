@@ -34,7 +34,7 @@ struct Shape {
 /// The adjoint method keeps two states in the room of one.
 constexpr Shape shape_for(SpaceKind space, bool adjoint) {
   const int second = adjoint ? 1 : 0;
-  return space == SpaceKind::Gpu ? Shape{4 - second, 11 - second, 2, 3} : Shape{3 - second, 12 - second};
+  return space == SpaceKind::Gpu ? Shape{4 - second, 11 - second, 1, 3} : Shape{3 - second, 12 - second};
 }
 
 /// `a` and `b` are two amplitudes that a step's flip joins, and `s` is the sign of a's index.
@@ -130,9 +130,9 @@ struct Band {
   bool imaginary = false;
 };
 
-/// An order in which to add up squared moduli: step j visits the XOR of flips[i] for each bit i of j.
+/// An order in which to add up squared moduli: step j flips the index by carries[i], for j's lowest bit i.
 struct Order {
-  Mask flips[most_bits] = {};
+  Mask carries[most_bits] = {};
   int run_bits = 0;  ///< Each 2^run_bits steps make one sum.
 };
 
@@ -156,6 +156,10 @@ struct Code {
   std::vector<std::uint32_t> first_bands{0};
   std::vector<Band> bands;
   std::vector<Term> terms;
+  /// Nothing but the observables reads the last state, and they do so in the last pass, which writes nothing.
+  /// Their masks are then for an index whose low bits are an offset in scratch, and the rest a tile's number.
+  bool reads_last_tiles = false;
+  std::vector<Mask> last_tile;  ///< For each bit of such an offset, what it flips in the state.
 
   /// The factors that depend on each column, listed in the same way.
   std::vector<std::uint32_t> first_uses{0};

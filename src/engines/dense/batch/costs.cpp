@@ -24,7 +24,7 @@ struct SpaceCosts {
   double seconds_to_load;
 };
 
-constexpr SpaceCosts cpu_costs{kernels::batches::most_lanes, 0x1p20, 0x1p20, 3, 0.5, 50, 700, 500, 1, 2e-5};
+constexpr SpaceCosts cpu_costs{kernels::batches::most_lanes, 0x1p20, 0x1p20, 3, 0.5, 100, 700, 500, 1, 2e-5};
 constexpr SpaceCosts gpu_costs{1, 0x1p28, 0x1p27, 16, 3, 200, 400, 200, 0.4, 1e-4};
 
 const SpaceCosts& costs_of(const Job& job) {
@@ -119,7 +119,7 @@ double seconds_of(const Code& code, const Job& job, const SpaceRates& rates) {
   const auto orders = static_cast<double>(code.shot_order.size() + code.marginal_order.size());
   operations += size * (readings * costs.stage + 2 * static_cast<double>(code.terms.size()) +
                         orders * costs.gathered_amplitude);
-  moved += size * std::min(readings + orders, 4.0) / 2;
+  moved += size * (code.reads_last_tiles ? -1 : std::min(readings + orders, 4.0)) / 2;
   for (const kernels::batches::Factor& factor : code.factors)
     operations += (factor.scale != 0 ? costs.open_factor : costs.closed_factor) *
                   (1 + static_cast<double>(job.gradients));

@@ -2,18 +2,57 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+
+#include "engines/dense/batch/span.hpp"
 
 namespace psifos::dense::batch {
 namespace {
 
 using kernels::batches::Order;
 
-/// A thread takes each run, and one thread later adds up those of a row.
-int run_bits_for(int bits) {
-  return std::max(bits - 10, kernels::batches::fewest_bits);
+/// Counts through the qubits in their own order, but with `slowest` as the highest. None of those changes
+/// within a run.
+Order order_with_last(std::span<const Qubit> slowest, int bits, const Frame& frame) {
+  Order order;
+  int next = 0;
+  Mask carry = 0;
+  for (Qubit qubit = 0; qubit < static_cast<Qubit>(bits); ++qubit) {
+    if (std::ranges::find(slowest, qubit) == slowest.end())
+      order.carries[next++] = carry ^= frame.of(qubit).flip;
+  }
+  // A thread takes each run, and one thread later adds up those of a row.
+  order.run_bits = std::min(next, std::max(bits - 10, kernels::batches::fewest_bits));
+  for (const Qubit qubit : slowest) order.carries[next++] = carry ^= frame.of(qubit).flip;
+  return order;
 }
 
 }  // namespace
+
+void read_in_last_pass(Code& code, std::span<std::vector<WeightedString>> observables) {
+  Span<Mask> tile;
+  for (const Mask vector : code.last_tile) tile.add(vector);
+  for (const std::vector<WeightedString>& terms : observables) {
+    for (const WeightedString& term : terms) {
+      if (!tile.contains(term.string.masks.flip)) return;
+    }
+  }
+  code.reads_last_tiles = true;
+  std::vector<Mask> basis = code.last_tile;
+  for (Mask bit = 1; bit < Mask{1} << code.bits; bit *= 2) {
+    if ((bit & code.passes.back().pivots) == 0) basis.push_back(bit);
+  }
+  for (std::vector<WeightedString>& terms : observables) {
+    for (WeightedString& term : terms) {
+      const Masks old = std::exchange(term.string.masks, {});
+      for (int i = 0; i < code.bits; ++i) {
+        if (i < code.tile_bits && (old.flip & std::bit_floor(basis[i])) != 0)
+          term.string.masks.flip |= Mask{1} << i;
+        if (is_odd(old.sign & basis[i])) term.string.masks.sign |= Mask{1} << i;
+      }
+    }
+  }
+}
 
 void add_observable(Code& code, std::vector<WeightedString> terms) {
   const auto band_of = [](const WeightedString& term) {
@@ -47,19 +86,11 @@ void add_gradients(Code& code) {
 }
 
 void add_shots(Code& code, const Frame& frame) {
-  Order& order = code.shot_order.emplace_back();
-  order.run_bits = run_bits_for(code.bits);
-  for (int qubit = 0; qubit < code.bits; ++qubit) order.flips[qubit] = frame.of(qubit).flip;
+  code.shot_order.push_back(order_with_last({}, code.bits, frame));
 }
 
 void add_marginals(Code& code, const Frame& frame, std::span<const Qubit> qubits) {
-  Order& order = code.marginal_order.emplace_back();
-  int next = 0;
-  for (Qubit qubit = 0; qubit < static_cast<Qubit>(code.bits); ++qubit) {
-    if (std::ranges::find(qubits, qubit) == qubits.end()) order.flips[next++] = frame.of(qubit).flip;
-  }
-  order.run_bits = std::min(next, run_bits_for(code.bits));
-  for (const Qubit qubit : qubits) order.flips[next++] = frame.of(qubit).flip;
+  code.marginal_order.push_back(order_with_last(qubits, code.bits, frame));
 }
 
 }  // namespace psifos::dense::batch

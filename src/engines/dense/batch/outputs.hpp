@@ -15,6 +15,10 @@ struct WeightedString {
   SignedString string;
 };
 
+/// Lets the last pass read the observables, if it holds all that their strings join, and rewrites the strings
+/// for that. Nothing else may then be read.
+void read_in_last_pass(Code& code, std::span<std::vector<WeightedString>> observables);
+
 void add_observable(Code& code, std::vector<WeightedString> terms);
 
 /// Lists the factors that depend on each column.

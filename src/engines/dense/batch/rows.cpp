@@ -37,12 +37,14 @@ std::optional<Compiled> compile(const Region& region, const BatchShape& shape, S
   const std::size_t count = observables != nullptr ? observables->size() : 0;
   Code code = schedule(drafts, space, count, shape.gradients && count > 0);
   code.columns = static_cast<std::uint32_t>(shape.columns);
+  std::vector<std::vector<WeightedString>> sums(count);
   for (std::size_t observable = 0; observable < count; ++observable) {
-    std::vector<WeightedString> terms;
     for (const ObservableSet::Term& term : observables->terms(observable))
-      terms.push_back({term.coefficient, drafts.frame.translate(observables->strings()[term.string])});
-    add_observable(code, std::move(terms));
+      sums[observable].push_back(
+          {term.coefficient, drafts.frame.translate(observables->strings()[term.string])});
   }
+  if (!code.adjoint && demand.shots == 0 && !demand.probabilities) read_in_last_pass(code, sums);
+  for (std::vector<WeightedString>& terms : sums) add_observable(code, std::move(terms));
   if (code.adjoint) add_gradients(code);
   if (demand.shots > 0 && !region.measurements.empty()) add_shots(code, drafts.frame);
   if (demand.probabilities) add_marginals(code, drafts.frame, flat::Ending(region.measurements).qubits);

@@ -150,6 +150,7 @@ class Scheduler {
       begin = end;
     }
     if (Queue nothing; code_.passes.empty()) add_pass(nothing);
+    code_.last_tile = tile_;
     // Whatever reads the state finds all of it written.
     code_.passes.back().touched = (Mask{1} << code_.bits) - 1;
     for (std::size_t pass = 0; pass < code_.passes.size(); ++pass) {
