@@ -282,9 +282,10 @@ class SpaceBatch final : public BatchKernel {
     const int crew_bits_in_team = Kernel::team_bits - kernel_.crew_bits();
     const std::int64_t crews = std::int64_t{blocks.count} << part_bits;
     const bool has_terms = agenda.reads || agenda.imaged_observable != none;
-    const double steps = 1.0 + code_.steps_in(agenda.first_pass, agenda.end_pass) +
-                         3.0 * code_.steps_in(agenda.first_undone, agenda.end_undone) +
-                         (has_terms ? static_cast<double>(code_.bands.size() + code_.terms.size() / 8) : 0);
+    const double steps =
+        1.0 + code_.steps_in(agenda.first_pass, agenda.end_pass) +
+        3.0 * code_.steps_in(agenda.first_undone, agenda.end_undone) +
+        (has_terms ? static_cast<double>(8 * code_.bands.size() + code_.terms.size()) / 8 : 0);
     const std::size_t amplitudes = std::size_t{1} << (code_.tile_bits + crew_bits_in_team);
     launcher_.for_teams(
         work("psifos::batch::rows", (crews + (1 << crew_bits_in_team) - 1) >> crew_bits_in_team,

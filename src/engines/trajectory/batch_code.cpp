@@ -18,7 +18,10 @@
 namespace psifos::trajectory {
 namespace {
 
-using namespace dense::batch;
+using dense::batch::Code;
+using dense::batch::Drafter;
+using dense::batch::Drafts;
+using dense::batch::RunSettings;
 
 /// A query repeats passes of its own section, but each section's last pass is partly empty.
 constexpr double queries_in_section = 0.1;
@@ -50,7 +53,7 @@ class Compiler {
     batch_.code = schedule(drafts, space, strings.size(), false);
     for (const PauliString& string : strings) {
       const SignedString translated = drafts.frame.translate(string);
-      add_observable(batch_.code, {{1, translated}});
+      dense::batch::add_observable(batch_.code, {{1, translated}});
       batch_.strings.push_back(translated.masks);
     }
     if (!region_.measurements.empty()) add_shots(batch_.code, drafts.frame);
@@ -206,13 +209,13 @@ Estimate estimate_batches(const BatchCode& batch, const Region& region, const Pr
   const auto shots = static_cast<double>(pricing.noise_samples);
   const double rows = std::ceil(distinct_trajectories(batch, shots));
   const double asked = batch.collapses + batch.queries;
-  const Job job{pricing.placement.kind,
-                pricing.threads,
-                pricing.memory_limit,
-                static_cast<std::size_t>(rows),
-                0,
-                asked > 0};
-  const kernels::batches::Room room = room_for(batch.code, job);
+  const RunSettings settings{pricing.placement.kind,
+                             pricing.threads,
+                             pricing.memory_limit,
+                             static_cast<std::size_t>(rows),
+                             0,
+                             asked > 0};
+  const kernels::batches::Room room = room_for(batch.code, settings);
 
   // A query repeats a pass or two, and on a CPU it does so for the rows in the other lanes too.
   const auto passes = static_cast<double>(batch.code.passes.size());
@@ -227,12 +230,12 @@ Estimate estimate_batches(const BatchCode& batch, const Region& region, const Pr
       .seconds =
           seconds_to_compile_operation * static_cast<double>(region.gates.size() + batch.sites.size()) +
           shots * (seconds_to_plot_shot + seconds_to_plot_event * (batch.hazard + batch.collapses)) +
-          rows * seconds_to_keep_row + seconds_of(batch.code, job, rates) * (1 + repeats) + probing +
+          rows * seconds_to_keep_row + seconds_of(batch.code, settings, rates) * (1 + repeats) + probing +
           4 * rounds * rates.pass_seconds,
       .reason = fmt::format("2^{} amplitudes, and {} shots of which about {:.0f} differ and run in batches",
                             region.num_qubits, pricing.noise_samples, rows),
       .samples_noise = true};
-  estimate.bytes[pricing.placement.state_pool()] = bytes_of(batch.code, job, room);
+  estimate.bytes[pricing.placement.state_pool()] = bytes_of(batch.code, settings, room);
   return estimate;
 }
 

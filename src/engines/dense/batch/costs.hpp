@@ -10,7 +10,7 @@ namespace psifos::dense::batch {
 using kernels::batches::Code;
 
 /// How a code is to be run.
-struct Job {
+struct RunSettings {
   SpaceKind space = SpaceKind::Cpu;
   int threads = 1;
   std::uint64_t memory_limit = UINT64_MAX;
@@ -23,12 +23,12 @@ struct Job {
 constexpr std::size_t shots_at_once = 1 << 16;
 
 /// Enough to keep the space busy. It exceeds the memory limit only if the least possible room does.
-kernels::batches::Room room_for(const Code& code, const Job& job);
+kernels::batches::Room room_for(const Code& code, const RunSettings& settings);
 
-double bytes_of(const Code& code, const Job& job, const kernels::batches::Room& room);
+double bytes_of(const Code& code, const RunSettings& settings, const kernels::batches::Room& room);
 
 /// The time to bind, run and read all the rows once, at rates for double precision. It leaves out the host's
 /// work on shots and probabilities.
-double seconds_of(const Code& code, const Job& job, const SpaceRates& rates);
+double seconds_of(const Code& code, const RunSettings& settings, const SpaceRates& rates);
 
 }  // namespace psifos::dense::batch

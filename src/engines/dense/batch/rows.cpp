@@ -110,8 +110,8 @@ class RowProgram final : public BatchProgram {
 
  private:
   void make_room(std::size_t rows) {
-    const Job job{context_.space_kind(), context_.threads, context_.memory_limit, rows};
-    const kernels::batches::Room room = room_for(code_, job);
+    const RunSettings settings{context_.space_kind(), context_.threads, context_.memory_limit, rows};
+    const kernels::batches::Room room = room_for(code_, settings);
     if (room.rows <= room_.rows) return;
     kernel_.reset();
     room_ = {};
@@ -195,17 +195,17 @@ std::optional<Estimate> estimate_rows(const Region& region, const BatchShape& sh
   const std::optional<Compiled> compiled = compile(region, shape, pricing.placement.kind);
   if (!compiled) return std::nullopt;
   const Code& code = compiled->code;
-  const Job job{pricing.placement.kind, pricing.threads, pricing.memory_limit, shape.rows,
-                gradients_of(code, shape)};
+  const RunSettings settings{pricing.placement.kind, pricing.threads, pricing.memory_limit, shape.rows,
+                             gradients_of(code, shape)};
   const double listing = seconds_to_draw_shot * static_cast<double>(region.demand.shots) +
                          seconds_to_list_outcome * static_cast<double>(code.runs_of(code.marginal_order));
   Estimate estimate{.seconds = seconds_to_compile_gate * static_cast<double>(region.gates.size()) +
-                               seconds_of(code, job, pricing.space) +
+                               seconds_of(code, settings, pricing.space) +
                                static_cast<double>(shape.rows) * listing / std::sqrt(pricing.threads),
                     .reason = fmt::format("2^{} amplitudes", region.num_qubits)};
-  const kernels::batches::Room room = room_for(code, job);
-  estimate.bytes[pricing.placement.state_pool()] = bytes_of(code, job, room);
-  if (job.space != SpaceKind::Cpu)
+  const kernels::batches::Room room = room_for(code, settings);
+  estimate.bytes[pricing.placement.state_pool()] = bytes_of(code, settings, room);
+  if (settings.space != SpaceKind::Cpu)
     estimate.bytes.host = static_cast<double>(sizeof(double) * room.rows * code.runs_of(code.marginal_order));
   return estimate;
 }

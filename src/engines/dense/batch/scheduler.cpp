@@ -8,7 +8,14 @@
 namespace psifos::dense::batch {
 namespace {
 
-using namespace kernels::batches;
+using kernels::batches::Code;
+using kernels::batches::group_table_bits;
+using kernels::batches::most_register_bits;
+using kernels::batches::Offset;
+using kernels::batches::Pass;
+using kernels::batches::Shape;
+using kernels::batches::Stage;
+using kernels::batches::Step;
 
 /// Steps that have yet to run, with the next at the back.
 using Queue = std::vector<const Draft*>;
@@ -134,7 +141,7 @@ class RegisterSet {
 class Scheduler {
  public:
   Scheduler(const Drafts& drafts, SpaceKind space, std::size_t observables, bool adjoint)
-      : shape_(shape_for(space, adjoint)) {
+      : shape_(kernels::batches::shape_for(space, adjoint)) {
     code_.bits = drafts.bits;
     code_.tile_bits = std::min(drafts.bits, shape_.tile_bits);
     code_.adjoint = adjoint;
@@ -275,7 +282,8 @@ class Scheduler {
 
 }  // namespace
 
-Code schedule(const Drafts& drafts, SpaceKind space, std::size_t observables, bool adjoint) {
+kernels::batches::Code schedule(const Drafts& drafts, SpaceKind space, std::size_t observables,
+                                bool adjoint) {
   return Scheduler(drafts, space, observables, adjoint).take();
 }
 
