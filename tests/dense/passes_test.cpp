@@ -172,6 +172,13 @@ TEST(DenseSchedule, TheStringsOfAnExcitationAreOneStep) {
   for (const dense::Node& node : graph.nodes()) EXPECT_EQ(graph.rotation(node).parts.size(), 8);
 }
 
+TEST(DenseSchedule, LargeMatricesFillTheQueueByTheirSize) {
+  dense::Fuser fuser(5, 5);
+  const Gate gate{GateKind::Matrix, first_qubits(5), {}, {}, std::make_shared<Matrix>(32)};
+  for (int count = 0; count < 10; ++count) fuser.add(gate);
+  EXPECT_EQ(fuser.num_nodes(), 10 * (1 + 1024 / 16));
+}
+
 TEST(DenseSchedule, OneSweepOfTheWiresServesTwoRingsOfCx) {
   constexpr std::uint32_t num_qubits = 30;
   constexpr int layers = 20;

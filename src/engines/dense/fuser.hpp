@@ -32,7 +32,7 @@ class Fuser {
   /// The graph, with every gate so far in it.
   Graph& flush();
 
-  std::size_t num_nodes() const { return graph_.nodes().size(); }
+  std::size_t num_nodes() const { return graph_.size(); }
   Wire wire_of(Qubit qubit) const { return wire_of_[qubit]; }
 
  private:

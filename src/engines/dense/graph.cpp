@@ -179,6 +179,7 @@ void Graph::add_many(std::span<const Wire> targets, const Matrix& matrix, Condit
     for (std::size_t column = 0; column < own.size(); ++column)
       entries.push_back(matrix(row, own[column]) * owed[column]);
   }
+  large_entries_ += entries.size();
   append({.kind = Node::Kind::Many, .targets = wires, .where = where}, entries);
 }
 
@@ -295,6 +296,7 @@ void Graph::drop_applied() {
   matrices_.clear();
   factors_.clear();
   rotations_.clear();
+  large_entries_ = 0;
   latest_term_.clear();
   for (WireHistory& history : wires_) {
     history.writer = no_node;

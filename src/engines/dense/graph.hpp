@@ -85,6 +85,9 @@ class Graph {
   /// Forgets the nodes that have run, which is all but the Terms that nothing needed yet.
   void drop_applied();
 
+  /// Its nodes, of which a large matrix counts as many as take the same memory.
+  std::size_t size() const { return nodes_.size() + large_entries_ / 16; }
+
   std::span<Node> nodes() { return nodes_; }
   std::span<const Node> nodes() const { return nodes_; }
   std::span<const NodeId> inputs(const Node& node) const {
@@ -139,6 +142,7 @@ class Graph {
   std::vector<Rotation> rotations_;
   std::array<WireHistory, max_wires> wires_;
   std::unordered_map<Mask, NodeId> latest_term_;
+  std::size_t large_entries_ = 0;
   Mask live_ = 0;
   Mask ones_ = 0;
   Complex global_phase_ = 1;

@@ -26,13 +26,14 @@ constexpr double step_cost = 2;
 
 /// Longer circuits are judged by their beginning.
 constexpr std::size_t most_gates = 20'000;
+constexpr std::size_t most_nodes = 4 * most_gates;
 constexpr double most_passes = 200;
 
 }  // namespace
 
 PassCosts estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, SpaceKind space,
                         bool from_zero) {
-  const std::size_t judged = num_qubits > max_qubits ? 0 : std::min(gates.size(), most_gates);
+  std::size_t judged = num_qubits > max_qubits ? 0 : std::min(gates.size(), most_gates);
   const double size =
       state_vector_bytes(num_qubits, Precision::Double) / state_vector_bytes(0, Precision::Double);
   if (judged == 0) {
@@ -61,8 +62,9 @@ PassCosts estimate_work(std::uint32_t num_qubits, std::span<const Gate> gates, S
   Fuser fuser(num_qubits, shape.register_bits);
   if (!from_zero) fuser.flush().assume_live(bit(bits) - 1);
   std::vector<std::size_t> wide_sizes;
-  for (const Gate& gate : gates.first(judged)) {
-    if (const auto wide = fuser.add(gate)) wide_sizes.push_back(wide->matrix.size());
+  for (std::size_t index = 0; index < judged; ++index) {
+    if (const auto wide = fuser.add(gates[index])) wide_sizes.push_back(wide->matrix.size());
+    if (fuser.num_nodes() > most_nodes) judged = index + 1;
   }
   Graph& graph = fuser.flush();
   if (bits >= fewest_qubits_to_factor) graph.assume_pairs_factor();
