@@ -203,6 +203,31 @@ def test_like_pubs_of_the_estimator_share_a_run(native_runs):
     assert len(native_runs) == 6
 
 
+def test_like_pubs_keep_the_angles_of_gates_that_were_added_as_objects(native_runs):
+    kinds = [
+        gate
+        for gate in library.get_standard_gate_name_mapping().values()
+        if gate.params and gate.name != "delay"
+    ]
+    random = np.random.default_rng(3)
+
+    def circuit_of_all():
+        circuit = QuantumCircuit(3)
+        for kind in kinds:
+            circuit.ry(random.uniform(0, 3), range(3))
+            gate = kind.base_class(*random.uniform(0, 3, len(kind.params)).tolist())
+            assert gate.definition is not None or gate.name == "u"
+            circuit.append(gate, range(gate.num_qubits))
+        return circuit
+
+    observable = SparsePauliOp(["XYZ", "ZIX"])
+    circuits = [circuit_of_all() for _ in range(3)]
+    results = Estimator().run([(circuit, observable) for circuit in circuits]).result()
+    assert len(native_runs) == 1
+    for circuit, result in zip(circuits, results, strict=True):
+        assert result.data.evs == pytest.approx(Statevector(circuit).expectation_value(observable).real)
+
+
 def test_like_pubs_of_the_sampler_share_a_run_if_their_shots_agree(native_runs):
     circuits = like_and_unlike_circuits()
     shots = [4000, 4000, 4000, 4000, 3000]

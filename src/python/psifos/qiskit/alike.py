@@ -57,7 +57,9 @@ def _opened(circuit: QuantumCircuit, varying: Sequence[int]) -> tuple[QuantumCir
                 values[place] = replacements.get(number, value)
                 number += 1
         if is_changed:
-            opened.data[index] = instruction.replace(params=values)
+            # Replacing the parameters alone would keep a gate object that has the old numbers.
+            gate = instruction.operation.base_class(*values, label=instruction.label)
+            opened.data[index] = instruction.replace(operation=gate)
     return opened, inputs
 
 
