@@ -61,6 +61,13 @@ struct OneThread {
   KOKKOS_INLINE_FUNCTION static void team_barrier() {}
 };
 
+/// A kernel may declare `only_fast_scratch` if it never asks a GPU for over 32 KiB. Its teams then start
+/// sooner, since they need not look for the slower kind.
+template <class Kernel>
+constexpr bool has_only_fast_scratch = requires {
+  Kernel::only_fast_scratch;
+};
+
 template <class ExecSpace, class Kernel>
 struct TeamLaunch {
   Kernel kernel;
@@ -70,7 +77,8 @@ struct TeamLaunch {
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    run(team, team.league_rank(), team.team_scratch(level).get_shmem(scratch_bytes + scratch_alignment));
+    const int used = is_gpu<ExecSpace> && has_only_fast_scratch<Kernel> ? 0 : level;
+    run(team, team.league_rank(), team.team_scratch(used).get_shmem(scratch_bytes + scratch_alignment));
   }
 
   template <class Team>

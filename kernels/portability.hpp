@@ -42,6 +42,12 @@ constexpr std::size_t simd_bytes = 32;
 constexpr std::size_t simd_bytes = 16;
 #endif
 
+#if defined(__x86_64__) && !defined(__AVX512F__)
+constexpr int simd_registers = 16;
+#else
+constexpr int simd_registers = 32;
+#endif
+
 // Only an application can lend memory that is not aligned for a scalar lane's loads, so modules leave out the
 // kernels for that.
 #ifdef PSIFOS_LINKED
@@ -133,6 +139,35 @@ inline void deallocate_without_waiting(const char* label, void* data, std::size_
 KOKKOS_FORCEINLINE_FUNCTION void assume_fast_scratch([[maybe_unused]] const void* scratch) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isShared(scratch));
+#endif
+}
+
+/// `value`, but the compiler forgets how it was made. So it does not move what follows from it out of a
+/// branch or a loop, where that would take registers. On the host that holds only for integers.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T opaque(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, double>) {
+    asm volatile("" : "+d"(value));
+  } else if constexpr (std::is_same_v<T, float>) {
+    asm volatile("" : "+f"(value));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("" : "+r"(value));
+  } else {
+    asm volatile("" : "+l"(value));
+  }
+#else
+  if constexpr (std::is_integral_v<T>) asm("" : "+r"(value));
+#endif
+  return value;
+}
+
+/// Whether it holds in any of the threads that a GPU runs in step. They must all ask.
+KOKKOS_FORCEINLINE_FUNCTION bool in_any_thread(bool holds) {
+#ifdef __CUDA_ARCH__
+  return __any_sync(~0U, holds) != 0;
+#else
+  return holds;
 #endif
 }
 

@@ -6,73 +6,75 @@
 
 namespace psifos::kernels {
 
-/// The amplitudes that one thread holds in registers, and the instructions of pass.hpp on them.
-/// Every index into `x` is a compile-time constant: one that is not would move them all to memory.
-template <class Real, class LaneSet, int RegisterBits, bool WithMatrix2>
+/// Where a thread keeps its group. In the registers of a GPU or a CPU, every index must be a compile-time
+/// constant: one that is not would move them all to memory. In a CPU's first cache, each instruction is a
+/// loop.
+enum class Holder : std::uint8_t { Gpu, Registers, Cache };
+
+/// The instructions that a Group runs only `WithRare`.
+constexpr bool is_rare(const Instruction& instruction) {
+  const int code = instruction.code;
+  return (code >= Matrix2 && code < Exchange) || (code >= Matrix1 && code != Scale);
+}
+
+/// The amplitudes that one thread works on at a time, and the instructions of pass.hpp on them.
+template <class Real, class LaneSet, int RegisterBits, Holder Held, bool WithRare>
 struct Group {
   using Lane = typename LaneSet::Lane;
   using Value = Packed<Lane>;
+  using Context = std::conditional_t<Held == Holder::Gpu, std::uint32_t, std::uint64_t>;
   static constexpr int size = 1 << RegisterBits;
 
   Value x[size];
 
-  KOKKOS_FORCEINLINE_FUNCTION void run(const Instruction* next, const Instruction* end,
-                                       const Real* coefficients, std::uint64_t context) {
-    while (next != end) {
+  /// Runs instructions `next` to `end` - 1. A GPU's threads all take the same branches, even where a
+  /// condition holds for only some, so that they never have to find together again.
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Instruction* instructions, std::uint32_t next, std::uint32_t end,
+                                       const Real* coefficients, const Real* tables, Context context) {
+    while (next < end) {
       // A GPU fetches all of an instruction at once; a CPU would only copy it to the stack.
-      std::conditional_t<sizeof(Lane) < 16, const Instruction, const Instruction&> instruction = *next++;
-      const int code = instruction.code;
-      const Real* data = coefficients + instruction.data;
-      if (code < Shear) {
-        Value f = look_up(instruction, coefficients, context);
-        const Real tangent = *data;
-        PSIFOS_NO_UNROLL
-        for (std::uint32_t i = 0; i < instruction.more; ++i) {
-          f = times(look_up(*next++, coefficients, context), f);
-        }
-        if (code < Phase) {
-          choose<RegisterBits>(code - Turn, [&]<int Bit>() PSIFOS_INLINED {
-            phase<1 << Bit>(f);
-            shear<Bit>(tangent);
-          });
-        } else if (code < PairPhase) {
-          choose<RegisterBits>(code - Phase, [&]<int Bit>() PSIFOS_INLINED { phase<1 << Bit>(f); });
-        } else {
-          choose<pairs>(code - PairPhase,
-                        [&]<int Pair>() PSIFOS_INLINED { phase<1 << low_of<Pair> | 1 << high_of<Pair>>(f); });
-        }
+      std::conditional_t<Held == Holder::Gpu, const Instruction, const Instruction&> instruction =
+          instructions[next];
+      const Instruction* const more = instructions + next + 1;
+      const unsigned code = instruction.code;
+      next += 1 + instruction.more;
+      const auto data = [&]() PSIFOS_INLINED { return coefficients + opaque(instruction.data); };
+      if (code < Factored) {
+        run_phased(instruction, more, data, tables, context);
       } else if (code < Matrix2) {
-        choose<RegisterBits>(code - Shear, [&]<int Bit>() PSIFOS_INLINED { shear<Bit>(*data); });
-      } else if (code < Factored) {
-        choose<WithMatrix2 ? pairs : 0>(
-            code - Matrix2, [&]<int Pair>() PSIFOS_INLINED { matrix2<low_of<Pair>, high_of<Pair>>(data); });
+        choose<pairs>(code,
+                      [&]<int Pair>() PSIFOS_INLINED { factored<low_of<Pair>, high_of<Pair>>(data()); });
       } else if (code < Exchange) {
-        choose<pairs>(code - Factored,
-                      [&]<int Pair>() PSIFOS_INLINED { factored<low_of<Pair>, high_of<Pair>>(data); });
-      } else if (code < Flip) {
-        choose<RegisterBits * LaneSet::bits>(code - Exchange, [&]<int Which>() PSIFOS_INLINED {
+        choose<WithRare ? pairs : 0>(
+            code, [&]<int Pair>() PSIFOS_INLINED { matrix2<low_of<Pair>, high_of<Pair>>(data()); });
+      } else if (LaneSet::bits > 0 && code < Shear) {
+        choose<RegisterBits * LaneSet::bits>(code, [&]<int Which>() PSIFOS_INLINED {
           exchange<Which % RegisterBits, Which / RegisterBits>();
         });
+      } else if (code < Flip) {
+        choose<RegisterBits>(code, [&]<int Bit>() PSIFOS_INLINED { shear<Bit>(*data()); });
       } else if (code >= Rotate) {
         std::uint32_t entry = 0;
         PSIFOS_NO_UNROLL
-        for (std::uint32_t i = 0; i < instruction.more; ++i) entry |= parity(context & next++->mask) << i;
-        choose<WithMatrix2 ? RegisterBits + 1 : 0>(code - Rotate, [&]<int Bit>() PSIFOS_INLINED {
-          Wide::template rotate<(1 << Bit) % size>(x, instruction, coefficients + instruction.table, entry);
+        for (int i = 0; i < instruction.more; ++i) entry |= parity(context & more[i].mask) << i;
+        choose<WithRare ? RegisterBits + 1 : 0>(code, [&]<int Bit>() PSIFOS_INLINED {
+          Wide::template rotate<(1 << Bit) % size>(x, instruction, tables + instruction.table, opaque(entry));
         });
-      } else if (instruction.key == where_odd ? parity(context & instruction.mask) == 0
-                                              : (context & instruction.mask) != instruction.key) {
-        continue;
-      } else if (code < Matrix1) {
-        choose<RegisterBits>(code - Flip,
-                             [&]<int Bit>() PSIFOS_INLINED { flip<Bit>(instruction.slots, data); });
-      } else if (code < Scale) {
-        choose<RegisterBits>(code - Matrix1,
-                             [&]<int Bit>() PSIFOS_INLINED { matrix1<Bit>(instruction.slots, data); });
-      } else if (code == Scale || !WithMatrix2) {
-        scale(instruction.slots, data);
       } else {
-        Wide::matrix(x, instruction, data, coefficients + instruction.table);
+        const std::uint64_t tested = context & instruction.mask;
+        const bool holds = instruction.key == where_odd ? parity(tested) != 0 : tested == instruction.key;
+        if (!in_any_thread(holds)) continue;
+        if (code < Matrix1) {
+          choose<RegisterBits>(
+              code, [&]<int Bit>() PSIFOS_INLINED { flip<Bit>(instruction.slots, flags(holds, data())); });
+        } else if (code < Scale) {
+          choose<WithRare ? RegisterBits : 0>(
+              code, [&]<int Bit>() PSIFOS_INLINED { matrix1<Bit>(holds, instruction.slots, data()); });
+        } else if (code == Scale) {
+          scale(holds, instruction.slots, data());
+        } else if constexpr (WithRare) {
+          Wide::matrix(x, instruction, flags(holds, data()), tables + instruction.table);
+        }
       }
     }
   }
@@ -80,9 +82,13 @@ struct Group {
   /// Calls body(k) for each register k whose `Bits` are all 0.
   template <int Bits, class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void for_each(const Body& body) {
-    unroll<size>([&](int k) PSIFOS_INLINED {
-      if ((k & Bits) == 0) body(k);
-    });
+    if constexpr (Held != Holder::Cache) {
+      unroll<size>([&](int k) PSIFOS_INLINED {
+        if ((k & Bits) == 0) body(k);
+      });
+    } else {
+      for (std::size_t k = 0; k < size; k = opaque((k + Bits + 1) & ~Bits)) body(k);
+    }
   }
 
  private:
@@ -90,73 +96,192 @@ struct Group {
 
   static constexpr int pairs = pair_index(0, RegisterBits);
 
-  // The inverse of pair_index.
   template <int Pair>
-  static constexpr int high_of = Pair < 1 ? 1 : (Pair < 3 ? 2 : 3);
+  static constexpr int high_of = high_of_pair(Pair);
   template <int Pair>
-  static constexpr int low_of = Pair - pair_index(0, high_of<Pair>);
+  static constexpr int low_of = low_of_pair(Pair);
 
-  /// Calls body<which>() by a binary search, for `which` from First to End - 1.
-  template <int End, int First = 0, class Body>
-  KOKKOS_FORCEINLINE_FUNCTION static void choose([[maybe_unused]] int which,
-                                                 [[maybe_unused]] const Body& body) {
-    constexpr int middle = (First + End) / 2;
-    if constexpr (End - First == 1) {
-      body.template operator()<First>();
-    } else if constexpr (End - First > 1) {
-      if (which < middle) {
-        choose<middle, First>(which, body);
+  /// The instructions that look up a phase. `data()` gives their coefficients.
+  template <class Data>
+  KOKKOS_FORCEINLINE_FUNCTION void run_phased(const Instruction& instruction, const Instruction* more,
+                                              const Data& data, const Real* tables, Context context) {
+    const unsigned code = instruction.code;
+    Value f = look_up(instruction, tables, context);
+    if (code < Turn) {
+      const Value g = look_up(*more, tables, context);
+      const auto twin = [&]<bool Late>() PSIFOS_INLINED {
+        choose<pairs>(code, [&]<int Pair>() PSIFOS_INLINED {
+          twin_turn<low_of<Pair>, high_of<Pair>, Late>(anew(f), anew(g), data());
+        });
+      };
+      code < LateTwinTurn ? twin.template operator()<false>() : twin.template operator()<true>();
+    } else if (code >= TiedTurn) {
+      choose<2 * pairs>(code, [&]<int Which>() PSIFOS_INLINED {
+        constexpr int low = low_of<Which / 2>;
+        constexpr int high = high_of<Which / 2>;
+        tied_turn<Which % 2 == 0 ? low : high, Which % 2 == 0 ? high : low>(anew(f), data());
+      });
+    } else {
+      PSIFOS_NO_UNROLL
+      for (int i = 0; i < instruction.more; ++i) f = times(look_up(more[i], tables, context), f);
+      if (code >= PairPhase) {
+        choose<pairs>(code, [&]<int Pair>() PSIFOS_INLINED { phase<low_of<Pair>, high_of<Pair>>(anew(f)); });
+      } else if (code < LateTurn) {
+        choose<RegisterBits>(code, [&]<int Bit>() PSIFOS_INLINED { turn<Bit, false>(anew(f), *data()); });
+      } else if (code < Phase) {
+        choose<RegisterBits>(code, [&]<int Bit>() PSIFOS_INLINED { turn<Bit, true>(anew(f), *data()); });
       } else {
-        choose<End, middle>(which, body);
+        choose<RegisterBits>(code, [&]<int Bit>() PSIFOS_INLINED { phase<Bit, Bit>(anew(f)); });
       }
     }
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION static Value look_up(const Instruction& instruction, const Real* coefficients,
-                                                   std::uint64_t context) {
-    const auto entry =
-        static_cast<std::uint32_t>((context & instruction.mask) * instruction.key >> instruction.shift);
-    return reinterpret_cast<const Value*>(coefficients + instruction.table)[entry];
+  /// Calls body<which>() for the number below Count in the lowest bits of `code`.
+  template <int Count, int Bit = 4, int First = 0, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void choose([[maybe_unused]] unsigned code,
+                                                 [[maybe_unused]] const Body& body) {
+    if constexpr (Bit < 0) {
+      if constexpr (First < Count) body.template operator()<First>();
+    } else if constexpr (First + (1 << Bit) >= Count) {
+      choose<Count, Bit - 1, First>(code, body);
+    } else if ((code >> Bit & 1) != 0) {
+      choose<Count, Bit - 1, First + (1 << Bit)>(code, body);
+    } else {
+      choose<Count, Bit - 1, First>(code, body);
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Value look_up(const Instruction& instruction, const Real* tables,
+                                                   Context context) {
+    constexpr int dropped = 64 - 8 * sizeof(Context);
+    const Context product =
+        (context & static_cast<Context>(instruction.mask)) * static_cast<Context>(instruction.key >> dropped);
+    return reinterpret_cast<const Value*>(tables +
+                                          instruction.table)[product >> (instruction.shift - dropped)];
+  }
+
+  /// Otherwise nvcc moves the products that several branches share in front of them, and runs out of
+  /// registers.
+  KOKKOS_FORCEINLINE_FUNCTION static Value anew(const Value& f) {
+    if constexpr (Held == Holder::Gpu) return {opaque(f.re), opaque(f.im)};
+    return f;
+  }
+
+  /// `value` where an instruction's condition holds, and a real number elsewhere.
+  KOKKOS_FORCEINLINE_FUNCTION static Value where(bool holds, const Value& value, Real otherwise) {
+    return holds ? value : Value{LaneSet::all(otherwise), LaneSet::all(0)};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Lane flags(bool holds, const Real* data) {
+    return holds ? *reinterpret_cast<const Lane*>(data) : LaneSet::all(0);
   }
 
   /// Calls body(slot of a, a, b) for the pairs that differ in one register bit.
   template <int Bit, class Body>
   KOKKOS_FORCEINLINE_FUNCTION void for_pairs(const Body& body) {
-    unroll<size>([&](int k) PSIFOS_INLINED {
-      if ((k >> Bit & 1) == 0) body(k, x[k], x[k | 1 << Bit]);
-    });
+    for_each<1 << Bit>([&](int k) PSIFOS_INLINED { body(k, x[k], x[k + (1 << Bit)]); });
   }
 
-  template <int Bits>
+  /// Calls body(q) so that it meets every register once. Bit 0 of an index into `q` is the register bit
+  /// `First`, and bit 1 is `Second`, unless that is the same.
+  template <int First, int Second, class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void transform(const Body& body) {
+    constexpr int bits = 1 << First | 1 << Second;
+    constexpr int parts = First == Second ? 2 : 4;
+    const auto at = [&](Value* first) PSIFOS_INLINED {
+      Value q[parts];
+      unroll<parts>([&](int i) PSIFOS_INLINED { q[i] = first[(i & 1) << First | i / 2 << Second]; });
+      body(q);
+      unroll<parts>([&](int i) PSIFOS_INLINED { first[(i & 1) << First | i / 2 << Second] = q[i]; });
+    };
+    if constexpr (Held != Holder::Cache) {
+      for_each<bits>([&](int k) PSIFOS_INLINED { at(x + k); });
+    } else {
+      // Counting in bytes spares a CPU most of the arithmetic on addresses.
+      constexpr std::size_t skipped = bits * sizeof(Value);
+      for (std::size_t byte = 0; byte < sizeof(x);
+           byte = opaque((byte + skipped + sizeof(Value)) & ~skipped)) {
+        at(reinterpret_cast<Value*>(reinterpret_cast<char*>(x) + byte));
+      }
+    }
+  }
+
+  template <int Low, int High>
   KOKKOS_FORCEINLINE_FUNCTION void phase(const Value& f) {
-    unroll<size>([&](int k) PSIFOS_INLINED {
-      if ((k & Bits) == Bits) x[k] = times(f, x[k]);
-    });
+    transform<Low, High>([&](Value* q)
+                             PSIFOS_INLINED { q[Low == High ? 1 : 3] = times(f, q[Low == High ? 1 : 3]); });
+  }
+
+  /// (a, b) = (a + upper b, b + lower a).
+  KOKKOS_FORCEINLINE_FUNCTION static void mix(Real upper, Real lower, Value& a, Value& b) {
+    const Value old_b = b;
+    b = {old_b.re + lower * a.re, old_b.im + lower * a.im};
+    a = {a.re + upper * old_b.re, a.im + upper * old_b.im};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static void shear(Real t, Value& a, Value& b) {
+    const Value old_b = b;
+    b = {old_b.re + t * a.re, old_b.im + t * a.im};
+    a = {a.re - t * old_b.re, a.im - t * old_b.im};
   }
 
   template <int Bit>
   KOKKOS_FORCEINLINE_FUNCTION void shear(Real t) {
-    for_pairs<Bit>([&](int, Value& a, Value& b) PSIFOS_INLINED {
-      const Value old_b = b;
-      b = {old_b.re + t * a.re, old_b.im + t * a.im};
-      a = {a.re - t * old_b.re, a.im - t * old_b.im};
+    transform<Bit, Bit>([&](Value* q) PSIFOS_INLINED { shear(t, q[0], q[1]); });
+  }
+
+  template <int Bit, bool Late>
+  KOKKOS_FORCEINLINE_FUNCTION void turn(const Value& f, Real t) {
+    transform<Bit, Bit>([&](Value* q) PSIFOS_INLINED {
+      if constexpr (Late) shear(t, q[0], q[1]);
+      q[1] = times(f, q[1]);
+      if constexpr (!Late) shear(t, q[0], q[1]);
+    });
+  }
+
+  template <int Bit, int Other>
+  KOKKOS_FORCEINLINE_FUNCTION void tied_turn(const Value& f, const Real* data) {
+    const Value both = times(f, *reinterpret_cast<const Value*>(data));
+    const Real t = data[2 * LaneSet::width];
+    transform<Bit, Other>([&](Value* q) PSIFOS_INLINED {
+      shear(t, q[0], q[1] = times(f, q[1]));
+      shear(t, q[2], q[3] = times(both, q[3]));
+    });
+  }
+
+  template <int Low, int High, bool Late>
+  KOKKOS_FORCEINLINE_FUNCTION void twin_turn(const Value& on_low, const Value& on_high, const Real* data) {
+    const Value both = times(on_high, times(on_low, *reinterpret_cast<const Value*>(data)));
+    const Packed<Real> t{data[2 * LaneSet::width], data[2 * LaneSet::width + 1]};
+    const auto shear_both = [&](Value* q) PSIFOS_INLINED {
+      shear(t.re, q[0], q[1]);
+      shear(t.re, q[2], q[3]);
+      shear(t.im, q[0], q[2]);
+      shear(t.im, q[1], q[3]);
+    };
+    transform<Low, High>([&](Value* q) PSIFOS_INLINED {
+      if constexpr (Late) shear_both(q);
+      q[1] = times(on_low, q[1]);
+      q[2] = times(on_high, q[2]);
+      q[3] = times(both, q[3]);
+      if constexpr (!Late) shear_both(q);
     });
   }
 
   template <int Bit>
-  KOKKOS_FORCEINLINE_FUNCTION void flip(unsigned slots, const Real* data) {
-    const Lane flags = *reinterpret_cast<const Lane*>(data);
+  KOKKOS_FORCEINLINE_FUNCTION void flip(unsigned slots, const Lane& chosen) {
     for_pairs<Bit>([&](int k, Value& a, Value& b) PSIFOS_INLINED {
       if ((slots >> k & 1) == 0) return;
-      LaneSet::swap_where(flags, a.re, b.re);
-      LaneSet::swap_where(flags, a.im, b.im);
+      LaneSet::swap_where(chosen, a.re, b.re);
+      LaneSet::swap_where(chosen, a.im, b.im);
     });
   }
 
   template <int Bit>
-  KOKKOS_FORCEINLINE_FUNCTION void matrix1(unsigned slots, const Real* data) {
+  KOKKOS_FORCEINLINE_FUNCTION void matrix1(bool holds, unsigned slots, const Real* data) {
     const auto* entries = reinterpret_cast<const Value*>(data);
-    const Value m[4] = {entries[0], entries[1], entries[2], entries[3]};
+    const Value m[4] = {where(holds, entries[0], 1), where(holds, entries[1], 0), where(holds, entries[2], 0),
+                        where(holds, entries[3], 1)};
     for_pairs<Bit>([&](int k, Value& a, Value& b) PSIFOS_INLINED {
       if ((slots >> k & 1) == 0) return;
       const Value from_b = times(m[1], b);
@@ -168,61 +293,52 @@ struct Group {
   template <int Low, int High>
   KOKKOS_FORCEINLINE_FUNCTION void matrix2(const Real* data) {
     const auto* m = reinterpret_cast<const Packed<Real>*>(data);
-    unroll<size>([&](int k) PSIFOS_INLINED {
-      if ((k >> Low & 1) == 0 && (k >> High & 1) == 0) {
-        const Value in[4] = {x[k], x[k | 1 << Low], x[k | 1 << High], x[k | 1 << Low | 1 << High]};
-        unroll<4>([&](int r) PSIFOS_INLINED {
-          Value sum = times(m[4 * r], in[0]);
-          sum = plus_times(sum, m[4 * r + 1], in[1]);
-          sum = plus_times(sum, m[4 * r + 2], in[2]);
-          x[k | (r & 1) << Low | (r >> 1) << High] = plus_times(sum, m[4 * r + 3], in[3]);
-        });
-      }
+    transform<Low, High>([&](Value* q) PSIFOS_INLINED {
+      const Value in[4] = {q[0], q[1], q[2], q[3]};
+      unroll<4>([&](int r) PSIFOS_INLINED {
+        const Value half = plus_times(times(m[4 * r], in[0]), m[4 * r + 1], in[1]);
+        q[r] = plus_times(plus_times(half, m[4 * r + 2], in[2]), m[4 * r + 3], in[3]);
+      });
     });
   }
 
-  /// b times 1 + i slant, and then (a, b) = (a + upper b, b + lower a).
-  template <int Bit>
-  KOKKOS_FORCEINLINE_FUNCTION void skew(Real slant, Real upper, Real lower) {
-    for_pairs<Bit>([&](int, Value& a, Value& b) PSIFOS_INLINED {
-      const Value slanted = plus_i_times(b, slant, b);
-      b = {slanted.re + lower * a.re, slanted.im + lower * a.im};
-      a = {a.re + upper * slanted.re, a.im + upper * slanted.im};
-    });
-  }
-
-  /// The coefficients come in twos: both slants, each bit's upper and lower, three complex factors, and the
-  /// tangents that mix |00> with |11> and |01> with |10>.
+  /// On each bit, b times 1 + i slant and then a mix; a diagonal; and (1, i t; i t, 1) on |00>, |11> and on
+  /// |01>, |10>. The coefficients come in twos: both slants, each bit's upper and lower, three complex
+  /// factors, and both t.
   template <int Low, int High>
   KOKKOS_FORCEINLINE_FUNCTION void factored(const Real* data) {
     const auto* c = reinterpret_cast<const Packed<Real>*>(data);
-    skew<Low>(c[0].re, c[1].re, c[1].im);
-    skew<High>(c[0].im, c[2].re, c[2].im);
-    unroll<size>([&](int k) PSIFOS_INLINED {
-      if ((k >> Low & 1) == 0 && (k >> High & 1) == 0) {
-        const Value low = times(c[3], x[k | 1 << Low]);
-        const Value high = times(c[4], x[k | 1 << High]);
-        x[k | 1 << Low] = plus_i_times(low, c[6].im, high);
-        x[k | 1 << High] = plus_i_times(high, c[6].im, low);
-        const Value both = times(c[5], x[k | 1 << Low | 1 << High]);
-        x[k | 1 << Low | 1 << High] = plus_i_times(both, c[6].re, x[k]);
-        x[k] = plus_i_times(x[k], c[6].re, both);
-      }
+    transform<Low, High>([&](Value* q) PSIFOS_INLINED {
+      q[1] = plus_i_times(q[1], c[0].re, q[1]);
+      q[3] = plus_i_times(q[3], c[0].re, q[3]);
+      mix(c[1].re, c[1].im, q[0], q[1]);
+      mix(c[1].re, c[1].im, q[2], q[3]);
+      q[2] = plus_i_times(q[2], c[0].im, q[2]);
+      q[3] = plus_i_times(q[3], c[0].im, q[3]);
+      mix(c[2].re, c[2].im, q[0], q[2]);
+      mix(c[2].re, c[2].im, q[1], q[3]);
+      const Value low = times(c[3], q[1]);
+      const Value high = times(c[4], q[2]);
+      q[1] = plus_i_times(low, c[6].im, high);
+      q[2] = plus_i_times(high, c[6].im, low);
+      const Value both = times(c[5], q[3]);
+      q[3] = plus_i_times(both, c[6].re, q[0]);
+      q[0] = plus_i_times(q[0], c[6].re, both);
     });
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void scale(unsigned slots, const Real* data) {
-    const Value f = *reinterpret_cast<const Value*>(data);
-    unroll<size>([&](int k) PSIFOS_INLINED {
+  KOKKOS_FORCEINLINE_FUNCTION void scale(bool holds, unsigned slots, const Real* data) {
+    const Value f = where(holds, *reinterpret_cast<const Value*>(data), 1);
+    for_each<0>([&](int k) PSIFOS_INLINED {
       if ((slots >> k & 1) != 0) x[k] = times(f, x[k]);
     });
   }
 
   template <int Bit, int LaneBit>
   KOKKOS_FORCEINLINE_FUNCTION void exchange() {
-    for_pairs<Bit>([&](int, Value& a, Value& b) PSIFOS_INLINED {
-      LaneSet::template exchange<LaneBit>(a.re, b.re);
-      LaneSet::template exchange<LaneBit>(a.im, b.im);
+    transform<Bit, Bit>([&](Value* q) PSIFOS_INLINED {
+      LaneSet::template exchange<LaneBit>(q[0].re, q[1].re);
+      LaneSet::template exchange<LaneBit>(q[0].im, q[1].im);
     });
   }
 };

@@ -100,6 +100,7 @@ struct Lanes {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static Real get(const Lane& x, int lane) { return x[lane]; }
+  KOKKOS_FORCEINLINE_FUNCTION static Lane all(Real value) { return value - Lane{}; }
 
  private:
   /// Lane i of the result is lane source(i) of `first` and `second` laid end to end.
@@ -137,12 +138,12 @@ struct Lanes<Real, 0> {
 
   KOKKOS_FORCEINLINE_FUNCTION static void flip_lanes(std::uint32_t /*flips*/, Packed<Lane>& /*x*/) {}
   KOKKOS_FORCEINLINE_FUNCTION static Real get(const Lane& x, int /*lane*/) { return x; }
+  KOKKOS_FORCEINLINE_FUNCTION static Lane all(Real value) { return value; }
 
-  /// The only lane always takes part: an instruction for no lane is never written.
-  KOKKOS_FORCEINLINE_FUNCTION static void swap_where(const Lane& /*flags*/, Lane& a, Lane& b) {
+  KOKKOS_FORCEINLINE_FUNCTION static void swap_where(const Lane& flags, Lane& a, Lane& b) {
     const Lane old_a = a;
-    a = b;
-    b = old_a;
+    a = flags != 0 ? b : a;
+    b = flags != 0 ? old_a : b;
   }
 };
 
@@ -158,6 +159,10 @@ struct Duo {
   KOKKOS_FORCEINLINE_FUNCTION friend Duo operator*(float a, Duo b) { return Duo{a, a} * b; }
 };
 
+KOKKOS_FORCEINLINE_FUNCTION Duo opaque(Duo x) {
+  return {opaque(x.low), opaque(x.high)};
+}
+
 template <>
 struct Lanes<float, sizeof(Duo)> {
   using Lane = Duo;
@@ -171,6 +176,8 @@ struct Lanes<float, sizeof(Duo)> {
   KOKKOS_FORCEINLINE_FUNCTION static void store(float* interleaved, const Packed<Duo>& x) {
     *reinterpret_cast<Packed<Duo>*>(interleaved) = transposed(x);
   }
+
+  KOKKOS_FORCEINLINE_FUNCTION static Duo all(float value) { return {value, value}; }
 
   KOKKOS_FORCEINLINE_FUNCTION static void swap_where(const Duo& flags, Duo& a, Duo& b) {
     const Duo old_a = a;

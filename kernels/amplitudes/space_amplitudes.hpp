@@ -45,16 +45,22 @@ class SpaceAmplitudes final : public Amplitudes {
   Geometry geometry() const override { return Tile::geometry(); }
 
   void run_pass(const Pass& pass, const Poll& poll) override {
-    const auto is_matrix2 = [](const Instruction& step) {
-      return (step.code >= Matrix2 && step.code < Factored) || step.code >= MatrixN;
-    };
-    if (!aligned()) {
-      launch_pass<TileKernel<ExecSpace, Real, true, !has_unaligned_kernels>>(pass, poll);
-    } else if (std::any_of(pass.instructions.begin(), pass.instructions.end(), is_matrix2)) {
-      launch_pass<Tile>(pass, poll);
-    } else {
-      launch_pass<TileKernel<ExecSpace, Real, !is_gpu<ExecSpace>>>(pass, poll);
+    if (pass.bits - Tile::LaneSet::bits - Tile::register_bits >
+        8 * int{sizeof(typename Tile::Registers::Context)})
+      throw std::logic_error("the state is too large for this module's tile kernel");
+    if constexpr (is_gpu<ExecSpace>) {
+      using Carried = CarriedProgram<Real>;
+      if (aligned() && Carried::can_hold(pass)) {
+        const auto [offsets, tables] = tables_.template send<std::uint64_t, Real>(pass.offsets, pass.tables);
+        return launch_pass<true>(pass, offsets, tables, Carried::of(pass), poll);
+      }
     }
+    const auto [offsets, tables, stages, instructions, coefficients] =
+        tables_.template send<std::uint64_t, Real, PassStage, Instruction, Real>(
+            pass.offsets, pass.tables, pass.stages, pass.instructions, pass.coefficients);
+    const SentProgram<ExecSpace, Real> program{stages, instructions, coefficients};
+    if (aligned()) return launch_pass<true>(pass, offsets, tables, program, poll);
+    launch_pass<!has_unaligned_kernels>(pass, offsets, tables, program, poll);
   }
 
   void apply_matrix(int bits, std::span<const int> targets, Subspace controls,
@@ -182,22 +188,20 @@ class SpaceAmplitudes final : public Amplitudes {
            reinterpret_cast<std::uintptr_t>(state_.data()) % sizeof(typename Tile::Value) == 0;
   }
 
-  template <class Kernel>
-  void launch_pass(const Pass& pass, const Poll& poll) {
-    const auto [stages, instructions, offsets, coefficients] =
-        tables_.template send<PassStage, Instruction, std::uint64_t, Real>(pass.stages, pass.instructions,
-                                                                           pass.offsets, pass.coefficients);
+  template <bool Aligned, class Program>
+  void launch_pass(const Pass& pass, const View<const std::uint64_t>& offsets, const View<const Real>& tables,
+                   const Program& program, const Poll& poll) {
     const int tile_bits = std::popcount(pass.tile_mask);
-    const Kernel kernel{state_,
-                        stages,
-                        instructions,
-                        offsets,
-                        coefficients,
-                        pass.tile_mask,
-                        std::uint64_t{1} << pass.bits_before,
-                        static_cast<int>(pass.stages.size()),
-                        tile_bits - Tile::LaneSet::bits - Tile::register_bits,
-                        pass.bits_before < pass.bits};
+    const TileKernel<ExecSpace, Real, Aligned, Program> kernel{
+        state_,
+        offsets,
+        tables,
+        pass.tile_mask,
+        std::uint64_t{1} << pass.bits_before,
+        static_cast<int>(pass.stages.size()),
+        tile_bits - Tile::LaneSet::bits - Tile::register_bits,
+        pass.bits_before < pass.bits,
+        program};
     const std::size_t steps = pass.instructions.size() + pass.stages.size() + memory_cost;
     launcher_.for_teams(workload("psifos::dense::tile", count(pass.bits - tile_bits), steps << tile_bits),
                         2 * sizeof(Real) << tile_bits, kernel, poll);

@@ -23,11 +23,10 @@ struct WideSteps {
   }
 
   /// A copy of the group takes the indices that are not constants, so that the group can stay in registers.
-  KOKKOS_FORCEINLINE_FUNCTION static void matrix(Value* x, const Instruction& instruction, const Real* lanes,
+  KOKKOS_FORCEINLINE_FUNCTION static void matrix(Value* x, const Instruction& instruction, const Lane& flags,
                                                  const Real* table) {
     Value old[Group::size];
     Group::template for_each<0>([&](int k) PSIFOS_INLINED { old[k] = x[k]; });
-    const Lane flags = *reinterpret_cast<const Lane*>(lanes);
     const auto* entries = reinterpret_cast<const Packed<Real>*>(table);
     const int mixed = instruction.shift;
     Group::template for_each<3>([&](int k) PSIFOS_INLINED {

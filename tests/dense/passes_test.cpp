@@ -2,6 +2,7 @@
 #include "dense/spaces.hpp"
 #include "engines/dense/dense.hpp"
 #include "engines/dense/fuser.hpp"
+#include "engines/dense/turn_merger.hpp"
 #include "support/compare.hpp"
 #include "support/ladders.hpp"
 
@@ -156,7 +157,58 @@ TEST_P(DensePasses, MatricesOnAFewQubitsDoNotEndAPass) {
   EXPECT_EQ(dense::take_work_done().passes, 1);
 }
 
+/// Layers of general gates on one qubit, between phases on random pairs.
+std::vector<Gate> turns_among_phases(std::uint32_t num_qubits, int layers, RandomCircuits& random) {
+  std::vector<Gate> gates;
+  for (int count = 0; count < layers; ++count) {
+    for (const Qubit qubit : random.qubits(num_qubits - random.below(3), num_qubits))
+      gates.push_back({GateKind::U, {qubit}, {}, {{random.angle()}, {random.angle()}, {random.angle()}}});
+    for (std::uint32_t pairs = random.below(2 * num_qubits); pairs > 0; --pairs)
+      gates.push_back({GateKind::RZZ, random.qubits(2, num_qubits), {}, {{random.angle()}}});
+  }
+  return gates;
+}
+
+TEST_P(DensePasses, MergedTurnsAgree) {
+  for (const std::uint32_t num_qubits : {11, 13}) {
+    for (std::uint64_t seed = 0; seed < 3; ++seed) {
+      RandomCircuits random(100 * std::uint64_t{num_qubits} + seed);
+      ASSERT_TRUE(agrees(num_qubits, turns_among_phases(num_qubits, 6, random)))
+          << num_qubits << " qubits, seed " << seed;
+    }
+  }
+}
+
+// A GPU keeps only a short pass in its constant memory.
+TEST_P(DensePasses, AVeryLongPassAgrees) {
+  RandomCircuits random(5);
+  EXPECT_TRUE(agrees(8, turns_among_phases(8, 60, random)));
+}
+
 INSTANTIATE_TEST_SUITE_P(, DensePasses, OnEverySpace::all(), OnEverySpace::name);
+
+TEST(DenseSchedule, TurnsMergeOnlyWhereTheyMayMove) {
+  const auto merged = [](std::initializer_list<int> codes) {
+    kernels::Pass pass;
+    pass.coefficients = {0.5};
+    pass.tables = {0, 1};
+    for (const int code : codes) pass.instructions.push_back({.code = static_cast<std::uint8_t>(code)});
+    pass.stages.emplace_back().end = static_cast<std::uint32_t>(codes.size());
+    dense::merge_turns(pass, 0);
+    std::vector<int> heads;
+    for (std::size_t i = 0; i < pass.instructions.size(); i += 1 + pass.instructions[i].more)
+      heads.push_back(pass.instructions[i].code);
+    return heads;
+  };
+  using enum kernels::Code;
+  using Codes = std::vector<int>;
+  constexpr int ends = kernels::pair_index(0, 2);
+  EXPECT_EQ(merged({PairPhase + ends, Turn, Turn + 1, Turn + 2}), (Codes{TwinTurn + ends, Turn + 1}));
+  EXPECT_EQ(merged({Turn, PairPhase + ends, Turn + 2}), (Codes{Turn, TiedTurn + 2 * ends + 1}));
+  EXPECT_EQ(merged({Shear + 2, Phase + 2, Shear, Phase, Shear, Phase}),
+            (Codes{LateTwinTurn + ends, LateTurn}));
+  EXPECT_EQ(merged({Turn, Flip + 1, Turn + 2}), (Codes{Turn, Flip + 1, Turn + 2}));
+}
 
 TEST(DenseSchedule, TheStringsOfAnExcitationAreOneStep) {
   dense::Fuser fuser(12, 3);

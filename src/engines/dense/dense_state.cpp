@@ -281,6 +281,7 @@ class DenseState final : public StateVector {
         journal_.begin_step(plan.before, plan.bits_before);
         kernels::Pass pass = encode(plan, shape_, graph, gain_);
         dither_if_long(pass.coefficients, ++passes);
+        dither_if_long(pass.tables, ++passes);
         memory_->run_pass(pass, [&](double share) { context_.tick(share * gates * plan.cost / cost); });
         const double size = std::ldexp(1.0, plan.after.bits());
         work_done = {work_done.amplitudes_moved + size, work_done.operations + size * plan.cost,

@@ -6,6 +6,7 @@
 #include "engines/dense/addresses.hpp"
 #include "engines/dense/phase_table.hpp"
 #include "engines/dense/rotation_table.hpp"
+#include "engines/dense/turn_merger.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -42,6 +43,7 @@ class Encoder {
       encoded.end = static_cast<std::uint32_t>(pass_.instructions.size());
       pass_.stages.push_back(encoded);
     }
+    if (pass_.bits >= fewest_bits_to_merge) merge_turns(pass_, shape_.lane_bits);
     return std::move(pass_);
   }
 
@@ -66,9 +68,9 @@ class Encoder {
   /// A packed coefficient whose real part is 1 in the lanes that are `chosen`.
   template <class Chosen>
   std::uint32_t lane_flags(const Chosen& chosen) {
-    const std::uint32_t data = reserve_packed(pass_, shape_.lane_bits, 1);
+    const std::uint32_t data = reserve_packed(pass_.coefficients, shape_.lane_bits, 1);
     for (Mask lane = 0; lane < bit(shape_.lane_bits); ++lane)
-      set_packed(pass_, shape_.lane_bits, data, 0, lane, chosen(lane) ? 1 : 0);
+      set_packed(pass_.coefficients, shape_.lane_bits, data, 0, lane, chosen(lane) ? 1 : 0);
     return data;
   }
 
@@ -79,10 +81,10 @@ class Encoder {
     for (int slot = 0; slot < 1 << shape_.register_bits; ++slot) {
       if (where.registers.holds(slot)) instruction.slots |= bit(slot);
     }
-    instruction.data = reserve_packed(pass_, shape_.lane_bits, active.size());
+    instruction.data = reserve_packed(pass_.coefficients, shape_.lane_bits, active.size());
     for (std::size_t i = 0; i < active.size(); ++i) {
       for (Mask lane = 0; lane < bit(shape_.lane_bits); ++lane) {
-        set_packed(pass_, shape_.lane_bits, instruction.data, i, lane,
+        set_packed(pass_.coefficients, shape_.lane_bits, instruction.data, i, lane,
                    where.lanes.holds(lane) ? active[i] : idle[i]);
       }
     }
@@ -102,7 +104,8 @@ class Encoder {
       if (negligible(term.phase - 1.0)) continue;
       const Split where = split(term.where);
       if (where.registers.value == where.registers.mask && std::popcount(where.registers.mask) <= 2 &&
-          std::popcount(where.context.mask) <= widest_table) {
+          std::popcount(where.context.mask) <= widest_table &&
+          tables_[where.registers.mask].size() < kernels::most_more) {
         tables_[where.registers.mask].push_back({where.lanes, where.context, term.phase});
       } else {
         emit_scale(where, term.phase);
@@ -213,9 +216,9 @@ class Encoder {
           entries.push_back(entry(row, (first & ~mixed) | column));
       });
     }
-    instruction.table = reserve_packed(pass_, 0, entries.size());
+    instruction.table = reserve_packed(pass_.tables, 0, entries.size());
     for (std::size_t i = 0; i < entries.size(); ++i)
-      set_packed(pass_, 0, instruction.table, i, 0, entries[i]);
+      set_packed(pass_.tables, 0, instruction.table, i, 0, entries[i]);
     pass_.instructions.push_back(instruction);
   }
 
@@ -242,8 +245,8 @@ class Encoder {
 
   /// An instruction whose coefficients are the same in every lane.
   void emit_uniform(std::uint8_t instruction_code, std::span<const Complex> values) {
-    const std::uint32_t data = reserve_packed(pass_, 0, values.size());
-    for (std::size_t i = 0; i < values.size(); ++i) set_packed(pass_, 0, data, i, 0, values[i]);
+    const std::uint32_t data = reserve_packed(pass_.coefficients, 0, values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) set_packed(pass_.coefficients, 0, data, i, 0, values[i]);
     pass_.instructions.push_back({.data = data, .code = instruction_code});
   }
 

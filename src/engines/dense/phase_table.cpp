@@ -12,7 +12,7 @@ struct PerfectHash {
   std::uint64_t key = 0;
   int bits = 0;
 
-  int shift() const { return bits == 0 ? 0 : 64 - bits; }
+  int shift() const { return bits == 0 ? 63 : 64 - bits; }
   std::size_t operator()(Mask value) const { return value * key >> shift(); }
 };
 
@@ -23,7 +23,7 @@ PerfectHash find_hash(Mask mask) {
   std::mt19937_64 keys(mask);
   for (int bits = std::popcount(mask); bits < span; ++bits) {
     for (int attempt = 0; attempt < 48; ++attempt) {
-      const PerfectHash hash{keys(), bits};
+      const PerfectHash hash{top <= 32 ? keys() << 32 : keys(), bits};
       std::vector<bool> used(bit(bits));
       bool collides = false;
       for_subsets(mask, [&](Mask value) {
@@ -50,7 +50,7 @@ void write_table(kernels::Pass& pass, int lane_bits, kernels::Instruction& instr
   const PerfectHash hash = hash_for(instruction.mask);
   instruction.key = hash.key;
   instruction.shift = static_cast<std::uint8_t>(hash.shift());
-  instruction.table = reserve_packed(pass, lane_bits, bit(hash.bits));
+  instruction.table = reserve_packed(pass.tables, lane_bits, bit(hash.bits));
   const Mask num_lanes = bit(lane_bits);
   for_subsets(instruction.mask, [&](Mask context) {
     Complex common = 1;
@@ -66,25 +66,25 @@ void write_table(kernels::Pass& pass, int lane_bits, kernels::Instruction& instr
                   [&](Mask rest) { by_lane[rest | term.lanes.value] *= term.phase; });
     }
     for (Mask lane = 0; lane < num_lanes; ++lane) {
-      set_packed(pass, lane_bits, instruction.table, hash(context), lane, common * by_lane[lane]);
+      set_packed(pass.tables, lane_bits, instruction.table, hash(context), lane, common * by_lane[lane]);
     }
   });
 }
 
 }  // namespace
 
-std::uint32_t reserve_packed(kernels::Pass& pass, int lane_bits, std::size_t entries) {
+std::uint32_t reserve_packed(std::vector<double>& reals, int lane_bits, std::size_t entries) {
   const std::size_t size = 2 * bit(lane_bits);
-  const std::size_t offset = (pass.coefficients.size() + size - 1) / size * size;
-  pass.coefficients.resize(offset + entries * size);
+  const std::size_t offset = (reals.size() + size - 1) / size * size;
+  reals.resize(offset + entries * size);
   return static_cast<std::uint32_t>(offset);
 }
 
-void set_packed(kernels::Pass& pass, int lane_bits, std::uint32_t offset, std::size_t entry, Mask lane,
+void set_packed(std::vector<double>& reals, int lane_bits, std::uint32_t offset, std::size_t entry, Mask lane,
                 Complex value) {
   const std::size_t real = offset + (entry << (lane_bits + 1)) + lane;
-  pass.coefficients[real] = value.real();
-  pass.coefficients[real + bit(lane_bits)] = value.imag();
+  reals[real] = value.real();
+  reals[real + bit(lane_bits)] = value.imag();
 }
 
 void append_with_phases(kernels::Pass& pass, int lane_bits, kernels::Instruction instruction,
@@ -104,7 +104,7 @@ void append_with_phases(kernels::Pass& pass, int lane_bits, kernels::Instruction
     pass.instructions.push_back(instruction);
     phases = phases.subspan(count);
   }
-  pass.instructions[first].more = static_cast<std::uint32_t>(pass.instructions.size() - first - 1);
+  pass.instructions[first].more = static_cast<std::uint16_t>(pass.instructions.size() - first - 1);
 }
 
 }  // namespace psifos::dense

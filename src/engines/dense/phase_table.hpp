@@ -19,10 +19,10 @@ struct TablePhase {
 constexpr int widest_table = 6;
 
 /// Appends `entries` packed coefficients, all zero, and returns the offset of the first.
-std::uint32_t reserve_packed(kernels::Pass& pass, int lane_bits, std::size_t entries);
+std::uint32_t reserve_packed(std::vector<double>& reals, int lane_bits, std::size_t entries);
 
 /// Writes one lane of the packed coefficient number `entry` from `offset`.
-void set_packed(kernels::Pass& pass, int lane_bits, std::uint32_t offset, std::size_t entry, Mask lane,
+void set_packed(std::vector<double>& reals, int lane_bits, std::uint32_t offset, std::size_t entry, Mask lane,
                 Complex value);
 
 /// Appends `instruction`, and any more that it takes, so that its factor `f` is the product of `phases`.

@@ -45,11 +45,12 @@ void append_rotation(kernels::Pass& pass, const Shape& shape, const Addresses& a
   const int target = addresses.register_for(flips & ~(num_lanes - 1));
   const bool imaginary = !is_odd(rotation.parts.front().signs & rotation.flips);
   const std::size_t first = pass.instructions.size();
-  pass.instructions.push_back({.table = reserve_packed(pass, shape.lane_bits, bit(static_cast<int>(count))),
-                               .slots = static_cast<std::uint16_t>(flips & (num_lanes - 1)),
-                               .code = static_cast<std::uint8_t>(kernels::Rotate + target),
-                               .shift = static_cast<std::uint8_t>(imaginary ? 1 : 0),
-                               .more = static_cast<std::uint16_t>(count)});
+  pass.instructions.push_back(
+      {.table = reserve_packed(pass.tables, shape.lane_bits, bit(static_cast<int>(count))),
+       .slots = static_cast<std::uint32_t>(flips & (num_lanes - 1)),
+       .code = static_cast<std::uint8_t>(kernels::Rotate + target),
+       .shift = static_cast<std::uint8_t>(imaginary ? 1 : 0),
+       .more = static_cast<std::uint16_t>(count)});
 
   std::array<Mask, bit(kernels::max_lane_bits)> by_lane{};
   std::array<Mask, 8> by_low_slot{};
@@ -70,7 +71,7 @@ void append_rotation(kernels::Pass& pass, const Shape& shape, const Addresses& a
   const ByParities turns = turns_of(rotation, parities);
   for (Mask entry = 0; entry < bit(static_cast<int>(count)); ++entry) {
     for (Mask lane = 0; lane < num_lanes; ++lane)
-      set_packed(pass, shape.lane_bits, instruction.table, entry, lane, turns[entry ^ by_lane[lane]]);
+      set_packed(pass.tables, shape.lane_bits, instruction.table, entry, lane, turns[entry ^ by_lane[lane]]);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -10,7 +11,7 @@
 
 namespace psifos::kernels {
 
-constexpr int max_register_bits = 4;
+constexpr int max_register_bits = 5;
 constexpr int max_lane_bits = 4;
 
 /// The shapes that one module's tile kernel takes, in bits of an index, and what a schedule must know of
@@ -40,23 +41,47 @@ constexpr Geometry with_gpu_costs(Geometry shape) {
   return shape;
 }
 
-/// The first code of each kind of instruction, to which its register bit or pair_index is added.
+/// Numbers the pairs low < high of register bits.
+constexpr int pair_index(int low, int high) {
+  return high * (high - 1) / 2 + low;
+}
+
+constexpr int high_of_pair(int pair) {
+  int high = 1;
+  while (pair_index(0, high + 1) <= pair) ++high;
+  return high;
+}
+
+constexpr int low_of_pair(int pair) {
+  return pair - pair_index(0, high_of_pair(pair));
+}
+
+/// The first code of each kind of instruction, to which its register bit or pair_index is added. It is a
+/// multiple of a power of two above all those, so that the kernel can branch on a code's bits.
 ///
 /// `a` and `b` are the amplitudes whose register bit is 0 and 1. A *packed* coefficient is a real part
 /// for every lane followed by an imaginary part for every lane. `f` is the packed coefficient number
 /// ((context & mask) * key) >> shift of `table`, times the same for each of the next `more` instructions.
-/// A *conditional* instruction runs if (context & mask) == key, on the registers listed in `slots`.
+/// That shift is at least 32, and where the mask fits in 32 bits the key's lower half is 0. A *conditional*
+/// instruction runs if (context & mask) == key, on the registers listed in `slots`.
 enum Code : std::uint8_t {
-  Turn = 0,       ///< Phase, then Shear.
-  Phase = 4,      ///< b = f b.
-  PairPhase = 8,  ///< Multiplies by f where both register bits are 1.
-  Shear = 14,     ///< (a, b) = (a - t b, b + t a), for the real t at `data`.
-  Matrix2 = 18,   ///< A 4x4 matrix of plain complex numbers; the lower register bit is its low bit.
-  Factored = 24,  ///< A unitary on a pair, in steps: see Group::factored.
-  Exchange = 30,  ///< Plus register_bits * lane bit: swaps the roles of a register bit and a lane bit.
-  Flip = 46,      ///< Conditional: swaps a and b in the lanes whose real at `data` is not zero.
-  Matrix1 = 50,   ///< Conditional: a 2x2 matrix of packed coefficients.
-  Scale = 54,     ///< Conditional: multiplies by a packed coefficient.
+  /// A PairPhase by the packed coefficient at `data`, and a Turn on each of its bits, whose tangents follow
+  /// that
+  /// coefficient. Each Turn has one table, and the higher bit's is that of the one `more`.
+  TwinTurn = 0,
+  LateTwinTurn = 16,  ///< The same, with the phases after both shears.
+  Turn = 32,          ///< Phase, then Shear.
+  LateTurn = 40,      ///< Shear, then Phase.
+  Phase = 48,         ///< b = f b.
+  PairPhase = 64,     ///< Multiplies by f where both register bits are 1.
+  TiedTurn = 96,      ///< Plus 2 * pair_index, and 1 for the higher bit: a TwinTurn that turns only that bit.
+  Factored = 128,     ///< A unitary on a pair, in steps: see Group::factored.
+  Matrix2 = 144,      ///< A 4x4 matrix of plain complex numbers; the lower register bit is its low bit.
+  Exchange = 160,     ///< Plus register_bits * lane bit: swaps the roles of a register bit and a lane bit.
+  Shear = 192,        ///< (a, b) = (a - t b, b + t a), for the real t at `data`.
+  Flip = 200,         ///< Conditional: swaps a and b in the lanes whose real at `data` is not zero.
+  Matrix1 = 208,      ///< Conditional: a 2x2 matrix of packed coefficients.
+  Scale = 216,        ///< Conditional: multiplies by a packed coefficient.
   /// Conditional: mixes the register bits in `shift`, which has the first two, in the lanes whose real at
   /// `data` is not zero. For every four registers in `slots`, `table` has their four rows, column by column.
   MatrixN = Scale + 1,
@@ -65,26 +90,23 @@ enum Code : std::uint8_t {
   /// a. c + i s is a packed coefficient of `table`. Bit i of its number is the parity of the context within
   /// the `mask` of instruction i of the next `more`. For register k, that number is XORed with byte k % 8 of
   /// `key` and byte k / 8 of `mask`.
-  Rotate = MatrixN + 1,
+  Rotate = 224,
 };
 
 /// The key of a conditional instruction that runs if (context & mask) has an odd number of ones.
 constexpr std::uint64_t where_odd = UINT64_MAX;
 
-/// Numbers the pairs low < high of register bits.
-constexpr int pair_index(int low, int high) {
-  return high * (high - 1) / 2 + low;
-}
+constexpr std::size_t most_more = UINT16_MAX;
 
 struct alignas(16) Instruction {
   std::uint64_t mask = 0;
   std::uint64_t key = 0;
-  std::uint32_t data = 0;  ///< An offset into Pass::coefficients, as is `table`.
-  std::uint32_t table = 0;
-  std::uint16_t slots = 0;  ///< Bit k stands for register k; of a pair, for its `a`.
+  std::uint32_t data = 0;   ///< An offset into Pass::coefficients.
+  std::uint32_t table = 0;  ///< An offset into Pass::tables.
+  std::uint32_t slots = 0;  ///< Bit k stands for register k; of a pair, for its `a`.
   std::uint8_t code = 0;
   std::uint8_t shift = 0;
-  std::uint32_t more = 0;
+  std::uint16_t more = 0;  ///< The instructions after it that only add to it.
 };
 
 /// Where a group's amplitudes lie: offsets[groups + group], XOR slot[j] for each register bit j that is set.
@@ -111,6 +133,7 @@ struct Pass {
   std::vector<Instruction> instructions;
   std::vector<std::uint64_t> offsets;
   std::vector<double> coefficients;  ///< Packed ones start at a multiple of their size.
+  std::vector<double> tables;        ///< Likewise. They are large, or each group reads entries of its own.
 };
 
 }  // namespace psifos::kernels
