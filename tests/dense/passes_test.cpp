@@ -136,20 +136,23 @@ TEST_P(DensePasses, MatricesOnUpToSixQubitsAgreeUnderAnyControls) {
   }
 }
 
-TEST_P(DensePasses, MatricesOnAFewQubitsDoNotEndAPass) {
-  constexpr std::uint32_t num_qubits = 9;
+TEST_P(DensePasses, UnitariesOnUpToFiveQubitsDoNotEndAPass) {
+  constexpr std::uint32_t num_qubits = 12;
+  constexpr std::uint32_t used = 7;
   RandomCircuits random(2);
   std::vector<Gate> gates;
-  for (std::uint32_t width = 2; width <= 3; ++width) {
-    for (int count = 0; count < 5; ++count) {
-      std::vector<Qubit> qubits = random.qubits(width + 1, num_qubits);
-      const Control control{qubits.back()};
-      qubits.pop_back();
-      extend(gates, layer(num_qubits, random));
+  for (std::uint32_t width = 2; width <= 5; ++width) {
+    for (std::uint32_t count = 0; count < 6; ++count) {
+      std::vector<Qubit> qubits = random.qubits(width + count % 2, used);
+      std::vector<Control> controls;
+      if (qubits.size() > width) controls.push_back({qubits.back(), count != 1});
+      qubits.resize(width);
+      extend(gates, layer(used, random));
       gates.push_back(
-          {GateKind::Matrix, qubits, {control}, {}, std::make_shared<Matrix>(random.unitary(width))});
+          {GateKind::Matrix, qubits, controls, {}, std::make_shared<Matrix>(random.unitary(width))});
     }
   }
+  EXPECT_TRUE(agrees(num_qubits, gates));
   const auto state = dense::make_state(num_qubits, context);
   dense::take_work_done();
   state->apply(gates);

@@ -1,5 +1,5 @@
 psifos_library(dense
-  SOURCES addresses.cpp dense_state.cpp drift.cpp encoder.cpp frontier.cpp fuser.cpp graph.cpp journal.cpp ordering.cpp
+  SOURCES addresses.cpp block_factors.cpp dense_state.cpp drift.cpp encoder.cpp frontier.cpp fuser.cpp graph.cpp journal.cpp ordering.cpp
           pair_factors.cpp pauli_sums.cpp phase_table.cpp readout.cpp reduced_matrix.cpp remaining_gates.cpp
           rotation_table.cpp rotations.cpp scheduler.cpp stage_planner.cpp tile_chooser.cpp turn_merger.cpp pass_costs.cpp
   LINK psifos_engine_interface)

@@ -13,7 +13,6 @@
 #include "circuit/rotation_finder.hpp"
 #include "engines/dense/dense.hpp"
 #include "execute/small_outputs.hpp"
-#include "kernels/amplitudes/pass.hpp"
 
 namespace psifos::dense {
 namespace {
@@ -84,8 +83,8 @@ class WorkCount {
     } else if (gate.targets.size() == 1 || gate.kind == GateKind::Swap) {
       operations_ += 2 * rotation;
     } else {
-      // A matrix that is too wide for a stage takes a kernel without SIMD.
-      const double per_column = gate.targets.size() <= kernels::max_register_bits ? 5 : 64;
+      // A matrix on four or five targets may have to be split, and a wider one takes a kernel without SIMD.
+      const double per_column = gate.targets.size() <= 3 ? 5 : (gate.targets.size() <= 5 ? 20 : 64);
       operations_ += pauli_step + per_column * std::exp2(gate.targets.size());
     }
   }

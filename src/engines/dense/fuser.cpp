@@ -7,6 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "circuit/matrix_power.hpp"
+#include "engines/dense/block_factors.hpp"
+
 namespace psifos::dense {
 namespace {
 
@@ -18,6 +21,11 @@ constexpr Matrix2 y_to_z{root_half, Complex{0, -root_half}, Complex{0, -root_hal
 
 /// A diagonal on more wires would become more terms than a pass over the state is worth.
 constexpr std::size_t widest_diagonal = 5;
+
+/// A unitary that is too wide for a stage is split, unless its many factors would take longer than the kernel
+/// for wide gates.
+constexpr std::size_t widest_split = 5;
+constexpr std::size_t fewest_wires_to_split = 12;
 
 /// Bounds the memory that a run holds.
 constexpr std::size_t longest_run = 256;
@@ -188,6 +196,14 @@ std::optional<WideGate> Fuser::add_now(const Gate& gate) {
     return std::nullopt;
   }
   if (!graph_.resolve(where)) return std::nullopt;
+  if (!targets.empty() && targets.size() <= widest_split && wire_of_.size() >= fewest_wires_to_split &&
+      is_unitary(matrix, 1e-14)) {
+    for (const BlockFactor& factor : block_factors(targets, std::move(matrix), widest_matrix_)) {
+      graph_.add_many(factor.targets, factor.matrix,
+                      {where.mask | factor.where.mask, where.value | factor.where.value});
+    }
+    return std::nullopt;
+  }
   graph_.settle(wires);
   return WideGate{std::move(targets), where, std::move(matrix)};
 }

@@ -23,7 +23,7 @@ struct WideGate {
 /// rotation become a Pauli rotation.
 class Fuser {
  public:
-  /// A matrix on more than `widest_matrix` targets is wide.
+  /// A matrix on more than `widest_matrix` targets is wide, unless it can be split.
   Fuser(std::uint32_t num_qubits, int widest_matrix);
 
   /// Returns the gate if it is wide. The caller must then run the graph, and the gate, before adding more.

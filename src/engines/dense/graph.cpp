@@ -7,7 +7,7 @@
 namespace psifos::dense {
 namespace {
 
-bool is_unitary(const Matrix2& m) {
+bool is_unitary_on_one(const Matrix2& m) {
   return nearly_one(std::norm(m[0]) + std::norm(m[1])) && nearly_one(std::norm(m[2]) + std::norm(m[3])) &&
          std::norm(m[0] * std::conj(m[2]) + m[1] * std::conj(m[3])) < 1e-28;
 }
@@ -27,7 +27,7 @@ int Node::cost() const {
     case Kind::Flip:
       return only_moves ? 1 : 3;
     case Kind::Many:
-      return 4 << std::popcount(targets);
+      return (where.mask == 0 ? 4 : 2) << std::popcount(targets);
     case Kind::Pauli:
       return 6;
     case Kind::One:
@@ -113,7 +113,7 @@ void Graph::add_uncontrolled(Wire target, Matrix2 matrix) {
   if (flips) {
     append({.kind = Node::Kind::Flip, .targets = bit(target)});
     owe(target, matrix[1], matrix[2]);
-  } else if (is_unitary(matrix) && !negligible(matrix[0]) && !negligible(matrix[1])) {
+  } else if (is_unitary_on_one(matrix) && !negligible(matrix[0]) && !negligible(matrix[1])) {
     add_turn(target, matrix);
   } else {
     append({.kind = Node::Kind::One, .targets = bit(target)}, matrix);
