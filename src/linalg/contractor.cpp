@@ -280,9 +280,10 @@ BitTensor Contractor::by_library(const BitTensor& left, const BitTensor& right, 
 
 /// Scaling by a power of two rounds nothing, and is seldom needed.
 void Contractor::keep_in_range(BitTensor& tensor, double largest) {
-  const int leeway = settings_.precision == Precision::Single ? 20 : 100;
+  // All the rest of the range is left for the small entries.
+  constexpr int leeway = 20;
   if (largest == 0 || std::abs(std::ilogb(largest)) <= leeway) return;
-  const int power = std::max(std::ilogb(largest), -6 * leeway);
+  const int power = std::max(std::ilogb(largest), settings_.precision == Precision::Single ? -120 : -1000);
   std::vector<std::int64_t> strides;
   for (const Leg& leg : tensor.legs) strides.push_back(leg.stride);
   tensors_.contractions().permute(

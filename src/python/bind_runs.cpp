@@ -23,6 +23,7 @@
 #include "python/binding.hpp"
 #include "python/interrupts.hpp"
 #include "result/outcomes.hpp"
+#include "result/shard_record.hpp"
 #include "result/subsystems.hpp"
 
 namespace psifos::python {
@@ -254,6 +255,9 @@ void bind_result(nb::module_& module) {
       .def_prop_ro("seed", [](const BoundResult& self) { return self.result.seed; })
       .def_prop_ro("is_sweep", [](const BoundResult& self) { return self.result.is_sweep; })
       .def_prop_ro("num_rows", &BoundResult::size)
+      .def_prop_ro(
+          "partial",
+          [](const BoundResult& bound) { return bound.result.shard && !bound.result.shard->slicing.empty(); })
       .def_prop_ro("registers",
                    [](const BoundResult& self) {
                      nb::list list;

@@ -149,6 +149,17 @@ def test_shards_merge_into_the_whole_job(asked, tmp_path):
         psifos.merge(shards[:2])
 
 
+def test_a_shard_of_slices_is_partial_and_the_merge_is_whole():
+    layer = "rx(1) q; for int i in [0:7] { cz q[i], q[(i + 1) % 8]; cz q[i], q[(i + 3) % 8]; }"
+    source = HEADER + "qubit[8] q;" + 4 * layer
+    asked = {"engine": "tensor", "amplitude": ["0" * 8], "seed": 4}
+    shards = [psifos.run(source, shard=(index, 2), **asked) for index in range(2)]
+    assert all(shard.partial and not shard.exact for shard in shards)
+    merged = psifos.merge(shards)
+    assert merged.exact and not merged.partial
+    assert merged.amplitudes == pytest.approx(psifos.run(source, **asked).amplitudes)
+
+
 def test_a_checkpointed_run_stops_at_its_time_limit(tmp_path):
     layer = "rx(0.3) q; for int i in [1:21] { cx q[i - 1], q[i]; }"
     program = HEADER + f"qubit[22] q; for int k in [1:300] {{ {layer} }}"

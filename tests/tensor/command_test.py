@@ -2,12 +2,13 @@
 
 import json
 import math
+import subprocess
 import sys
 import unittest
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "support"))
-from command_case import CommandCase
+from command_case import PSIFOS, CommandCase
 
 HEADER = 'OPENQASM 3.0; include "stdgates.inc";'
 STOPPED = 75
@@ -66,6 +67,41 @@ class Planning(Case):
         self.assertLessEqual(sliced["plan"]["host_bytes"], 400 << 10)
         self.assert_close(amplitudes(sliced), amplitudes(whole))
 
+    def test_shots_keep_within_any_memory_that_holds_one_and_stay_the_same(self):
+        self.write("deeper.qasm", grid(5, 2))
+        job = "deeper.qasm --param a=1.2 --shots 150 --seed 5 --engine tensor"
+        whole = self.result(job)["counts"]
+        for kibibytes in (800, 1500, 3000):
+            found = self.result(f"{job} --memory-limit {kibibytes}K")
+            self.assertLessEqual(found["plan"]["host_bytes"], kibibytes << 10)
+            self.assertEqual(found["counts"], whole)
+
+    def test_a_tiny_amplitude_is_found_again_in_double_within_the_memory(self):
+        """The ancillas make it tiny, and the grid makes it sliced."""
+        tail = "qubit[4] r; for int i in [0:3] { ctrl @ rx(1e-12) q[i], r[i]; }"
+        self.write("tiny.qasm", grid(4, 4) + tail)
+        job = f"tiny.qasm --param a=1.2 --amplitude {'1' * 20} --amplitude 11110011001100111111 --seed 5"
+        whole = amplitudes(self.result(f"{job} --engine dense"))
+        self.assertTrue(all(0 < abs(value) < 1e-45 for value in whole.values()))
+        job += " --engine tensor --precision single --backend cpu --memory-limit 400K"
+        found = self.result(job)
+        self.assertRegex(found["plan"]["regions"][0]["reason"], r"\d slices")
+        self.assert_close(amplitudes(found), whole)
+        refusal = self.psifos("run", *job.split(), "--shard", "0/2", statuses=(3,)).stderr
+        self.assertIn("run all the shards with --precision double", refusal)
+
+    def test_a_long_job_warns_before_its_search(self):
+        self.write("long.qasm", grid(7, 6))
+        line = f"run long.qasm --param a=1.2 --amplitude {'0' * 49} --engine tensor --backend cpu --threads 1"
+        with subprocess.Popen(
+            [PSIFOS, *line.split()], cwd=self.folder, stderr=subprocess.PIPE, text=True
+        ) as run:
+            first = run.stderr.readline()
+            run.kill()
+        self.assertRegex(
+            first, "looks like .* of work; a search for a faster order of contraction comes first"
+        )
+
     def test_what_it_cannot_do_is_refused_with_the_reason(self):
         self.write("deep.qasm", grid(10, 12))
         self.write(
@@ -75,6 +111,7 @@ class Planning(Case):
             (f"deep.qasm --param a=1.2 --amplitude {'0' * 100}", "would take years"),
             ("deep.qasm --param a=1.2 --probabilities", "at most 24 qubits, not 100"),
             ("dynamic.qasm --shots 3", "no measurement before the end"),
+            (f"{self.JOB} --memory-limit 200K", "finds no way to slice its network into the"),
             (f"{self.JOB} --memory-limit 1K", "the search for an order of contraction needs"),
         ):
             self.assertIn(
@@ -150,6 +187,14 @@ class Stored(Case):
             stops += 1
         self.assertGreater(stops, passes + 2)
         self.assertEqual(json.loads(done.stdout)["counts"], whole["counts"])
+
+    def test_shots_resume_with_batches_of_another_size(self):
+        self.write("deeper.qasm", grid(5, 2))
+        job = "deeper.qasm --param a=1.2 --shots 70 --seed 5 --engine tensor"
+        for memory in 6 * ["1G"] + 30 * ["800K"]:
+            line = f"run {job} --checkpoint saved --time-limit 1e-9 --memory-limit {memory}"
+            self.assertNotIn("begins again", self.psifos(*line.split(), statuses=(STOPPED,)).stderr)
+        self.assertEqual(self.result(f"{job} --checkpoint saved")["counts"], self.result(job)["counts"])
 
     def test_a_sweep_agrees_with_the_dense_engine_at_special_angles_too(self):
         self.write("angles.csv", f"a\n0\n0.4\n{math.pi / 2}\n")

@@ -137,7 +137,7 @@ TEST_P(Networks, SlicesAddUpToTheSameAmplitudes) {
 TEST_P(Networks, MoreAmplitudesThanOneBatchHoldsKeepTheirOrder) {
   RandomCircuits random(4);
   expect_as_dense(6, layered_gates(random, 6, 2),
-                  {random_strings(random, tensor::amplitudes_at_once + 3, 6)});
+                  {random_strings(random, tensor::most_amplitudes_at_once + 3, 6)});
 }
 
 TEST_P(Networks, ShardsSumToTheWholeAmplitudes) {
@@ -301,6 +301,35 @@ TEST_P(Networks, AmplitudesOfUnlikeSizesAreEachAsPreciseAsAlone) {
   for (std::size_t row = 0; row < counts.size(); ++row) {
     const Complex alone = amplitudes(std::span(counts).subspan(row, 1)).front();
     EXPECT_TRUE(states_agree({together[row] / alone, in_slices[row] / alone}, {1, 1}, 10 * tolerance)) << row;
+  }
+}
+
+/// A cat state with each qubit turned. Where half of a string is ones, the two branches part by more than a
+/// float's range along the chain, and then meet again.
+TEST_P(Networks, BranchesOfUnlikeSizesAreBothKept) {
+  for (const auto& [width, angle] :
+       {std::pair{40U, 0.01}, {72U, 0.1}, {100U, 0.2}, {400U, 1.0}, {240U, 0.01}}) {
+    SCOPED_TRACE(width);
+    std::vector<Gate> gates{{GateKind::H, {0}}};
+    for (Qubit qubit = 1; qubit < width; ++qubit) gates.push_back({GateKind::X, {qubit}, {{qubit - 1}}});
+    for (Qubit qubit = 0; qubit < width; ++qubit) gates.push_back({GateKind::RY, {qubit}, {}, {{angle}}});
+    ShotTable strings(3, width);
+    for (Qubit qubit = 0; qubit < width; ++qubit) set_bit(strings.row(2 * qubit / width), qubit, true);
+    const Region region{.num_qubits = width,
+                        .gates = gates,
+                        .demand = {.small_outputs = std::make_shared<SmallDemand>(SmallDemand{strings})}};
+    const double halved = std::numbers::sqrt2 * std::pow(std::sin(angle) / 2, width / 2);
+    const double zeros =
+        (std::pow(std::cos(angle / 2), width) + std::pow(std::sin(angle / 2), width)) / std::numbers::sqrt2;
+    const StateVector whole = contract(region).small_outputs.amplitudes;
+    StateVector in_slices(3);
+    for (std::uint32_t index = 0; index < 2; ++index) {
+      std::ranges::transform(in_slices, contract(region, false, Shard{index, 2}).small_outputs.amplitudes,
+                             in_slices.begin(), std::plus());
+    }
+    for (const StateVector& found : {whole, in_slices})
+      EXPECT_TRUE(
+          states_agree({found[0] / halved, found[1] / halved, found[2] / zeros}, {1, 1, 1}, tolerance));
   }
 }
 

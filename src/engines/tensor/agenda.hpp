@@ -11,9 +11,9 @@
 
 namespace psifos::tensor {
 
-/// So many amplitudes, or shots, share their work.
-constexpr std::uint64_t amplitudes_at_once = 1 << 14;
-constexpr std::uint64_t shots_at_once = 1 << 12;
+/// So many amplitudes, or shots, share their work if the memory allows.
+constexpr std::uint64_t most_amplitudes_at_once = 1 << 14;
+constexpr std::uint64_t most_shots_at_once = 1 << 12;
 
 /// What a network is contracted for.
 struct Item {
@@ -30,7 +30,14 @@ std::optional<std::string> obstacle_to_agenda(const Region& region);
 /// The networks that a region's demand needs. The passes of its shots come last.
 class Agenda {
  public:
-  explicit Agenda(const Region& region);
+  /// `memory` decides only how many strings a batch has, and how many networks are kept.
+  Agenda(const Region& region, double memory);
+
+  std::uint64_t amplitudes_at_once() const { return amplitudes_at_once_; }
+  std::uint64_t shots_at_once() const { return shots_at_once_; }
+
+  /// Whether its typical amplitudes or chances are too small for single precision.
+  bool has_tiny_results() const;
 
   const std::vector<Item>& items() const { return items_; }
   const Passes& passes() const { return passes_; }
@@ -50,9 +57,13 @@ class Agenda {
  private:
   Question question(const Item& item) const;
   Question amplitudes_question() const;
+  std::uint64_t strings_that_fit(std::uint64_t most, std::size_t open_wires) const;
 
   Demand demand_;
   Elements elements_;
+  double memory_;
+  std::uint64_t amplitudes_at_once_ = 1;
+  std::uint64_t shots_at_once_ = 1;
   std::vector<Wire> measured_;
   ShotTable basis_states_;
   Passes passes_;

@@ -3,23 +3,24 @@
 #include <algorithm>
 #include <utility>
 
-#include "engines/tensor/agenda.hpp"
+#include "engines/tensor/saved_version.hpp"
 #include "result/saved_results.hpp"
 
 namespace psifos::tensor {
 
 PartialShots::PartialShots(const Passes& passes, const Region& region, const Request& request,
-                           LabelOf label_of)
+                           std::uint64_t at_once, LabelOf label_of)
     : passes_(passes),
       request_(request),
       num_wires_(region.num_qubits),
+      at_once_(at_once),
       label_of_(std::move(label_of)),
       finished_(request.shots, region.num_bits) {
   begin_batch();
 }
 
 void PartialShots::begin_batch() {
-  batch_ = ShotTable(std::min(shots_at_once, request_.shots - num_finished_), num_wires_);
+  batch_ = ShotTable(std::min(at_once_, request_.shots - num_finished_), num_wires_);
   pass_ = 0;
 }
 
@@ -57,9 +58,7 @@ double PartialShots::bytes_to_save() const {
 }
 
 std::string PartialShots::label_of_passes() const {
-  constexpr std::uint64_t version = 2;
   checkpoint::Writer out;
-  for (const std::uint64_t number : {version, shots_at_once}) out.number(number);
   out.flag(passes_.by_marginals);
   for (const Pass& each : passes_.list) {
     out.numbers(each.wires);
@@ -69,10 +68,12 @@ std::string PartialShots::label_of_passes() const {
 }
 
 void PartialShots::save(checkpoint::Writer& out) {
+  out.number(saved_version);
   out.text(label_of_passes());
   out.number(num_finished_);
   write_rows(out, finished_, 0, num_finished_);
   out.number(pass_);
+  out.number(batch_.shots());
   write_rows(out, batch_, 0, batch_.shots());
   opening_.save(out);
   sum_.save(out);
@@ -80,11 +81,12 @@ void PartialShots::save(checkpoint::Writer& out) {
 }
 
 bool PartialShots::load(checkpoint::Reader& in) {
+  read_saved_version(in);
   if (in.text() != label_of_passes()) return false;
   num_finished_ = in.below(request_.shots + 1);
   read_rows(in, finished_, 0, num_finished_);
-  begin_batch();
   pass_ = in.below(std::max<std::size_t>(passes_.list.size(), 1));
+  batch_ = ShotTable(in.below(request_.shots - num_finished_ + 1), num_wires_);
   read_rows(in, batch_, 0, batch_.shots());
   opening_ = Scaled::load(in);
   sum_.load(in);
@@ -95,6 +97,11 @@ bool PartialShots::load(checkpoint::Reader& in) {
              "the chances of a pass have the wrong length");
   // With less memory the pass has other slices, and only it begins again.
   if (in.text() != label_of_sum()) sum_ = {};
+  // Or its batches are of another size, and the one in hand begins again.
+  if (batch_.shots() != std::min(at_once_, request_.shots - num_finished_)) {
+    if (pass_ > 0) sum_ = {};
+    begin_batch();
+  }
   return true;
 }
 

@@ -17,7 +17,8 @@ class PartialShots final : public checkpoint::ResumableWork {
   using LabelOf = std::function<std::string(std::size_t pass)>;
 
   /// The references must outlive it.
-  PartialShots(const Passes& passes, const Region& region, const Request& request, LabelOf label_of);
+  PartialShots(const Passes& passes, const Region& region, const Request& request, std::uint64_t at_once,
+               LabelOf label_of);
 
   std::uint64_t num_finished() const { return num_finished_; }
   ShotTable finished() && { return std::move(finished_); }
@@ -53,6 +54,7 @@ class PartialShots final : public checkpoint::ResumableWork {
   const Passes& passes_;
   const Request& request_;
   std::size_t num_wires_;
+  std::uint64_t at_once_;
   LabelOf label_of_;
   ShotTable finished_;
   std::uint64_t num_finished_ = 0;

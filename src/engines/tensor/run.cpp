@@ -4,11 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "circuit/observable_set.hpp"
 #include "engines/tensor/partial_shots.hpp"
 #include "engines/tensor/partial_sums.hpp"
 #include "engines/tensor/prices.hpp"
+#include "engines/tensor/underflow.hpp"
 #include "execute/saved_execution.hpp"
 #include "execute/spectrum.hpp"
 #include "psifos/errors.hpp"
@@ -41,11 +43,8 @@ class RowContraction {
       : trial_(trial),
         agenda_(trial.agenda()),
         run_(run),
-        first_pass_(agenda_.items().size() - agenda_.passes().list.size()),
-        contractor_(*run.context.host, *run.context.space,
-                    {run.context.precision, run.context.threads, [&run](double) { run.context.tick(0); }},
-                    largest_peak(trial) * entry_bytes(run.context.precision)) {
-    const order::Prices prices = search_prices(run.context.space_kind(), run.context.precision);
+        first_pass_(agenda_.items().size() - agenda_.passes().list.size()) {
+    const order::Prices prices = search_prices(run.context.space_kind(), trial.precision());
     for (std::size_t item = 0; item < agenda_.items().size(); ++item) {
       const double price = prices.of(trial.orders()[item].cost);
       prices_.push_back(price);
@@ -77,6 +76,16 @@ class RowContraction {
   }
 
  private:
+  /// Only one is held, since each keeps its freed blocks.
+  linalg::Contractor& contractor_in(Precision precision) {
+    if (contractor_ && contractor_->precision() == precision) return *contractor_;
+    const StateContext& context = run_.context;
+    return contractor_.emplace(
+        *context.host, *context.space,
+        kernels::StepSettings{precision, context.threads, [&context](double) { context.tick(0); }},
+        largest_peak(trial_) * entry_bytes(trial_.precision()));
+  }
+
   /// `price` is that of the work in hand, beyond `price_done_`.
   void report(double price) const {
     run_.supervision.settings.tick(whole_price_ > 0 ? (price_done_ + price) / whole_price_ : 1);
@@ -94,9 +103,29 @@ class RowContraction {
     }
   }
 
+  /// Leaves a batch's sum in hand. If it is so small that single precision may have lost it, it is found
+  /// again.
+  void add_up_batch(std::size_t item, const Network& network, const Strings& strings, PartialSums& sums) {
+    const bool is_shared = agenda_.items()[item].kind == Item::Kind::Amplitudes;
+    const auto add_up = [&](const order::Order& order, Precision precision, double price) {
+      Contraction contraction(network, order, strings, contractor_in(precision));
+      contract(contraction, price,
+               shard::range_of(contraction.slices(), is_shared ? trial_.shard() : std::nullopt),
+               sums.slices_done(), [&](Scaled slice) { sums.add_slice(std::move(slice)); });
+    };
+    if (!sums.is_second_try()) add_up(trial_.orders()[item].order, trial_.precision(), prices_[item]);
+    price_done_ += prices_[item];
+    const bool is_doubtful =
+        trial_.precision() == Precision::Single && sums.sum().has_string_below(least_trusted_in_single);
+    if (!sums.is_second_try() && !is_doubtful) return;
+    const order::Found wider = trial_.order_in_double(item);
+    sums.try_again(trial_.label_of(item, wider.order));
+    add_up(wider.order, Precision::Double, 0);
+  }
+
   /// One for each batch of each item before the passes.
   std::vector<Scaled> add_up_slices(const checkpoint::Scope& scope) {
-    std::string label = "version 2";
+    std::string label;
     for (std::size_t item = 0; scope && item < first_pass_; ++item) label += trial_.label_of(item);
     PartialSums sums(checkpoint::digest(label));
     const checkpoint::Attachment attachment(scope, sums);
@@ -105,18 +134,16 @@ class RowContraction {
       const Item& wanted = agenda_.items()[item];
       const bool is_amplitudes = wanted.kind == Item::Kind::Amplitudes;
       const std::shared_ptr<const Network> network = agenda_.network(item);
-      for (std::uint64_t batch = 0; batch < wanted.batches; ++batch, ++number, price_done_ += prices_[item]) {
+      for (std::uint64_t batch = 0; batch < wanted.batches; ++batch, ++number) {
         const Strings strings = is_amplitudes ? batch_of_amplitudes(batch) : Strings();
         const std::size_t size = (network->graph.chosen.empty() ? 1 : strings.count)
                                  << network->graph.open.size();
         if (number < sums.finished().size()) {
+          price_done_ += prices_[item];
           if (sums.finished()[number].values.size() == size) continue;
           throw InputError("the checkpoint is damaged: the result of a contraction has the wrong length");
         }
-        Contraction contraction(*network, trial_.orders()[item].order, strings, contractor_);
-        contract(contraction, prices_[item],
-                 shard::range_of(contraction.slices(), is_amplitudes ? trial_.shard() : std::nullopt),
-                 sums.slices_done(), [&](Scaled slice) { sums.add_slice(std::move(slice)); });
+        add_up_batch(item, *network, strings, sums);
         sums.finish_contraction(size);
       }
     }
@@ -125,8 +152,8 @@ class RowContraction {
 
   Strings batch_of_amplitudes(std::uint64_t batch) const {
     const ShotTable& all = agenda_.basis_states();
-    return {&all, batch * amplitudes_at_once,
-            std::min(amplitudes_at_once, all.shots() - batch * amplitudes_at_once)};
+    const std::uint64_t at_once = agenda_.amplitudes_at_once();
+    return {&all, batch * at_once, std::min(at_once, all.shots() - batch * at_once)};
   }
 
   void read_out(const std::vector<Scaled>& sums, Execution& execution) const {
@@ -173,7 +200,7 @@ class RowContraction {
     double largest = 0;
     for (std::size_t outcome = 0; outcome < found.values.size(); ++outcome)
       largest = std::max(largest, found.at(outcome).real());
-    const double noise = largest * (run_.context.precision == Precision::Single ? 2e-7 : 1e-15);
+    const double noise = largest * (trial_.precision() == Precision::Single ? 2e-7 : 1e-15);
     Distribution table(run_.region.num_bits, run_.supervision.settings.result_memory);
     std::vector<std::uint64_t> wires(words_for(run_.region.num_qubits));
     std::vector<std::uint64_t> bits(words_for(run_.region.num_bits));
@@ -194,7 +221,7 @@ class RowContraction {
     const std::size_t item = first_pass_ + shots.pass();
     const std::shared_ptr<const Network> network = agenda_.network(item);
     Contraction contraction(*network, trial_.orders()[item].order, {&shots.batch(), 0, shots.batch().shots()},
-                            contractor_);
+                            contractor_in(trial_.precision()));
     contract(contraction, prices_[item], {0, contraction.slices()}, shots.slices_done(),
              [&](Scaled slice) { shots.add_slice(std::move(slice)); });
     price_done_ += prices_[item];
@@ -208,13 +235,14 @@ class RowContraction {
       return std::accumulate(prices.begin(), prices.begin() + static_cast<std::ptrdiff_t>(end), 0.0);
     };
     const double opening = prices.empty() || shot == 0 ? 0 : prices.front();
-    const double batches = std::ceil(static_cast<double>(shot) / shots_at_once);
+    const double batches =
+        std::ceil(static_cast<double>(shot) / static_cast<double>(agenda_.shots_at_once()));
     return sums_price_ + (pass == 0 ? opening : sum_before(pass)) +
            batches * (sum_before(prices.size()) - opening);
   }
 
   ShotTable draw_shots(const checkpoint::Scope& scope) {
-    PartialShots shots(agenda_.passes(), run_.region, run_.request,
+    PartialShots shots(agenda_.passes(), run_.region, run_.request, agenda_.shots_at_once(),
                        [&](std::size_t pass) { return trial_.label_of(first_pass_ + pass); });
     const checkpoint::Attachment attachment(scope, shots);
     while (shots.num_finished() < run_.request.shots) {
@@ -231,7 +259,7 @@ class RowContraction {
   Agenda& agenda_;
   const RowRun& run_;
   std::size_t first_pass_;
-  linalg::Contractor contractor_;
+  std::optional<linalg::Contractor> contractor_;
   std::vector<double> prices_;  ///< Of a batch of each item.
   double sums_price_ = 0;
   double whole_price_ = 0;

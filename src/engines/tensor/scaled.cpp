@@ -29,6 +29,17 @@ Complex Scaled::at(std::size_t place) const {
   return times_power_of_two(values[place], exponents[place / (values.size() / exponents.size())]);
 }
 
+bool Scaled::has_string_below(double size) const {
+  for (std::size_t string = 0; string < exponents.size(); ++string) {
+    const std::size_t each = values.size() / exponents.size();
+    const auto is_below = [&](Complex value) {
+      return std::abs(times_power_of_two(value, exponents[string])) < size;
+    };
+    if (std::ranges::all_of(std::span(values).subspan(string * each, each), is_below)) return true;
+  }
+  return false;
+}
+
 void Scaled::save(checkpoint::Writer& out) const {
   out.array(values);
   out.array(exponents);

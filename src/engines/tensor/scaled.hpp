@@ -15,6 +15,9 @@ struct Scaled {
 
   Complex at(std::size_t place) const;
 
+  /// Whether some string has only values below `size`.
+  bool has_string_below(double size) const;
+
   void save(checkpoint::Writer& out) const;
   static Scaled load(checkpoint::Reader& in);
 };
@@ -24,6 +27,7 @@ class SliceSum {
  public:
   std::uint64_t slices() const { return slices_; }
   std::size_t size() const { return sum_.values.size(); }
+  const Scaled& so_far() const { return sum_; }
 
   void add(Scaled slice);
 

@@ -11,6 +11,7 @@
 #include "engines/tensor/contraction.hpp"
 #include "engines/tensor/known_orders.hpp"
 #include "engines/tensor/prices.hpp"
+#include "engines/tensor/saved_version.hpp"
 #include "execute/memory_cap.hpp"
 #include "psifos/errors.hpp"
 
@@ -30,8 +31,6 @@ constexpr double share_of_unseen = 0.1;
 
 /// On one core: no GPU would make that less than years.
 constexpr double seconds_out_of_reach = 1e11;
-/// A search that finds no less may not bother to slice.
-constexpr double seconds_given_up = 1e9;
 
 /// For the first network. The later ones get ever less.
 constexpr double brief_search_operations = 1e9;
@@ -54,18 +53,6 @@ order::Goal goal_for(double memory, SpaceKind space, Precision precision) {
           .most_bytes = std::min(bytes, most_on_host)};
 }
 
-void require_fit(const order::Found& found, const Commitment& commitment) {
-  const double bytes = found.cost.peak * entry_bytes(commitment.context.precision);
-  const auto memory = static_cast<double>(commitment.context.memory_limit);
-  if (bytes > memory) {
-    throw LimitError(fmt::format(
-        "however its network is sliced, the tensor engine needs {} of memory, and {} is available",
-        format_bytes(bytes), format_bytes(memory)));
-  }
-  if (found.order.sliced.size() > most_sliced_indices)
-    throw LimitError(fmt::format("the tensor engine would need 2^{} slices", found.order.sliced.size()));
-}
-
 }  // namespace
 
 OrderTrial::OrderTrial(const Region& region, StateContext context, double max_bytes)
@@ -73,10 +60,14 @@ OrderTrial::OrderTrial(const Region& region, StateContext context, double max_by
 
 Agenda& OrderTrial::agenda() {
   if (agenda_) return *agenda_;
-  Agenda& made = agenda_.emplace(region_);
+  Agenda& made = agenda_.emplace(region_, static_cast<double>(context_.memory_limit));
   items_ = made.items();
   orders_.resize(items_.size());
   return made;
+}
+
+Precision OrderTrial::precision() const {
+  return agenda_ && agenda_->has_tiny_results() ? Precision::Double : context_.precision;
 }
 
 std::uint64_t OrderTrial::bytes() const {
@@ -96,7 +87,7 @@ void OrderTrial::work(const Budget& budget) {
 /// The last passes of shots are the hardest.
 void OrderTrial::look_at_more() {
   Agenda& all = agenda();
-  const order::Prices prices = search_prices(SpaceKind::Cpu, context_.precision);
+  const order::Prices prices = search_prices(SpaceKind::Cpu, precision());
   for (const std::size_t end = std::min(2 * hopes_.size() + 1, items_.size());
        hopes_.size() < end && !is_out_of_reach();) {
     const std::size_t item = items_.size() - 1 - hopes_.size();
@@ -134,7 +125,7 @@ void OrderTrial::search_briefly(double seconds_to_beat) {
   for (; num_searched_ < hopes_.size(); ++num_searched_) {
     const std::size_t item = items_.size() - 1 - num_searched_;
     const auto batches = static_cast<double>(items_[item].batches);
-    order::Goal goal = goal_for(memory, SpaceKind::Cpu, context_.precision);
+    order::Goal goal = goal_for(memory, SpaceKind::Cpu, precision());
     goal.operations_per_second *= batches;
     goal.most_operations = brief_search_operations / static_cast<double>(std::bit_ceil(num_searched_ + 1));
     goal.seconds_to_beat = power_of_two_above(seconds_to_beat / batches);
@@ -142,8 +133,6 @@ void OrderTrial::search_briefly(double seconds_to_beat) {
     const double seconds = goal.prices.of(found.cost);
     hoped_seconds_ += seconds * batches - hopes_[num_searched_];
     operations_ += found.operations;
-    if (found.cost.peak > goal.peak && seconds < std::min(goal.seconds_to_beat, seconds_given_up))
-      may_fit_ = false;
   }
 }
 
@@ -156,7 +145,7 @@ Estimate OrderTrial::guess(const Pricing& pricing) const {
   }
   const double unseen = static_cast<double>(items_.size()) / static_cast<double>(hopes_.size()) - 1;
   const double products = hoped_seconds_ * (1 + share_of_unseen * unseen) /
-                          search_prices(SpaceKind::Cpu, context_.precision).multiply_add;
+                          search_prices(SpaceKind::Cpu, precision()).multiply_add;
   guessed.seconds =
       products * prices_at(pricing).multiply_add + looking_seconds_ * (2 + later_look_caution * unseen);
   if (is_out_of_reach()) guessed.seconds = std::max(guessed.seconds, seconds_out_of_reach);
@@ -188,22 +177,55 @@ Estimate OrderTrial::estimate(const Region& /*region*/, const Pricing& pricing) 
     host_seconds += seconds_for_string_in_step * static_cast<double>(strings) *
                     static_cast<double>(orders_[item].order.steps.size());
   }
-  const double entry = entry_bytes(pricing.precision);
-  Estimate found{.seconds = prices_at(pricing).of(all) + host_seconds, .follows_branches = false};
+  const bool is_widened = pricing.precision == Precision::Single && precision() == Precision::Double;
+  const double entry = entry_bytes(is_widened ? Precision::Double : pricing.precision);
+  Estimate found{.seconds = (is_widened ? 2 : 1) * prices_at(pricing).of(all) + host_seconds,
+                 .follows_branches = false};
   found.bytes.host = bytes_beside_tensors();
-  // A commitment slices again for the memory of its space.
+  // A commitment slices again for the memory of its space, or fails.
   const Pool pool = pricing.placement.state_pool();
-  const bool slices_again = !committed_ && may_fit_;
   const double room = static_cast<double>(pricing.memory_limit) - found.bytes[pool];
-  found.bytes[pool] += std::min(all.peak * entry, slices_again ? std::max(room, 0.0) : HUGE_VAL);
+  found.bytes[pool] += std::min(all.peak * entry, committed_ ? HUGE_VAL : std::max(room, 0.0));
   // A search kept to the limit, beside the networks that had been made by then.
   found.bytes.host = std::max(found.bytes.host, std::min(static_cast<double>(bytes()) + search_bytes,
                                                          static_cast<double>(context_.memory_limit)));
   found.reason = fmt::format(
-      "{} network{}: {:.2g} multiply-adds, a largest tensor of {}, {}{:.0f} slice{}{}", items_.size(),
+      "{} network{}: {:.2g} multiply-adds, a largest tensor of {}, {}{:.0f} slice{}{}{}", items_.size(),
       items_.size() == 1 ? "" : "s", all.multiply_adds, format_bytes(all.largest * entry),
       items_.size() > 1 && all.slices > 1 ? "up to " : "", all.slices, all.slices == 1 ? "" : "s",
+      is_widened ? ", in double precision since single would underflow" : "",
       cut_short_ ? "; a run searches longer for a cheaper order" : "");
+  return found;
+}
+
+double OrderTrial::memory_for_tensors() const {
+  return static_cast<double>(context_.memory_limit) - (space_ == SpaceKind::Gpu ? 0 : bytes_beside_tensors());
+}
+
+/// The peak of an order that does not fit is where the search gave up, and says nothing of what would do.
+void OrderTrial::require_fit(const order::Found& found, Precision precision) const {
+  if (found.cost.peak * entry_bytes(precision) > memory_for_tensors()) {
+    throw LimitError(fmt::format(
+        "the tensor engine finds no way to slice its network into the {} of memory that is available",
+        format_bytes(static_cast<double>(context_.memory_limit))));
+  }
+  if (found.order.sliced.size() > most_sliced_indices)
+    throw LimitError(fmt::format("the tensor engine would need 2^{} slices", found.order.sliced.size()));
+}
+
+order::Found OrderTrial::order_in_double(std::size_t item) {
+  const double bytes = orders_[item].cost.peak * entry_bytes(Precision::Double);
+  if (bytes <= memory_for_tensors()) return orders_[item];
+  // The other shards count on these slices.
+  if (shard_ && items_[item].kind == Item::Kind::Amplitudes) {
+    throw LimitError(
+        "this shard's part of an amplitude is so small that single precision may have lost it, and its "
+        "slices "
+        "do not fit the memory in double; run all the shards with --precision double");
+  }
+  order::Found found = order_for(agenda().network(item)->graph,
+                                 goal_for(memory_for_tensors(), space_, Precision::Double), context_);
+  require_fit(found, Precision::Double);
   return found;
 }
 
@@ -213,8 +235,7 @@ void OrderTrial::improve(std::size_t item, const Commitment& commitment) {
   const StateContext& context = commitment.context;
   const bool on_gpu = commitment.space == SpaceKind::Gpu;
   const bool is_shared = commitment.shard && items_[item].kind == Item::Kind::Amplitudes;
-  const double memory = static_cast<double>(context.memory_limit) - (on_gpu ? 0 : bytes_beside_tensors());
-  order::Goal goal = goal_for(memory, commitment.space, context.precision);
+  order::Goal goal = goal_for(memory_for_tensors(), space_, precision());
   goal.operations_per_second *= (on_gpu ? cores_beside_gpu : 1) * std::sqrt(commitment.runs) *
                                 static_cast<double>(items_[item].batches);
   if (is_shared) {
@@ -241,15 +262,16 @@ void OrderTrial::improve(std::size_t item, const Commitment& commitment) {
 
 void OrderTrial::commit(const Commitment& commitment) {
   context_ = commitment.context;
+  space_ = commitment.space;
   while ((!agenda_ || hopes_.size() < items_.size()) && !is_out_of_reach()) look_at_more();
   if (is_out_of_reach()) throw LimitError("the tensor engine would take years to contract this network");
-  const double peak = static_cast<double>(context_.memory_limit) / entry_bytes(context_.precision);
+  const double peak = memory_for_tensors() / entry_bytes(precision());
   bool recalled = false;
   commitment.checkpoint.recall([&](checkpoint::Reader& in) { recalled = read_orders(in, peak); });
   if (!recalled) {
     for (std::size_t item = 0; item < items_.size(); ++item) {
       improve(item, commitment);
-      require_fit(orders_[item], commitment);
+      require_fit(orders_[item], precision());
     }
     commitment.checkpoint.keep([&](checkpoint::Writer& out) { write_orders(out); });
   }
@@ -258,14 +280,15 @@ void OrderTrial::commit(const Commitment& commitment) {
   sharing_ = shard_ ? label_of(0) : "";
 }
 
-std::string OrderTrial::label_of(std::size_t item) {
+std::string OrderTrial::label_of(std::size_t item, const order::Order& order) {
   checkpoint::Writer out;
   out.text(digest_of(agenda().network(item)->graph));
-  out.numbers(orders_[item].order.sliced);
+  out.numbers(order.sliced);
   return checkpoint::digest(out.bytes());
 }
 
 void OrderTrial::write_orders(checkpoint::Writer& out) {
+  out.number(saved_version);
   out.number(items_.size());
   for (std::size_t item = 0; item < items_.size(); ++item) {
     checkpoint::Writer steps;
@@ -277,6 +300,7 @@ void OrderTrial::write_orders(checkpoint::Writer& out) {
 
 /// False, with nothing changed, if they are for other networks or need more memory than there is now.
 bool OrderTrial::read_orders(checkpoint::Reader& in, double peak) {
+  read_saved_version(in);
   const std::size_t count = in.count();
   std::vector<order::Found> stored;
   for (std::size_t item = 0; item < count; ++item) {

@@ -32,11 +32,18 @@ class OrderTrial final : public SearchTrial {
   /// On the host. The search, and after it the tensors, take the rest of the memory.
   double bytes_beside_tensors() const;
 
+  /// That of its contractions, which is double wherever single would usually underflow.
+  Precision precision() const;
+
   /// One for each item.
   const std::vector<order::Found>& orders() const { return orders_; }
 
   /// A short name for an item's network and sliced indices, which are all that the sum of a slice depends on.
-  std::string label_of(std::size_t item);
+  std::string label_of(std::size_t item) { return label_of(item, orders_[item].order); }
+  std::string label_of(std::size_t item, const order::Order& order);
+
+  /// For a second try at an item in double precision. Throws LimitError if there is no room for one.
+  order::Found order_in_double(std::size_t item);
 
  private:
   void work(const Budget& budget) override;
@@ -45,11 +52,14 @@ class OrderTrial final : public SearchTrial {
   bool is_out_of_reach() const;
   Estimate guess(const Pricing& pricing) const;
 
+  double memory_for_tensors() const;
+  void require_fit(const order::Found& found, Precision precision) const;
   void improve(std::size_t item, const Commitment& commitment);
   void write_orders(checkpoint::Writer& out);
   bool read_orders(checkpoint::Reader& in, double peak);
 
   StateContext context_;
+  SpaceKind space_ = SpaceKind::Cpu;
   std::optional<Agenda> agenda_;
   std::vector<Item> items_;
   /// The least seconds on one core of each item that has been looked at, from the last one back.
@@ -62,7 +72,6 @@ class OrderTrial final : public SearchTrial {
   double operations_ = 0;
   std::vector<order::Found> orders_;
   bool searched_ = false;
-  bool may_fit_ = true;  ///< No search has failed to slice a network small enough.
   bool committed_ = false;
   bool cut_short_ = false;  ///< A run would search longer.
   std::optional<Shard> shard_;

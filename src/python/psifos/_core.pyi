@@ -197,6 +197,8 @@ class Result:
     @property
     def num_rows(self) -> int: ...
     @property
+    def partial(self) -> bool: ...
+    @property
     def registers(self) -> list[tuple[str, int]]:
         """Names and sizes."""
 

@@ -221,6 +221,8 @@ class Result(Outputs):
         super().__init__(native, _Tables(native), None if is_sweep or native.is_sweep else 0)
         self.seed: int = native.seed
         self.seconds: dict[str, float] = native.seconds
+        self.partial: bool = native.partial
+        """True for a shard whose amplitudes are sums over only its own slices."""
 
     @cached_property
     def plan(self) -> Plan:
