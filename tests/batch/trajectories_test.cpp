@@ -10,7 +10,10 @@
 namespace psifos::test {
 namespace {
 
+using ::testing::AllOf;
+using ::testing::Gt;
 using ::testing::HasSubstr;
+using ::testing::Lt;
 using ::testing::Not;
 
 /// A circuit whose gates are followed by channels, and which ends by measuring each qubit into its own bit.
@@ -133,6 +136,14 @@ TEST_P(BatchedTrajectories, DoSoOnStatesOfSeveralTilesAndCircuitsOfSeveralSectio
     SCOPED_TRACE(seed);
     compare(NoisyRegion(seed, 13 + seed % 2, 250, seed / 2 * 3, 20).region(19));
   }
+}
+
+TEST_P(BatchedTrajectories, ShareARowUntilTheirOutcomesDiffer) {
+  NoisyRegion noisy(2, 5, 40, 4, UINT32_MAX);
+  noisy.dynamic().insert(noisy.dynamic().begin(), noise::amplitude_damping(0.05));
+  const Region region = noisy.region(600);
+  compare(region);
+  EXPECT_THAT(run(region, Batching::Always, 0, 600).branches, AllOf(Gt(20U), Lt(150U)));
 }
 
 TEST_P(BatchedTrajectories, GiveTheSameDigitsInAnyRangeOfShots) {

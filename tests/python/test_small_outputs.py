@@ -85,7 +85,7 @@ def test_other_engines_give_subsystems_from_expectations(engine):
     assert_subsystems(result, [reduced(state, each) for each in subsystems])
     assert {region["engine"] for region in result.plan["regions"]} == {engine}
     every = [f"{index:0{width}b}" for index in range(1 << width)]
-    if engine == "cut":
+    if engine in ("cut", "near-clifford"):
         found = psifos.run(text, amplitude=every, engine=engine).amplitudes
         np.testing.assert_allclose(list(found.values()), state, atol=1e-10)
     else:

@@ -178,10 +178,11 @@ class Compiler {
   double drift_ = 0;
 };
 
-/// How many trajectories differ. Those with no event are one, and those with a single event repeat.
+/// How many trajectories differ. Those with no event differ only by their outcomes, and those with a single
+/// event repeat.
 double distinct_trajectories(const BatchCode& batch, double shots) {
-  if (batch.collapses > 0) return shots;
   const double none = std::exp(-batch.hazard);
+  if (batch.collapses > 0) return shots * (1 - none) + std::min(shots * none, std::exp2(batch.collapses));
   const double single = shots * none * std::max(batch.hazard - batch.queries, 0.0);
   const double patterns = std::max(batch.error_patterns, 1.0);
   return std::clamp(1 + shots * (1 - none) - single - patterns * std::expm1(-single / patterns), 1.0, shots);

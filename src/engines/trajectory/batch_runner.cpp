@@ -1,6 +1,7 @@
 #include "engines/trajectory/batch_runner.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -18,10 +19,9 @@ constexpr std::size_t most_courses = 1 << 15;
 constexpr std::size_t most_events = 1 << 18;
 constexpr std::size_t most_shots = 1 << 20;
 
-/// The shots that one row of a batch stands for.
+/// One row of a batch.
 struct Trajectory {
   Course course;
-  std::vector<std::uint64_t> shots;
   std::uint32_t place = 0;  ///< Its state has had all that comes before.
 };
 
@@ -34,29 +34,41 @@ class BatchRunner {
     const std::uint64_t end = all_.request.first_shot + all_.request.shots;
     for (std::uint64_t shot = all_.request.first_shot; shot < end;) {
       shot = plot(shot, std::min(end, shot + most_shots));
-      // Neighbours that wait at about the same place share their passes, which matters across a CPU's lanes.
-      std::ranges::stable_sort(waiting_, {},
-                               [](const Trajectory& each) { return each.course.position.next; });
       in_chunks(plotted_, false, [&](std::span<Trajectory> rows) { run_whole(rows); });
-      in_chunks(waiting_, true, [&](std::span<Trajectory> rows) { run_in_pieces(rows); });
+      while (!waiting_.empty()) run_waiting();
     }
   }
 
  private:
+  /// Those that depart from them wait next. They are a minority of a row's shots, so the rounds are few.
+  void run_waiting() {
+    // Neighbours that wait at about the same place share their passes, which matters across a CPU's lanes.
+    std::ranges::stable_sort(waiting_, {}, [](const Trajectory& each) { return each.course.position.next; });
+    in_chunks(waiting_, true, [&](std::span<Trajectory> rows) { run_in_pieces(rows); });
+    for (Trajectory& row : waiting_) std::ranges::move(row.course.departed, std::back_inserter(departed_));
+    waiting_.clear();
+    for (; !departed_.empty() && waiting_.size() < most_courses; departed_.pop_back())
+      navigator_.start(waiting_.emplace_back().course, departed_.back());
+  }
+
   /// Sorts shots into those whose course is known to the end, each course once, and the others. Returns the
   /// first shot that it has not looked at.
   std::uint64_t plot(std::uint64_t shot, std::uint64_t end) {
     plotted_.clear();
-    waiting_.clear();
+    Shots undisturbed;
     std::map<std::vector<std::uint32_t>, std::size_t> known;
     std::vector<std::uint32_t> key;
     Course course;
     for (std::size_t events = 0;
          shot < end && plotted_.size() + waiting_.size() < most_courses && events < most_events; ++shot) {
       if (all_.has_finished(shot)) continue;
-      navigator_.start(course, shot);
+      if (batch_.collapses > 0 && navigator_.is_undisturbed(shot)) {
+        undisturbed.push_back(shot);
+        continue;
+      }
+      navigator_.start(course, {&shot, 1});
       if (!navigator_.has_ended(course)) {
-        waiting_.push_back({course, {shot}});
+        waiting_.push_back({course});
         events += course.events.size();
         continue;
       }
@@ -65,11 +77,13 @@ class BatchRunner {
         key.insert(key.end(), {event.place, event.flip, event.sign, event.matrix});
       const auto [entry, is_new] = known.try_emplace(key, plotted_.size());
       if (is_new) {
-        plotted_.push_back({course, {}});
+        plotted_.push_back({course});
         events += course.events.size();
+      } else {
+        plotted_[entry->second].course.shots.push_back(shot);
       }
-      plotted_[entry->second].shots.push_back(shot);
     }
+    if (!undisturbed.empty()) navigator_.start(waiting_.emplace_back().course, undisturbed);
     return shot;
   }
 
@@ -182,7 +196,7 @@ class BatchRunner {
       uniforms.clear();
     };
     for (std::uint32_t i = 0; i < rows.size(); ++i) {
-      for (const std::uint64_t shot : rows[i].shots) {
+      for (const std::uint64_t shot : rows[i].course.shots) {
         if (owners.size() == dense::batch::shots_at_once) flush();
         owners.push_back(i);
         uniforms.push_back(all_.request.random.uniform(shot, first_final_draw));
@@ -201,8 +215,8 @@ class BatchRunner {
       std::vector<double> values;
       for (const Masks& string : batch_.strings)
         values.push_back(string.anticommutes(row.course.error) ? -*expectation++ : *expectation++);
-      const std::size_t drawn = std::min(unread.size(), row.shots.size());
-      all_.finish(row.shots, row.course.position.memory, unread.first(drawn), std::move(values));
+      const std::size_t drawn = std::min(unread.size(), row.course.shots.size());
+      all_.finish(row.course.shots, row.course.position.memory, unread.first(drawn), std::move(values));
       unread = unread.subspan(drawn);
     }
   }
@@ -215,6 +229,7 @@ class BatchRunner {
   std::unique_ptr<kernels::BatchKernel> kernel_;
   std::vector<Trajectory> plotted_;
   std::vector<Trajectory> waiting_;
+  std::vector<Shots> departed_;
   std::vector<Script> scripts_;
   std::vector<Event> events_;
   std::vector<kernels::batches::Mask> origins_;

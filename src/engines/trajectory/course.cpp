@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace psifos::trajectory {
 namespace {
@@ -22,13 +23,18 @@ Navigator::Navigator(const BatchCode& batch, const Ensemble& all)
     next_control_[i] = Ensemble::size_of(all.code[i]) == 0 ? i : next_control_[i + 1];
 }
 
-void Navigator::start(Course& course, std::uint64_t shot) const {
-  course.shot = shot;
+bool Navigator::is_undisturbed(std::uint64_t shot) const {
+  constexpr double rounding = 1e-9;
+  return EventClock::threshold_for(all_.request.random, shot, 0) > hazard_before_.back() * (1 + rounding);
+}
+
+void Navigator::start(Course& course, std::span<const std::uint64_t> shots) const {
+  course.shots.assign(shots.begin(), shots.end());
   course.position.next = 0;
   course.position.memory.assign(words_for(all_.region.num_bits), 0);
   course.events.clear();
   course.error = {};
-  course.clock = {.threshold = EventClock::threshold_for(all_.request.random, shot, 0)};
+  course.clock = {.threshold = EventClock::threshold_for(all_.request.random, shots.front(), 0)};
   course.draws = 0;
   plot(course);
 }
@@ -64,7 +70,7 @@ bool Navigator::pass_channels(Course& course) const {
     course.clock.hazard = after.back() - start;
     return true;
   }
-  course.uniform = course.clock.meet_event(all_.request.random, course.shot);
+  course.uniform = course.clock.meet_event(all_.request.random, course.shots.front());
   const std::optional<std::size_t> choice = all_.channels[next]->settled_choice(course.uniform);
   if (choice) take_operator(course, *choice, 1);
   return choice.has_value();
@@ -88,7 +94,18 @@ void Navigator::take_jump(Course& course, const flat::Jump& jump) const {
 }
 
 bool Navigator::happens(Course& course, double chance) const {
-  return all_.request.random.uniform(course.shot, course.draws++) < chance;
+  const std::uint64_t draw = course.draws++;
+  if (chance == 0 || chance == 1) return chance == 1;
+  const auto happens_to = [&](std::uint64_t shot) {
+    return all_.request.random.uniform(shot, draw) < chance;
+  };
+  if (course.shots.size() == 1) return happens_to(course.shots.front());
+  Shots sides[2];
+  for (const std::uint64_t shot : course.shots) sides[happens_to(shot) ? 1 : 0].push_back(shot);
+  const bool most = sides[1].size() > sides[0].size();
+  course.shots = std::move(sides[most ? 1 : 0]);
+  if (Shots& rest = sides[most ? 0 : 1]; !rest.empty()) course.departed.push_back(std::move(rest));
+  return most;
 }
 
 void Navigator::answer(Course& course, std::span<const double> expectations) const {

@@ -11,9 +11,13 @@
 
 namespace psifos::trajectory {
 
-/// One shot's way through a batch's code, as far as it is known without its state.
+using Shots = std::vector<std::uint64_t>;
+
+/// The way of some shots through a batch's code, as far as it is known without their state.
 struct Course {
-  std::uint64_t shot = 0;
+  Shots shots = {};  ///< Several only if none has an event, or once the course has ended.
+  /// Those that drew the other outcome of a measurement. Each lot is to start again, on a course of its own.
+  std::vector<Shots> departed = {};
   flat::Position position = {};  ///< At the end, or at the instruction that waits for the state.
   std::vector<kernels::batches::Event> events = {};
   Masks error = {};  ///< The product of its Pauli errors.
@@ -28,8 +32,11 @@ class Navigator {
   /// The arguments must outlive it.
   Navigator(const BatchCode& batch, const Ensemble& all);
 
-  /// Overwrites a course with that of a shot.
-  void start(Course& course, std::uint64_t shot) const;
+  /// Whether a shot meets no event on any way through the code.
+  bool is_undisturbed(std::uint64_t shot) const;
+
+  /// Overwrites a course with that of one shot, or of some undisturbed ones.
+  void start(Course& course, std::span<const std::uint64_t> shots) const;
 
   bool has_ended(const Course& course) const { return course.position.next == all_.code.size(); }
 
@@ -43,6 +50,8 @@ class Navigator {
   bool pass_channels(Course& course) const;
   void take_operator(Course& course, std::size_t choice, double squared_norm) const;
   void take_jump(Course& course, const flat::Jump& jump) const;
+
+  /// Draws for each shot. The course goes on with the majority.
   bool happens(Course& course, double chance) const;
 
   const BatchCode& batch_;
