@@ -446,7 +446,7 @@ TEST_F(Resume, Trajectories) {
 TEST_F(Resume, TrajectoriesInBatches) {
   options.engine = "trajectory";
   options.batch = Batching::Always;
-  options.shots = 100;
+  options.shots = 300;
   options.observables = {"Z0 Z1 + X2"};
   add_noise();
   circuit = qasm3("qubit[12] q; bit b;" + layers(12, 2) + "b = measure q[0];" + layers(12, 1));

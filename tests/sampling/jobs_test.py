@@ -86,8 +86,12 @@ class Shards(JobCase):
 
     def test_the_last_of_a_trillion_shots_are_drawn_at_once(self):
         count = 10**6
+        # On few cores, each warns of the whole job's estimate.
         last, before = (
-            self.json(*self.detect(COIN, TRILLION, f"--shard={count - back}/{count}")) for back in (1, 2)
+            json.loads(
+                self.call(*self.detect(COIN, TRILLION, f"--shard={count - back}/{count}", "--json"))[0]
+            )
+            for back in (1, 2)
         )
         self.assertEqual((last["shots"], last["shard"]["shots"]), (count, TRILLION))
         self.assert_frequency(last["detector_counts"][0], count, 0.5)
