@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <type_traits>
 
 #include "limits.hpp"
 
@@ -118,6 +119,10 @@ int main(int argc, char** argv) {
   const long qubits = argc == 2 ? std::strtol(argv[1], nullptr, 10) : 0;
   if (qubits < 2 || qubits > 40) {
     static_cast<void>(std::fputs("usage: bench_device_limits QUBITS (2 to 40)\n", stderr));
+    return 2;
+  }
+  if (std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>) {
+    static_cast<void>(std::fputs("bench_device_limits measures a GPU, but was built without one\n", stderr));
     return 2;
   }
   const Kokkos::ScopeGuard kokkos(argc, argv);

@@ -159,8 +159,8 @@ std::optional<SpaceKind> BatchPlan::weigh(const RowWork& alone) {
     const Offer& each = offers_[index];
     const double fixed = each.beats_rows ? each.fixed_seconds : fixed_alone[index];
     const double own = each.beats_rows ? each.total.seconds : each.seconds_alone.value_or(HUGE_VAL);
-    return spaces_.start_seconds(both_spaces[index], is_fixed ? fixed_rates() : Purpose::Predict) +
-           (is_fixed ? fixed : own);
+    if (is_fixed) return spaces_.start_seconds(both_spaces[index], fixed_rates()) + fixed;
+    return alone.has_started_gpu() ? own : spaces_.start_seconds(both_spaces[index], Purpose::Predict) + own;
   };
   const std::size_t best = may_use(SpaceKind::Gpu) && seconds_on(1) < seconds_on(0) ? 1 : 0;
   return offers_[best].beats_rows ? std::optional(both_spaces[best]) : std::nullopt;

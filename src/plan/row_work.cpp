@@ -35,6 +35,7 @@ RowWork::RowWork(const Plan& plan, bool shared) : in_cones_(plan.in_cones()) {
     for_each_stage(group.stage(), [&](const Stage& stage) {
       steps_.push_back({stage.engine, stage.region(), stage.part->tolerance});
       host_seconds_ += seconds_beside_estimate(*stage.engine, steps_.back().region);
+      has_started_gpu_ |= stage.placement.kind == SpaceKind::Gpu;
       if (stage.trial) host_seconds_ += stage.trial->operations() * seconds_per_operation;
     });
   }

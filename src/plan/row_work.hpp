@@ -34,6 +34,9 @@ class RowWork {
   /// otherwise in turn.
   double seconds(std::size_t rows, SpaceKind kind, Purpose purpose, const Spaces& spaces) const;
 
+  /// Whether the plan uses a GPU, whose start it has then paid for.
+  bool has_started_gpu() const { return has_started_gpu_; }
+
   /// Whether a batch on these engines draws the same shots.
   bool draws_like(const BatchLayout& layout, std::span<const Engine* const> engines) const;
 
@@ -50,6 +53,7 @@ class RowWork {
   std::vector<Step> steps_;
   bool in_cones_;
   bool is_guess_ = false;
+  bool has_started_gpu_ = false;
   double seconds_once_ = 0;
   double host_seconds_ = 0;  ///< For each row, on one thread, beyond the engines' estimates.
 };

@@ -222,6 +222,14 @@ TEST_F(BatchOnDevices, ItGoesToTheGpuOnceThatRepaysItsStart) {
   EXPECT_EQ(probes, 1);
 }
 
+TEST_F(BatchOnDevices, ItDoesNotStayOnTheCpuOnceItsPlanningHasStartedTheGpu) {
+  for (int rows = 8; probes == 0; rows += rows / 8) {
+    ASSERT_LT(rows, 4000);
+    const std::string backend = sweep(rows).plan.regions[0].backend;
+    EXPECT_EQ(backend, probes > 0 ? "cuda" : "cpu") << rows;
+  }
+}
+
 TEST_F(BatchOnDevices, AGpuThatIsRunningTakesSmallerOnes) {
   int fewest_when_cold = 8;
   while (sweep(fewest_when_cold).plan.regions[0].backend == "cpu") ASSERT_LT(fewest_when_cold *= 2, 4000);

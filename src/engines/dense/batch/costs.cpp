@@ -118,8 +118,10 @@ double seconds_of(const Code& code, const RunSettings& settings, const SpaceRate
   }
   const double readings = static_cast<double>(code.bands.size()) * (code.adjoint ? 2 : 1);
   const auto orders = static_cast<double>(code.shot_order.size() + code.marginal_order.size());
-  operations += size * (readings * costs.stage + 2 * static_cast<double>(code.terms.size()) +
-                        orders * costs.gathered_amplitude);
+  // A state of many tiles is gathered from main memory.
+  const double gathering = costs.gathered_amplitude * (code.bits > code.tile_bits + 3 ? 2 : 1);
+  operations +=
+      size * (readings * costs.stage + 2 * static_cast<double>(code.terms.size()) + orders * gathering);
   moved += size * (code.reads_last_tiles ? -1 : std::min(readings + orders, 4.0)) / 2;
   for (const kernels::batches::Factor& factor : code.factors)
     operations += (factor.scale != 0 ? costs.open_factor : costs.closed_factor) *
