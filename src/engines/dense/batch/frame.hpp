@@ -1,19 +1,15 @@
 #pragma once
 
-#include <bit>
 #include <utility>
 #include <vector>
 
 #include "circuit/pauli.hpp"
+#include "engines/dense/algebra.hpp"
 #include "kernels/batches/code.hpp"
 
 namespace psifos::dense::batch {
 
 using kernels::batches::Mask;
-
-inline bool is_odd(Mask bits) {
-  return std::popcount(bits) % 2 != 0;
-}
 
 /// Up to a phase, the Pauli string that flips the bits of an index in `flip` and tests those in `sign`.
 struct Masks {
